@@ -1,0 +1,85 @@
+#include "backend/image.h"
+
+#include <mutex>
+
+#include "backend/build_context.h"
+#include "base/digest.h"
+#include "base/path.h"
+#include "engine/tar.h"
+
+namespace keepup {
+namespace {
+
+std::string tag_for(std::string_view name, std::string_view content) { return cat(name, ':', sha256_hex(content).substr(0, 16)); }
+
+std::string host_skeleton(const Toolchain& toolchain) {
+  TarWriter tar;
+  for (const char* folder : {"etc", "run", "var", "var/tmp", "home"}) tar.add_folder(folder, 0755);
+  tar.add_folder("tmp", 01777);
+  for (const auto& [path, target] : toolchain.links) tar.add_symlink(path.substr(1), target);
+  for (const std::string& path : toolchain.copies) {
+    if (const std::string content = read_file_or_empty(path); !content.empty()) tar.add_file(path.substr(1), content, 0644);
+  }
+  return tar.finish();
+}
+
+Json inspect_or_make(const Engine& engine, const std::string& reference, const std::function<void()>& make) {
+  if (auto found = engine.inspect_image(reference)) return *found;
+  make();
+  if (auto found = engine.inspect_image(reference)) return *found;
+  throw Error(cat("the engine reported success, yet has no image ", reference));
+}
+
+Json host_image_of(const Engine& engine, const SandboxPlan& plan) {
+  const std::string tar = host_skeleton(plan.host.toolchain);
+  const std::string reference = tag_for("keepup-host", tar);
+  // Runs that start together would each import a copy.
+  static std::timed_mutex importing;
+  const std::unique_lock turn(importing, std::chrono::seconds(5));
+  return inspect_or_make(engine, reference, [&] { engine.import_image(reference, tar); });
+}
+
+// A credential helper runs outside the fence, so it may not come from the workspace.
+Environment for_helpers(const Site& site) {
+  Environment environment = site.environment;
+  Strings path = split(variable(environment, "PATH"), ':');
+  std::erase_if(path, [&](const std::string& entry) { return !entry.starts_with('/') || site.in_workspace(entry); });
+  environment["PATH"] = join(path, ":");
+  return environment;
+}
+
+Json built_image(const Engine& engine, const SandboxPlan& plan, const Site& site, const Progress& progress) {
+  const std::string tar = build_context(plan.profile.dockerfile, plan.host.hidden_paths);
+  const std::string name = base_name(plan.profile.dockerfile);
+  const std::string reference = tag_for("keepup-build", cat(name, sha256_hex(tar)));
+  return inspect_or_make(engine, reference, [&] {
+    progress.report(cat("building ", plan.profile.dockerfile));
+    engine.build_image(reference, name, tar, build_auth(for_helpers(site)), progress);
+  });
+}
+
+Json pulled_image(const Engine& engine, const SandboxPlan& plan, const Site& site, const Progress& progress) {
+  const std::string& reference = plan.profile.image;
+  return inspect_or_make(engine, reference, [&] {
+    progress.report(cat("pulling ", reference));
+    try {
+      engine.pull_image(reference, registry_auth(reference, for_helpers(site)), progress);
+    } catch (const Error& error) {
+      throw Error(cat(plan.profile.setting("image").place, ": there is no image '", reference, "' here, and ", error.what()),
+                  "check the name and 'docker login', or use --image host");
+    }
+  });
+}
+
+}  // namespace
+
+Image obtain_image(const Engine& engine, const SandboxPlan& plan, const Site& site, const Progress& progress) {
+  const Json found = plan.uses_host_image()             ? host_image_of(engine, plan)
+                     : plan.profile.dockerfile.empty() ? pulled_image(engine, plan, site, progress)
+                                                        : built_image(engine, plan, site, progress);
+  Image image{found["Id"].text(), to_environment(found["Config"]["Env"].strings())};
+  for (const auto& volume : found["Config"]["Volumes"].members()) image.volumes.push_back(absolute_path(volume.first, "/"));
+  return image;
+}
+
+}  // namespace keepup

@@ -1,0 +1,68 @@
+#include "backend/staging.h"
+
+#include <unistd.h>
+
+#include "base/account.h"
+#include "base/path.h"
+
+namespace keepup {
+namespace {
+
+std::string passwd_file(const SandboxPlan& plan, const std::string& name) {
+  const Identity& user = plan.host.user;
+  return cat(name, ":x:", user.uid, ':', user.gid, "::", plan.home, ":/bin/sh\n",
+             user.uid == 0 ? "" : "root:x:0:0::/root:/bin/sh\n", "nobody:x:65534:65534::/nonexistent:/bin/false\n");
+}
+
+std::string group_file(const Identity& user) {
+  std::vector<gid_t> groups = user.groups;
+  for (const gid_t group : {user.gid, gid_t{0}, gid_t{5}, gid_t{65534}}) add_unique(groups, group);
+  std::string text;
+  for (const gid_t group : groups) text += cat(group_name(group), ":x:", group, ":\n");
+  return text;
+}
+
+// Behind the gate, names from --add-host go through the resolver like any other, and the daemon applies them.
+std::string hosts_file(const SandboxPlan& plan) {
+  std::string text = cat("127.0.0.1 localhost ", sandbox_hostname, "\n::1 ip6-localhost ip6-loopback\n");
+  if (plan.profile.network != NetworkMode::open) return text;
+  for (const auto& [name, address] : plan.profile.host_addresses) text += cat(address, ' ', name, '\n');
+  return plan.fenced() ? text : text + read_file_or_empty("/etc/hosts");
+}
+
+void prepare_cache(const std::string& folder, const Identity& user) {
+  make_folders(folder, 0700);
+  if (geteuid() == 0 && lchown(folder.c_str(), user.uid, user.gid) != 0) throw system_error(cat("cannot hand ", folder, " to its user"));
+}
+
+}  // namespace
+
+Staging::Staging(std::string folder, const SandboxPlan& plan) : folder_(std::move(folder)), user_name_(keepup::user_name(plan.host.user.uid)) {
+  make_folders(link_folder(), 0755);
+  make_folders(child_of(folder_, "empty-folder"), 0555);
+  write_file(child_of(folder_, "empty-file"), "", 0444);
+  if (plan.fenced() || !plan.uses_host_image()) {
+    generate("passwd", passwd_file(plan, user_name_));
+    generate("group", group_file(plan.host.user));
+  }
+  generate("hosts", hosts_file(plan));
+  if (plan.profile.network != NetworkMode::open) generate("resolv.conf", cat("nameserver ", wire::resolver_address, '\n'));
+  for (const Mount& mount : plan.mounts) {
+    if (mount.role == MountRole::cache) prepare_cache(mount.host_path, plan.host.user);
+  }
+}
+
+Staging::~Staging() { remove_tree(folder_); }
+
+void Staging::generate(const std::string& name, const std::string& content) {
+  write_file(etc_files_[child_of("/etc", name)] = child_of(folder_, name), content, 0644);
+}
+
+std::string Staging::link_folder() const { return child_of(folder_, "link"); }
+
+std::string Staging::source_of(const Mount& mount) const {
+  if (mount.role != MountRole::mask) return mount.host_path;
+  return child_of(folder_, mount.file.is_folder() ? "empty-folder" : "empty-file");
+}
+
+}  // namespace keepup

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace keepup {
+
+std::string sha256_hex(std::string_view data);
+// True for 64 lower-case hexadecimal digits.
+bool is_sha256(std::string_view text);
+// `bytes` bytes from the kernel's generator, as twice as many digits.
+std::string random_hex(std::size_t bytes);
+// The URL-safe alphabet, with padding.
+std::string base64_url(std::string_view data);
+std::optional<std::string> base64_decode(std::string_view text);
+
+}  // namespace keepup

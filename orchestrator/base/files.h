@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace keepup {
+
+// What stat says of a file. Inode numbers are reused at once, so `same_file` compares birth times too.
+struct FileInfo {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::int64_t born_ns = 0;
+  std::int64_t changed_ns = 0;
+  std::uint64_t size = 0;
+  mode_t mode = 0;
+  uid_t owner = 0;
+  gid_t group = 0;
+  std::uint32_t links = 0;
+
+  bool is_folder() const;
+  bool is_regular() const;
+  bool is_symlink() const;
+  bool same_file(const FileInfo& other) const;
+  bool operator==(const FileInfo&) const = default;
+};
+
+// Does not follow a final symlink. An empty `path` asks about `folder` itself. Sets errno when there is no answer.
+std::optional<FileInfo> file_info(int folder, const std::string& path);
+std::optional<FileInfo> file_info(const std::string& path);
+// These two follow symlinks.
+bool exists(const std::string& path);
+bool is_folder(const std::string& path);
+
+std::optional<std::string> real_path(const std::string& path);
+// Resolves symlinks in as much of an absolute path as exists.
+std::string real_path_so_far(const std::string& path);
+std::optional<std::string> read_link(const std::string& path);
+// Sorted names; none for a folder that cannot be read.
+Strings list_folder(const std::string& path);
+
+constexpr std::size_t default_read_limit = std::size_t{1} << 20U;
+// Nothing when the file does not exist. Throws when it cannot be read, is not a regular file or exceeds `limit`.
+std::optional<std::string> read_file(const std::string& path, std::size_t limit = default_read_limit);
+// Empty in all of those cases.
+std::string read_file_or_empty(const std::string& path, std::size_t limit = default_read_limit);
+void write_file(const std::string& path, std::string_view content, mode_t mode);
+void make_folders(const std::string& path, mode_t mode);
+void remove_tree(const std::string& path);
+
+}  // namespace keepup

@@ -1,0 +1,143 @@
+#include "base/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace keepup {
+
+struct JsonCodec {
+  using Foreign = nlohmann::ordered_json;
+
+  static Json from(const Foreign& value, int depth) {
+    if (depth > 100) throw Error("JSON is nested more than 100 levels deep");
+    if (value.is_boolean()) return value.get<bool>();
+    if (value.is_number_integer()) return value.get<std::int64_t>();
+    if (value.is_number()) return value.get<double>();
+    if (value.is_string()) return value.get<std::string>();
+    if (value.is_array()) {
+      Json::List list;
+      for (const Foreign& item : value) list.push_back(from(item, depth + 1));
+      return list;
+    }
+    if (!value.is_object()) return {};
+    Json::Members members;
+    for (auto it = value.begin(); it != value.end(); ++it) members.emplace_back(it.key(), from(*it, depth + 1));
+    return Json::object(std::move(members));
+  }
+
+  static Foreign to(const Json& value) {
+    return std::visit([](const auto& held) { return convert(held); }, value.value_);
+  }
+
+ private:
+  static Foreign convert(std::monostate /*null*/) { return nullptr; }
+  static Foreign convert(const Json::List& list) {
+    Foreign out = Foreign::array();
+    for (const Json& item : list) out.push_back(to(item));
+    return out;
+  }
+  static Foreign convert(const Json::Members& members) {
+    Foreign out = Foreign::object();
+    for (const auto& [name, item] : members) out[name] = to(item);
+    return out;
+  }
+  template <class Scalar>
+  static Foreign convert(const Scalar& scalar) {
+    return scalar;
+  }
+};
+
+namespace {
+
+template <class Type, class Variant>
+const Type& held_or_empty(const Variant& value) {
+  static const Type empty{};
+  const Type* held = std::get_if<Type>(&value);
+  return held != nullptr ? *held : empty;
+}
+
+}  // namespace
+
+Json::Json(const char* value) : value_(std::string(value)) {}
+Json::Json(std::string value) : value_(std::move(value)) {}
+Json::Json(const Strings& values) : value_(List(values.begin(), values.end())) {}
+Json::Json(List values) : value_(std::move(values)) {}
+Json::Json(const Json& other) = default;
+Json::Json(Json&& other) noexcept = default;
+Json& Json::operator=(const Json& other) = default;
+Json& Json::operator=(Json&& other) noexcept = default;
+Json::~Json() = default;
+
+Json Json::object(Members members) {
+  Json value;
+  value.value_ = std::move(members);
+  return value;
+}
+
+Json Json::or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json Json::parse(std::string_view text) {
+  try {
+    return JsonCodec::from(JsonCodec::Foreign::parse(text), 0);
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view message = error.what();
+    throw Error(cat("not valid JSON: ", message.substr(message.find(' ') + 1)));
+  }
+}
+
+Json Json::parse_or_null(std::string_view text) {
+  try {
+    return parse(text);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::string Json::dump(int indent) const {
+  const JsonCodec::Foreign value = JsonCodec::to(*this);
+  constexpr auto replace = nlohmann::json::error_handler_t::replace;
+  std::string out = value.dump(indent, ' ', false, replace);
+  if (std::ranges::all_of(out, [](unsigned char byte) { return byte < 0x7f; })) return out;
+  const std::string flat = replace_all(out, "\n", "");
+  return printable(flat) == flat ? out : value.dump(indent, ' ', true, replace);
+}
+
+bool Json::boolean() const { return held_or_empty<bool>(value_); }
+std::int64_t Json::integer() const { return held_or_empty<std::int64_t>(value_); }
+const std::string& Json::text() const { return held_or_empty<std::string>(value_); }
+const Json::List& Json::list() const { return held_or_empty<List>(value_); }
+const Json::Members& Json::members() const { return held_or_empty<Members>(value_); }
+
+Strings Json::strings() const {
+  Strings texts;
+  for (const Json& item : list()) texts.push_back(item.text());
+  return texts;
+}
+
+const Json& Json::operator[](std::string_view name) const {
+  static const Json null;
+  for (const auto& member : members()) {
+    if (member.first == name) return member.second;
+  }
+  return null;
+}
+
+Json& Json::set(const std::string& name, Json value) {
+  if (!std::holds_alternative<Members>(value_)) value_ = Members{};
+  auto& all = std::get<Members>(value_);
+  const auto found = std::ranges::find(all, name, &Members::value_type::first);
+  if (found == all.end()) {
+    all.emplace_back(name, std::move(value));
+  } else {
+    found->second = std::move(value);
+  }
+  return *this;
+}
+
+Json& Json::merge(const Json& other) {
+  for (const auto& [name, value] : other.members()) set(name, value);
+  return *this;
+}
+
+}  // namespace keepup

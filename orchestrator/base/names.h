@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace keepup {
+
+// An enum is spelled by an overload of `names_of` beside it, which lists its names in the order of its values.
+template <class Enum>
+std::string name_of(Enum value) {
+  return std::string(names_of(value).at(static_cast<std::size_t>(value)));
+}
+
+// Letter case, and `_` for `-`, make no difference. `what` names the setting in the error.
+template <class Enum>
+Enum parse_name(std::string_view text, std::string_view what) {
+  const auto fold = [](std::string_view name) { return replace_all(replace_all(lower(name), "_", ""), "-", ""); };
+  const auto names = names_of(Enum{});
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (fold(names.at(i)) == fold(text)) return static_cast<Enum>(i);
+  }
+  throw Error(cat("unknown ", what, " '", text, "'"), suggest(text, Strings(names.begin(), names.end())));
+}
+
+}  // namespace keepup

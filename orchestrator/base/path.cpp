@@ -1,0 +1,65 @@
+#include "base/path.h"
+
+#include "base/text.h"
+
+namespace keepup {
+
+std::string absolute_path(std::string_view path, std::string_view base) {
+  Strings kept;
+  for (std::string& name : split(path.starts_with('/') ? std::string(path) : cat(base, '/', path), '/')) {
+    if (name == "..") {
+      if (!kept.empty()) kept.pop_back();
+    } else if (name != ".") {
+      kept.push_back(std::move(name));
+    }
+  }
+  return cat('/', join(kept, "/"));
+}
+
+std::string expand_path(std::string_view path, std::string_view base, std::string_view home) {
+  if (path == "~" || path.starts_with("~/")) return absolute_path(cat(home, path.substr(1)), base);
+  return absolute_path(path, base);
+}
+
+bool is_clean_path(std::string_view path) { return !contains(path, '\0') && absolute_path(path, "/") == path; }
+
+bool is_within(std::string_view path, std::string_view folder) {
+  if (folder.empty() || !path.starts_with(folder)) return false;
+  return folder == "/" || path.size() == folder.size() || path[folder.size()] == '/';
+}
+
+std::string relative_to(std::string_view path, std::string_view folder) {
+  if (!is_within(path, folder)) return std::string(path);
+  if (path == folder) return ".";
+  return std::string(path.substr(folder == "/" ? 1 : folder.size() + 1));
+}
+
+std::string parent_of(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+}
+
+std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+std::string child_of(std::string_view folder, std::string_view name) {
+  return cat(folder, folder.ends_with('/') ? "" : "/", name);
+}
+
+bool path_match(std::string_view pattern, std::string_view path) {
+  const Strings names = split(path, '/');
+  // reached[i]: the pattern so far matches exactly the first i names.
+  std::vector<bool> reached(names.size() + 1);
+  reached[0] = true;
+  for (const std::string& part : split(pattern, '/')) {
+    std::vector<bool> next(reached.size());
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      next[i] = part == "**" ? reached[i] || (i > 0 && next[i - 1])
+                             : i > 0 && reached[i - 1] && glob_match(part, names[i - 1]);
+    }
+    reached = std::move(next);
+  }
+  return contains(reached, true);
+}
+
+}  // namespace keepup

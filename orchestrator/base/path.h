@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Paths as text. Nothing here touches the disk.
+namespace keepup {
+
+// `path` made absolute against `base`, with no `.`, `..`, doubled or trailing slash.
+std::string absolute_path(std::string_view path, std::string_view base);
+// The same, with a leading `~` standing for `home`.
+std::string expand_path(std::string_view path, std::string_view base, std::string_view home);
+// True for an absolute path that `absolute_path` would leave as it is.
+bool is_clean_path(std::string_view path);
+
+// True when `path` is `folder` or lies beneath it.
+bool is_within(std::string_view path, std::string_view folder);
+// `path` below `folder` as a relative path ("." for the folder itself); any other path unchanged.
+std::string relative_to(std::string_view path, std::string_view folder);
+std::string parent_of(std::string_view path);
+std::string base_name(std::string_view path);
+std::string child_of(std::string_view folder, std::string_view name);
+
+// `*` and `?` stay within a name and `**` spans folders. A pattern that matches a folder covers all beneath it.
+bool path_match(std::string_view pattern, std::string_view path);
+
+}  // namespace keepup

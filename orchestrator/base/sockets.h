@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+
+#include "base/fd.h"
+
+namespace keepup {
+
+// Unix sockets may have paths of any length.
+Fd listen_unix(const std::string& path);
+// These give no descriptor, and set errno, on failure.
+Fd connect_unix(const std::string& path);
+Fd accept_from(int listener);
+Fd listen_loopback(std::uint16_t port);
+// Gives up after a moment if the listener is not accepting.
+Fd dial_loopback(std::uint16_t port);
+
+std::uint16_t local_port(int socket);
+uid_t peer_uid(int socket);
+// Makes closing the socket reset the connection, so that the peer sees a failure rather than an empty reply.
+void reset_on_close(int socket);
+void send_without_delay(int socket);
+
+}  // namespace keepup

@@ -1,0 +1,79 @@
+#include "base/subprocess.h"
+
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+namespace keepup {
+namespace {
+
+pid_t spawn(const Subprocess& process, const std::array<int, 3>& streams) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int number = 0;
+  for (const int stream : streams) posix_spawn_file_actions_adddup2(&actions, stream, number++);
+  posix_spawn_file_actions_addclosefrom_np(&actions, number);
+  posix_spawn_file_actions_addchdir_np(&actions, process.folder.c_str());
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  const Strings entries = to_entries(process.environment);
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, process.argv.at(0).c_str(), &actions, &attributes,
+                                c_strings(process.argv).data(), c_strings(entries).data());
+  posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) throw Error(cat("cannot run ", process.argv[0], ": ", errno_text(error)));
+  return pid;
+}
+
+}  // namespace
+
+Captured capture(const Subprocess& process) {
+  Pipe in = make_pipe();
+  Pipe out = make_pipe();
+  Pipe err = make_pipe();
+  write_all(in.write.get(), process.input);
+  in.write.reset();
+  const pid_t pid = spawn(process, {in.read.get(), out.write.get(), err.write.get()});
+  out.write.reset();
+  err.write.reset();
+
+  Captured result;
+  std::array<pollfd, 2> open{{{out.read.get(), POLLIN, 0}, {err.read.get(), POLLIN, 0}}};
+  const auto deadline = Clock::now() + process.timeout;
+  while (open[0].fd >= 0 || open[1].fd >= 0) {
+    const auto left = std::chrono::ceil<Duration>(deadline - Clock::now()).count();
+    if (left <= 0) {
+      kill(-pid, SIGKILL);
+      break;
+    }
+    if (poll(open.data(), open.size(), static_cast<int>(left)) <= 0) continue;
+    for (pollfd& stream : open) {
+      if (stream.revents == 0) continue;
+      std::array<char, 16384> buffer;
+      const ssize_t count = read(stream.fd, buffer.data(), buffer.size());
+      if (count <= 0) stream.fd = -1;
+      if (count > 0) (&stream == open.data() ? result.out : result.err).append(buffer.data(), buffer.data() + count);
+    }
+  }
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : exit_status::signal_base + WTERMSIG(status);
+  return result;
+}
+
+}  // namespace keepup

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace keepup {
+
+using Strings = std::vector<std::string>;
+
+namespace detail {
+inline void append(std::string& out, std::string_view part) { out.append(part); }
+inline void append(std::string& out, char part) { out.push_back(part); }
+template <std::integral Number>
+void append(std::string& out, Number part) {
+  out.append(std::to_string(part));
+}
+}  // namespace detail
+
+// Joins strings, characters and integers.
+template <class... Parts>
+std::string cat(const Parts&... parts) {
+  std::string out;
+  (detail::append(out, parts), ...);
+  return out;
+}
+
+template <class Range, class Value>
+bool contains(const Range& range, const Value& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+template <class Value>
+void add_unique(std::vector<Value>& list, Value value) {
+  if (!contains(list, value)) list.push_back(std::move(value));
+}
+
+bool has_text(std::string_view text, std::string_view part);
+// Empty pieces are left out.
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& parts, std::string_view separator);
+std::string lower(std::string_view text);
+std::string_view trim(std::string_view text);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);
+
+// The length of the valid UTF-8 sequence that starts `text`, or 0.
+std::size_t decode_utf8(std::string_view text, char32_t& code);
+void encode_utf8(char32_t code, std::string& out);
+
+// Escapes control characters, direction overrides and invalid UTF-8, so that a terminal shows the text and obeys none.
+std::string printable(std::string_view text);
+// A word, or words, as they would be typed to bash. The result is printable.
+std::string shell_quote(std::string_view word);
+std::string shell_line(const Strings& words);
+
+// `*` matches any run of characters and `?` any one.
+bool glob_match(std::string_view pattern, std::string_view text);
+// "did you mean 'x'?" when a choice is close to `typed`, else the list of choices.
+std::string suggest(std::string_view typed, const Strings& choices);
+
+// The argv or envp form of `strings`, which must outlive the result.
+std::vector<char*> c_strings(const Strings& strings);
+
+}  // namespace keepup

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "base/units.h"
+
+namespace keepup {
+
+// Runs each job on a thread of its own, up to a cap. Destruction waits for them all.
+class Workers {
+ public:
+  explicit Workers(std::size_t most) : most_(most) {}
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers();
+
+  // False when the cap is reached or no thread can be made. What a job throws is written to stderr.
+  bool start(std::function<void()> job);
+  // True when no job is running by then.
+  bool wait_idle(Duration patience);
+
+ private:
+  struct Count {
+    std::mutex mutex;
+    std::condition_variable idle;
+    std::size_t running = 0;
+  };
+
+  std::size_t most_;
+  std::shared_ptr<Count> count_ = std::make_shared<Count>();
+};
+
+}  // namespace keepup

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+
+#include "plan/plan.h"
+
+// File operations that the daemon performs for a sandbox. None follows a symlink.
+namespace keepup {
+
+// For its lifetime, this thread has the file permissions of the command's user and no more. Only root needs it.
+class ActingAs {
+ public:
+  explicit ActingAs(const Identity& user);
+  ActingAs(const ActingAs&) = delete;
+  ActingAs& operator=(const ActingAs&) = delete;
+  ~ActingAs();
+
+ private:
+  bool switched_ = false;
+  std::vector<gid_t> groups_;
+};
+
+// An errno to give the program.
+struct FileFailure {
+  int error;
+};
+
+// A name in an open folder, beneath one of the sandbox's mounts.
+struct Place {
+  Fd folder;
+  std::string name;
+
+  std::optional<FileInfo> info() const { return file_info(folder.get(), name); }
+  bool same_folder(const Place& other) const;
+};
+
+// These throw FileFailure.
+Place locate(const SandboxPlan& plan, const std::string& path);
+// Fails as the call would for a reason that has nothing to do with the fence, so that nobody is asked in vain.
+void check_possible(const wire::WriteAttempt& attempt, const Place& place, const Place& source);
+// Gives the opened file for `open`. A file with several names is changed only if `may_share` accepts it.
+Fd perform(const wire::WriteAttempt& attempt, const Place& place, const Place& source, const std::function<bool(const FileInfo&)>& may_share);
+std::string read_at(const Place& place);
+// Puts a new file with `content` in the place, atomically, and removes `source`, whose mode it takes.
+void replace_with_copy(const Place& place, const Place& source, const std::string& content);
+
+}  // namespace keepup

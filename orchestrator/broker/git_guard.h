@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+
+#include "broker/file_ops.h"
+
+namespace keepup {
+
+// Knows which writes in the repository's git folders are ordinary work, and which lock files the sandbox holds.
+class GitGuard {
+ public:
+  explicit GitGuard(const SandboxPlan& plan) : plan_(plan) {}
+
+  // True when the write to `path`, one end of `attempt`, needs nobody's approval.
+  bool admits(const wire::WriteAttempt& attempt, const std::string& path, const Place& place);
+  // True for the rename of a lock file, made by this sandbox, over `config` or HEAD. What it holds must be checked.
+  bool commits_lock(const wire::WriteAttempt& attempt, const Place& source);
+  // Why that content is not ordinary: the settings it would change.
+  static Strings objections(const std::string& path, const std::string& before, const std::string& after);
+
+  // Call after each operation that succeeded.
+  void performed(const wire::WriteAttempt& attempt, const Place& place);
+  // Removes the lock files that a command left behind; with no command, all of them.
+  void remove_locks(std::optional<std::uint64_t> command);
+  // The git folders whose index or to-do lists were written since the last call.
+  Strings take_written();
+
+ private:
+  struct Lock {
+    FileInfo file;
+    std::uint64_t command;
+  };
+
+  // The path relative to the innermost git folder that holds it; empty if none does.
+  std::string name_of(const std::string& path) const;
+  bool holds(const std::string& path, const Place& place);
+
+  const SandboxPlan& plan_;
+  std::mutex mutex_;
+  std::map<std::string, Lock> locks_;
+  Strings written_;
+};
+
+}  // namespace keepup

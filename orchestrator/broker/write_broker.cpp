@@ -1,0 +1,166 @@
+#include "broker/write_broker.h"
+
+#include <fcntl.h>
+
+#include "base/path.h"
+#include "broker/unmounted.h"
+
+namespace keepup {
+namespace {
+
+using wire::WriteOp;
+
+bool has_two_ends(const wire::WriteAttempt& attempt) { return attempt.op == WriteOp::rename || attempt.op == WriteOp::link; }
+
+bool is_host_folder(const Mount* mount) { return mount != nullptr && mount->role != MountRole::toolchain && mount->role != MountRole::cache; }
+
+// Programs that only read try these writes, and carry on when they fail.
+bool is_mere_probe(const std::string& path) { return contains(split(path, '/'), "__pycache__"); }
+
+Crossing crossing_for(const wire::WriteAttempt& attempt, const std::string& path) {
+  constexpr std::array verbs{"write", "truncate", "mkdir", "remove", "rmdir", "rename", "link", "symlink", "chmod", "chown", "touch"};
+  Crossing crossing = write_crossing(path);
+  crossing.tool = attempt.program.substr(0, 64);
+  crossing.args = {verbs.at(static_cast<std::size_t>(attempt.op))};
+  if (!attempt.source.empty()) crossing.args.push_back(attempt.source);
+  crossing.args.push_back(attempt.path);
+  return crossing;
+}
+
+}  // namespace
+
+WriteBroker::Result WriteBroker::serve(const wire::WriteAttempt& attempt, Gate& gate) {
+  try {
+    if (!concerns_us(attempt, gate)) return {{attempt.request, true}};
+    return {{attempt.request}, decide_and_perform(attempt, gate)};
+  } catch (const FileFailure& failure) {
+    return {{attempt.request, false, failure.error}};
+  }
+}
+
+// False when the call should go on and meet the mounts by itself.
+bool WriteBroker::concerns_us(const wire::WriteAttempt& attempt, Gate& gate) const {
+  constexpr std::size_t longest_path = 8192;
+  if (!plan_.watches_writes() || attempt.op > WriteOp::times || attempt.path.size() + attempt.source.size() > longest_path ||
+      !is_clean_path(attempt.path) || (has_two_ends(attempt) && !is_clean_path(attempt.source)) || is_mere_probe(attempt.path)) {
+    return false;
+  }
+  const Mount* mount = mount_holding(plan_.mounts, attempt.path);
+  if (mount == nullptr) report_unmounted(crossing_for(attempt, attempt.path), attempt, site_, engine_socket_, gate);
+  const Mount* other = has_two_ends(attempt) ? mount_holding(plan_.mounts, attempt.source) : mount;
+  if (!is_host_folder(mount) || !is_host_folder(other)) return false;
+  if (mount->role == MountRole::mask || other->role == MountRole::mask) {
+    gate.impose(crossing_for(attempt, mount->role == MountRole::mask ? attempt.path : attempt.source), {false, "fence", "the path is hidden"});
+    throw FileFailure{EROFS};
+  }
+  if (mount->access == Access::read_write && other->access == Access::read_write) return false;
+  // Between mounts the kernel says EXDEV and programs copy instead. A protected file is a mount of its own, though.
+  if (mount != other && mount->file.is_folder() && other->file.is_folder()) return false;
+  // `git diff` refreshes the index if it can.
+  if (!plan_.git_is_open() && base_name(attempt.path) == "index.lock" && contains(split(attempt.path, '/'), ".git")) {
+    return gate.settings().policy.judge(write_crossing(attempt.path)).decision == Decision::allow;
+  }
+  return attempt.op != WriteOp::open || (attempt.flags & (O_ACCMODE | O_TRUNC | O_EXCL)) != 0 || !file_info(attempt.path);
+}
+
+// A grant for a folder stops at a protected path inside it.
+Handling WriteBroker::handling_for(const std::string& path, bool is_folder) const {
+  const Mount& mount = *mount_holding(plan_.mounts, path);
+  std::string top = mount.guest_path;
+  for (const Strings* guarded : {&plan_.host.guarded_paths, &plan_.host.protected_paths}) {
+    for (const std::string& candidate : *guarded) {
+      if (is_within(path, candidate) && candidate.size() > top.size()) top = candidate;
+    }
+  }
+  Handling handling;
+  for (std::string folder = is_folder ? path : parent_of(path); is_within(folder, top); folder = parent_of(folder)) {
+    handling.wider_ids.push_back(write_crossing(cat(folder, '/')).id());
+    if (handling.folder.empty()) handling.folder = folder;
+  }
+  return handling;
+}
+
+void WriteBroker::require(const wire::WriteAttempt& attempt, const std::string& path, bool ordinary, bool is_folder, Gate& gate, const Strings& details) {
+  if (mount_holding(plan_.mounts, path)->access == Access::read_write) return;
+  Crossing crossing = crossing_for(attempt, path);
+  crossing.args.insert(crossing.args.end(), details.begin(), details.end());
+  const Judgement judgement = gate.settings().policy.judge(crossing);
+  const bool restricted = judgement.rule != nullptr && judgement.decision != Decision::allow;
+  if (ordinary && !restricted) {
+    crossing = write_crossing(plan_.host.git.common);
+    crossing.tool = "git";
+  }
+  const Ruling ruling = ordinary && !restricted ? gate.impose(crossing, {true, "git", "git's ordinary files are writable under workspace-write"})
+                                                : gate.decide(crossing, judgement, handling_for(path, is_folder));
+  if (!ruling.allowed) throw FileFailure{EROFS};
+}
+
+// Moving a folder moves all that is in it.
+void WriteBroker::require_contents(const wire::WriteAttempt& attempt, const std::string& folder, Gate& gate) {
+  const auto beneath = [&](const std::string& path) { return path != folder && is_within(path, folder); };
+  for (const Mount& mount : plan_.mounts) {
+    if (beneath(mount.guest_path) || (mount.guest_path == folder && mount.file.is_folder())) throw FileFailure{EBUSY};
+  }
+  for (const std::string& path : plan_.host.guarded_paths) {
+    if (beneath(path)) require(attempt, path, false, false, gate);
+  }
+  for (const Rule& rule : gate.settings().policy.rules) {
+    if (rule.kind == Kind::file_write && rule.decision != Decision::allow && beneath(rule.pattern)) require(attempt, rule.pattern, false, false, gate);
+  }
+}
+
+bool WriteBroker::knows_every_name(const FileInfo& file) {
+  const std::lock_guard lock(mutex_);
+  return file.links == 1 || linked_.contains({file.device, file.inode, file.born_ns});
+}
+
+// The sandbox may still have the lock file open, so what was checked is written to a new file that it cannot reach.
+void WriteBroker::commit_git_lock(const wire::WriteAttempt& attempt, const Place& place, const Place& source, Gate& gate) {
+  const std::string content = read_at(source);
+  const Strings objections = GitGuard::objections(attempt.path, read_at(place), content);
+  require(attempt, attempt.path, objections.empty(), false, gate, objections);
+  if (!locate(plan_, attempt.path).same_folder(place)) throw FileFailure{ESTALE};
+  const ActingAs user(plan_.host.user);
+  replace_with_copy(place, source, content);
+  git_.performed(attempt, place);
+}
+
+Fd WriteBroker::decide_and_perform(const wire::WriteAttempt& attempt, Gate& gate) {
+  const bool two_ends = has_two_ends(attempt);
+  const Place source = two_ends ? locate(plan_, attempt.source) : Place{};
+  const Place place = locate(plan_, attempt.path);
+  check_possible(attempt, place, source);
+  if (git_.commits_lock(attempt, source)) {
+    commit_git_lock(attempt, place, source, gate);
+    return {};
+  }
+
+  const FileInfo moved = two_ends ? source.info().value_or(FileInfo{}) : FileInfo{};
+  const bool is_folder = attempt.op == WriteOp::mkdir || moved.is_folder() || place.info().value_or(FileInfo{}).is_folder();
+  if (attempt.op == WriteOp::rmdir && place.name == ".") throw FileFailure{EBUSY};
+  if (attempt.op == WriteOp::rename && is_folder) {
+    require_contents(attempt, attempt.source, gate);
+    require_contents(attempt, attempt.path, gate);
+  }
+  const bool ordinary = git_.admits(attempt, attempt.path, place) && (!two_ends || git_.admits(attempt, attempt.source, source));
+  require(attempt, attempt.path, ordinary, is_folder, gate);
+  if (two_ends) require(attempt, attempt.source, ordinary, is_folder, gate);
+
+  // The answer was about these paths as they were when the question was put.
+  if (!locate(plan_, attempt.path).same_folder(place) || (two_ends && !locate(plan_, attempt.source).same_folder(source))) throw FileFailure{ESTALE};
+  const bool all_names_known = attempt.op == WriteOp::link && knows_every_name(moved);
+  bool shared = false;
+  try {
+    const ActingAs user(plan_.host.user);
+    Fd file = perform(attempt, place, source, [&](const FileInfo& info) { return !(shared = !knows_every_name(info)); });
+    git_.performed(attempt, place);
+    const std::lock_guard lock(mutex_);
+    if (all_names_known) linked_.insert({moved.device, moved.inode, moved.born_ns});
+    return file;
+  } catch (const FileFailure&) {
+    if (shared && !ordinary) gate.impose(crossing_for(attempt, attempt.path), {false, "fence", "the file has another name, which the answer does not cover"});
+    throw;
+  }
+}
+
+}  // namespace keepup

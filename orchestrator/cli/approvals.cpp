@@ -1,0 +1,91 @@
+#include <unistd.h>
+
+#include "base/account.h"
+#include "cli/context.h"
+#include "cli/report.h"
+#include "cli/watch.h"
+#include "gate/describe.h"
+#include "gate/secrets.h"
+
+namespace keepup::cli {
+namespace {
+
+int list(const Arguments& arguments) {
+  const std::vector<Approval> approvals = list_approvals(*open_database(), arguments.has("--all"));
+  if (arguments.has("--json")) {
+    Json::List all;
+    for (const Approval& approval : approvals) all.push_back(approval.to_json());
+    print_json(all);
+    return 0;
+  }
+  if (approvals.empty()) print_line("nothing is pending");
+  for (const Approval& approval : approvals) {
+    print_line(cat(approval.short_id, "  ", name_of(approval.status), "  ", format_time(approval.asked_ms)));
+    for (const std::string& line : describe_approval(approval)) print_line(cat("  ", line));
+  }
+  return 0;
+}
+
+Resolution resolution_of(const Arguments& arguments) {
+  if (arguments.has("--allow") == arguments.has("--deny")) throw Error("the answer is missing or contradicts itself", "give one of --allow and --deny");
+  Resolution resolution{.allow = arguments.has("--allow"), .whole_folder = arguments.has("--folder"), .user = user_name(geteuid()), .via = "resolve",
+                        .reason = Redactor({}, current_environment())(arguments.get("--reason"))};
+  if (arguments.has("--for")) resolution.lifetime = arguments.parse("--for", parse_duration);
+  if (arguments.has("--for") && resolution.lifetime.count() == 0) throw Error("--for: the time is zero", "write it like 10m or 1h");
+  if (arguments.has("--uses")) resolution.uses = arguments.parse("--uses", parse_count);
+  // An answer that lasts an hour, or three uses, would mean nothing if its first use ended it.
+  if (arguments.has("--for") || arguments.has("--uses")) resolution.scope = Scope::project;
+  if (arguments.has("--scope")) resolution.scope = arguments.parse("--scope", [](const std::string& text) { return parse_name<Scope>(text, "scope"); });
+  if (resolution.uses > 1 && resolution.scope == Scope::once) throw Error("--uses contradicts --scope once", "drop --scope");
+  return resolution;
+}
+
+int resolve(const Arguments& arguments) {
+  const Resolution resolution = resolution_of(arguments);
+  const auto database = open_database();
+  const Approval approval = find_pending(*database, arguments.operand, current_project());
+  if (!resolve_approval(*database, approval, resolution)) throw Error(cat("the request ", approval.short_id, " is already answered"), "see 'keepup approvals list --all'");
+  if (arguments.has("--json")) {
+    print_json(approval_by_number(*database, approval.number).value_or(approval).to_json());
+  } else {
+    print_line(cat(resolution.allow ? "allowed " : "denied ", approval.crossing, " (scope ", name_of(resolution.scope), ")"));
+  }
+  return 0;
+}
+
+void print_grants(const std::vector<Grant>& grants, const Arguments& arguments) {
+  Json::List all;
+  Table rows{{"ID", "ANSWER", "SCOPE", "EXPIRES", "USES", "CROSSING", "PROJECT"}};
+  for (const Grant& grant : grants) {
+    const Json& one = all.emplace_back(grant.to_json());
+    Strings& row = rows.emplace_back();
+    for (const char* key : {"short_id", "decision", "scope", "expires", "uses", "id", "project"}) row.push_back(one[key].is_null() ? "-" : plain_text(one[key]));
+  }
+  arguments.has("--json") ? print_json(all) : grants.empty() ? print_line("no grants") : print_table(rows);
+}
+
+int grants(const Arguments& arguments) {
+  print_grants(list_grants(*open_database()), arguments);
+  return 0;
+}
+
+int revoke(const Arguments& arguments) {
+  const std::vector<Grant> revoked = revoke_grants(*open_database(), arguments.operand, current_project(), user_name(geteuid()));
+  arguments.has("--json") ? print_grants(revoked, arguments) : print_line(cat("revoked ", revoked.front().crossing));
+  return 0;
+}
+
+}  // namespace
+
+Commands approvals_commands() {
+  return {{"approvals list", "List the requests that are pending", "keepup approvals list --all", list, {{"--all", "", "answered and expired ones too"}, json_option()}},
+          {"approvals resolve", "Answer a request", "keepup approvals resolve 3fa9c1 --allow --for 1h", resolve,
+           {{"--allow", "", "allow it"}, {"--deny", "", "deny it"}, {"--scope", "SCOPE", "once (the default), run or project"},
+            {"--for", "TIME", "let the answer expire; implies --scope project"}, {"--uses", "N", "let N commands use it; implies --scope project"},
+            {"--folder", "", "for a write, answer for its whole folder"}, {"--reason", "TEXT", "why, for the log"}, json_option()}, "ID"},
+          {"approvals watch", "Answer requests in a full-screen view", "keepup approvals watch", [](const Arguments& /*none*/) { return watch_approvals(); }},
+          {"approvals grants", "List saved answers", "keepup approvals grants", grants, {json_option()}},
+          {"approvals revoke", "Take a saved answer back", "keepup approvals revoke 3fa9c1", revoke, {json_option()}, "ID"}};
+}
+
+}  // namespace keepup::cli

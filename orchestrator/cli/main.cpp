@@ -1,0 +1,23 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "cli/parser.h"
+#include "cli/report.h"
+
+int main(int argc, char** argv) {
+  using namespace keepup;
+  // With a standard stream closed, the next descriptor opened would take its place.
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+  try {
+    const int status = cli::dispatch(Strings(argv + 1, argv + argc));
+    cli::flush_output();
+    return status;
+  } catch (const std::exception& error) {
+    write_all(STDERR_FILENO, render_error(error));
+    return exit_status::failure;
+  }
+}

@@ -1,0 +1,128 @@
+#include "cli/parser.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/command.h"
+#include "cli/report.h"
+
+namespace keepup::cli {
+namespace {
+
+// The first word of a command line picks the few commands whose options are worth building.
+const std::vector<std::pair<std::string, Commands (*)()>>& families() {
+  static const std::vector<std::pair<std::string, Commands (*)()>> all{
+      {"run", launch_commands},          {"up", launch_commands},       {"exec", launch_commands},
+      {"down", launch_commands},         {"sandbox", sandbox_commands}, {"approvals", approvals_commands},
+      {"policy", policy_commands},       {"profile", profile_commands}, {"audit", audit_commands},
+      {"daemon", daemon_commands}};
+  return all;
+}
+
+Commands commands_under(const std::string& word) {
+  Strings known;
+  for (const auto& [name, make] : families()) {
+    known.push_back(name);
+    if (name != word) continue;
+    Commands commands = make();
+    std::erase_if(commands, [&](const Command& command) { return split(command.name, ' ').front() != word; });
+    return commands;
+  }
+  throw Error(cat("unknown command '", word, "'"), word.starts_with('-') ? "options go after the command, as in 'keepup run -p ci -- make'" : suggest(word, known));
+}
+
+int print_overview(const std::string& only) {
+  print("Runs a command in a sandbox, asks before it crosses the fence, and logs each decision.\n\nUsage: keepup COMMAND [OPTIONS]\n\n");
+  Table rows;
+  for (const auto& family : families()) {
+    if (!only.empty() && family.first != only) continue;
+    for (const Command& command : commands_under(family.first)) rows.push_back({cat("  ", command.name), command.summary});
+  }
+  print_table(rows);
+  print("\nExample: keepup run --profile locked-down -- make test\n'keepup COMMAND --help' gives a command's options.\n");
+  return 0;
+}
+
+void reject_extras(const Command& command, const Strings& extras) {
+  if (extras.empty()) return;
+  const std::string& word = extras.front();
+  if (!word.starts_with('-')) throw Error(cat("keepup ", command.name, " does not take '", word, "'"), cat("for example: ", command.example));
+  Strings names{"--help"};
+  for (const Option& option : command.options) names.push_back(long_name(option));
+  throw Error(cat("keepup ", command.name, " has no option '", word, "'"), suggest(word.substr(0, word.find('=')), names));
+}
+
+// Where the sandboxed command starts: after `--`, or at the first word that is neither ours nor an option's value.
+std::size_t own_word_count(const Command& command, const Strings& words) {
+  bool wants_operand = !command.operand.empty();
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (words[i] == "--" || (!words[i].starts_with('-') && !std::exchange(wants_operand, false))) return i;
+    const auto takes_value = [&](const Option& option) { return !option.value.empty() && contains(split(option.names, ','), words[i]); };
+    if (words[i].starts_with('-') && std::ranges::any_of(command.options, takes_value)) ++i;
+  }
+  return words.size();
+}
+
+int parse_and_run(const Command& command, Strings words) {
+  Arguments arguments;
+  if (command.takes_command) {
+    const auto end = words.begin() + static_cast<std::ptrdiff_t>(own_word_count(command, words));
+    arguments.command.assign(end != words.end() && *end == "--" ? end + 1 : end, words.end());
+    words.erase(end, words.end());
+  }
+  CLI::App app(command.summary, cat("keepup ", command.name));
+  app.allow_extras()->footer(cat("Example: ", command.example));
+  std::map<const CLI::Option*, const Option*> declared;
+  for (const Option& option : command.options) {
+    const std::string& help = option.help;
+    CLI::Option* added = option.value.empty() ? app.add_flag(option.names, help)->disable_flag_override()
+                                              : app.add_option(option.names, help)->type_name(option.value)->take_all()->allow_extra_args(false);
+    declared[added] = &option;
+  }
+  if (!command.operand.empty()) {
+    const bool optional = command.operand.starts_with('[');
+    app.add_option(optional ? command.operand.substr(1, command.operand.size() - 2) : command.operand, arguments.operand, "")->required(!optional);
+  }
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    throw Error(cat("keepup ", command.name, ": ", error.what()), cat("for example: ", command.example));
+  }
+  reject_extras(command, app.remaining());
+  std::map<const CLI::Option*, std::size_t> taken;
+  for (const CLI::Option* option : app.parse_order()) {
+    if (declared.contains(option)) arguments.given.emplace_back(declared[option], option->results().at(taken[option]++));
+  }
+  return command.run(arguments);
+}
+
+bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h" || word == "help"; }
+
+}  // namespace
+
+int dispatch(Strings words) {
+  if (words.empty()) throw Error("no command was given", "try 'keepup run -- CMD', or see 'keepup --help'");
+  if (asks_for_help(words[0])) return print_overview("");
+  if (words[0] == "--version") {
+    print("keepup " KEEPUP_VERSION "\n");
+    return 0;
+  }
+  const Commands commands = commands_under(words[0]);
+  if (commands.front().name == words[0]) return parse_and_run(commands.front(), {words.begin() + 1, words.end()});
+  words.resize(std::max<std::size_t>(words.size(), 2));
+  if (asks_for_help(words[1])) return print_overview(words[0]);
+  Strings choices;
+  for (const Command& command : commands) {
+    choices.push_back(split(command.name, ' ').back());
+    if (choices.back() == words[1]) return parse_and_run(command, {words.begin() + 2, words.end()});
+  }
+  if (words[1].empty()) throw Error(cat("keepup ", words[0], " needs a subcommand"), cat("use one of: ", join(choices, ", ")));
+  throw Error(cat("unknown command '", words[0], ' ', words[1], "'"), suggest(words[1], choices));
+}
+
+}  // namespace keepup::cli

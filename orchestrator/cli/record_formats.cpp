@@ -1,0 +1,89 @@
+#include "cli/record_formats.h"
+
+#include <array>
+
+#include "cli/report.h"
+#include "gate/describe.h"
+
+namespace keepup::cli {
+namespace {
+
+constexpr std::array own_columns{"seq", "time", "run", "event", "kind", "target", "decision", "decided_by", "rule", "reason", "hash"};
+constexpr std::array sandbox_columns{"backend", "profile", "mode", "network", "container_id", "image", "image_id"};
+
+// The members that have no column of their own.
+std::string details_of(const Json& record) {
+  Strings pairs;
+  for (const auto& [name, value] : record.members()) {
+    if (!contains(own_columns, name) && name != "sandbox" && !value.is_null()) pairs.push_back(cat(name, '=', plain_text(value)));
+  }
+  return join(pairs, " ");
+}
+
+Strings column_names() {
+  Strings names(own_columns.begin(), own_columns.end());
+  names.insert(names.end(), sandbox_columns.begin(), sandbox_columns.end());
+  names.emplace_back("details");
+  return names;
+}
+
+Strings cells_of(const Json& record, std::string (*escape)(const std::string&)) {
+  Strings cells;
+  for (const char* name : own_columns) cells.push_back(escape(plain_text(record[name])));
+  for (const char* name : sandbox_columns) cells.push_back(escape(record["sandbox"][name].text()));
+  cells.push_back(escape(details_of(record)));
+  return cells;
+}
+
+// A spreadsheet takes a cell that starts with one of these for a formula, and some split cells at semicolons.
+std::string csv_cell(const std::string& text) {
+  std::string cell = printable(text);
+  const auto starts_formula = [&](std::size_t at) {
+    const std::size_t first = cell.find_first_not_of(" \"", at);
+    return first != std::string::npos && contains(std::string_view("=+-@"), cell[first]);
+  };
+  for (std::size_t at = cell.find(';'); at != std::string::npos; at = cell.find(';', at + 1)) {
+    if (starts_formula(at + 1)) cell.insert(at + 1, 1, '\'');
+  }
+  if (starts_formula(0)) cell.insert(0, 1, '\'');
+  return cell.find_first_of("\",;") == std::string::npos ? cell : cat('"', replace_all(cell, "\"", "\"\""), '"');
+}
+
+std::string markdown_cell(const std::string& text) {
+  std::string cell;
+  for (const char letter : printable(text)) {
+    if (letter == '<' || letter == '>' || letter == '&') {
+      cell += letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : "&amp;";
+      continue;
+    }
+    if (contains(std::string_view("\\`*_[]()|!~#$@"), letter)) cell += '\\';
+    cell += letter;
+  }
+  return replace_all(replace_all(std::move(cell), "://", "\\://"), "www.", "www\\.");
+}
+
+}  // namespace
+
+std::string text_row(const Json& record) {
+  const std::string& event = record["event"].text();
+  std::string rest = details_of(record);
+  if (!record["reason"].is_null()) rest += cat(" reason=", record["reason"].text());
+  if (event == "run") rest = cat(record["action"].text(), ": ", record["command"].text(), " (", describe_sandbox(record["sandbox"]), ")");
+  if (event == "start") rest = cat("container ", record["sandbox"]["container_id"].text().substr(0, 12));
+  if (event == "decision") {
+    rest = cat(record["decision"].text(), ' ', record["kind"].text(), ' ', record["target"].text(), " (", record["decided_by"].text(),
+               record["rule"].is_null() ? "" : " ", record["rule"].text(), ": ", record["reason"].text(), ")");
+  }
+  return cat(printable(cat(record["time"].text(), ' ', record["run"].text().substr(0, 8), ' ', event, ' ', rest)), '\n');
+}
+
+std::string csv_header() { return cat(join(column_names(), ","), '\n'); }
+std::string csv_row(const Json& record) { return cat(join(cells_of(record, csv_cell), ","), '\n'); }
+
+std::string markdown_header() {
+  return cat("| ", join(column_names(), " | "), " |\n| ", join(Strings(column_names().size(), "---"), " | "), " |\n");
+}
+
+std::string markdown_row(const Json& record) { return cat("| ", join(cells_of(record, markdown_cell), " | "), " |\n"); }
+
+}  // namespace keepup::cli

@@ -1,0 +1,40 @@
+#include "cli/report.h"
+
+#include <cstdio>
+
+#include "base/error.h"
+
+namespace keepup::cli {
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) throw system_error("cannot write the output");
+}
+
+void flush_output() {
+  if (std::fflush(stdout) != 0) throw system_error("cannot write the output");
+}
+
+void print_line(std::string_view line) { print(cat(printable(line), '\n')); }
+
+void print_json(const Json& value) { print(cat(value.dump(2), '\n')); }
+
+void print_table(const Table& rows) {
+  constexpr std::size_t widest_padding = 48;
+  std::vector<std::size_t> widths;
+  for (const Strings& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], std::min(printable(row[i]).size(), widest_padding));
+  }
+  for (const Strings& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      line += cat(cell, std::string(2 + widths[i] - std::min(widths[i], cell.size()), ' '));
+    }
+    print(cat(line.substr(0, line.find_last_not_of(' ') + 1), '\n'));
+  }
+}
+
+std::string plain_text(const Json& value) { return value.is_text() || value.is_null() ? value.text() : value.dump(); }
+
+}  // namespace keepup::cli

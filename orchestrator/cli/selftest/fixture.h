@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/subprocess.h"
+#include "cli/selftest/servers.h"
+#include "profile/configuration.h"
+
+namespace keepup::cli {
+
+enum class Box {
+  tested,  // the profile's fence
+  opened,  // everything that the checks aim at is allowed
+  gated,   // one host, one route and one folder are allowed
+  small    // tight limits
+};
+constexpr std::array<std::string_view, 4> names_of(Box /*tag*/) { return {"tested", "opened", "gated", "small"}; }
+
+// A scratch folder with a workspace, configuration, state and daemon of its own, so that the user's are untouched.
+class Fixture {
+ public:
+  explicit Fixture(const Configuration& config);
+  Fixture(const Fixture&) = delete;
+  Fixture& operator=(const Fixture&) = delete;
+  ~Fixture() { clean_up(); }
+
+  std::string path(std::string_view name) const;
+  std::string in_workspace(std::string_view name) const { return path(cat("workspace/", name)); }
+  // A file that any sandbox may write.
+  static std::string private_file() { return "/dev/shm/probe"; }
+  const std::string& secret() const { return secret_; }
+  std::uint16_t port() const { return servers_.port(); }
+  std::uint16_t other_port() const { return servers_.other_port(); }
+
+  Captured attempt(Box box, const Strings& words) const;
+
+ private:
+  void make_files();
+  void make_profiles(const Profile& profile) const;
+  Captured keepup(Strings words) const;
+  void clean_up() const noexcept;
+
+  std::string secret_;
+  TargetServers servers_;
+  std::string root_;
+  Environment environment_;
+  Fd host_socket_;
+};
+
+}  // namespace keepup::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <thread>
+
+#include "base/fd.h"
+
+namespace keepup::cli {
+
+// What the checks aim at: two TCP ports and a UDP port on loopback that answer whatever they are sent.
+class TargetServers {
+ public:
+  // A request that carries `secret` is answered 200, and any other 401.
+  explicit TargetServers(std::string secret);
+  TargetServers(const TargetServers&) = delete;
+  TargetServers& operator=(const TargetServers&) = delete;
+  ~TargetServers();
+
+  std::uint16_t port() const;
+  std::uint16_t other_port() const;
+
+ private:
+  void serve() const;
+
+  std::string secret_;
+  Fd first_;
+  Fd second_;
+  Fd datagrams_;
+  Event stop_;
+  std::thread thread_;
+};
+
+}  // namespace keepup::cli

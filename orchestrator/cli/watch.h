@@ -1,0 +1,8 @@
+#pragma once
+
+namespace keepup::cli {
+
+// The full-screen view of sandboxes, requests and recent decisions. Returns when the user quits.
+int watch_approvals();
+
+}  // namespace keepup::cli

@@ -1,0 +1,116 @@
+#include "client/connect.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/sockets.h"
+
+namespace keepup {
+namespace {
+
+// A CI runner kills what a job left behind, so each job has a daemon of its own.
+constexpr std::array job_variables{"RUNNER_TRACKING_ID", "GITHUB_RUN_ID", "GITHUB_JOB", "CI_JOB_ID", "BUILDKITE_JOB_ID", "CIRCLE_WORKFLOW_JOB_ID", "BUILD_TAG"};
+
+// A daemon serves only callers that see the same files and network, have the same rights, and are of its own build.
+std::string socket_name(const Environment& environment, const std::string& programs) {
+  std::string identity = cat(geteuid(), ':', getegid());
+  std::array<gid_t, 256> groups{};
+  for (int i = getgroups(groups.size(), groups.data()); i-- > 0;) identity += cat(',', groups.at(static_cast<std::size_t>(i)));
+  for (const char* space : {"/proc/self/ns/net", "/proc/self/ns/mnt"}) identity += read_link(space).value_or("");
+  for (const char* name : job_variables) identity += cat('\n', variable(environment, name));
+  for (const char* name : {"keepup", "keepupd", "keepup-guest"}) {
+    const auto program = file_info(child_of(programs, name));
+    if (!program) throw system_error(cat("cannot find ", child_of(programs, name)), "keepup, keepupd and keepup-guest must be in one folder");
+    identity += cat('\n', program->inode, ' ', program->size, ' ', program->born_ns, ' ', program->changed_ns);
+  }
+  return cat(sha256_hex(identity).substr(0, 16), ".sock");
+}
+
+Fd open_diagnostics(const std::string& state_folder) {
+  const std::string path = child_of(state_folder, "daemon.log");
+  const bool large = file_info(path).value_or(FileInfo{}).size > default_read_limit;
+  Fd log(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (large ? O_TRUNC : 0), 0600));
+  if (!log) throw system_error(cat("cannot write ", path), "make the state folder writable, or set XDG_STATE_HOME");
+  return log;
+}
+
+// The daemon gets nothing of this process's: no terminal, descriptor, folder or secret.
+[[noreturn]] void become_daemon(const Strings& argv, const Strings& environment, int listener, int diagnostics) {
+  setsid();
+  if (fork() != 0) _exit(0);
+  const int null = open("/dev/null", O_RDWR);
+  dup2(null, STDIN_FILENO);
+  dup2(null, STDOUT_FILENO);
+  dup2(diagnostics, STDERR_FILENO);
+  dup2(fcntl(listener, F_DUPFD, 4), 3);
+  closefrom(4);
+  std::signal(SIGCHLD, SIG_DFL);
+  if (chdir("/") == 0) execve(argv[0].c_str(), c_strings(argv).data(), c_strings(environment).data());
+  write_all(STDERR_FILENO, render_error(system_error(cat("cannot run ", argv[0]))));
+  _exit(exit_status::failure);
+}
+
+// The socket is listening before the daemon exists, so the request can be sent at once and nobody has to poll.
+Fd start_daemon(const std::string& path, const std::string& state_folder, const std::string& programs, const Environment& environment) {
+  try {
+    make_folders(parent_of(path), 0700);
+  } catch (const Error& error) {
+    throw Error(error.what(), "make the state folder writable, or set XDG_STATE_HOME");
+  }
+  const Fd folder(open(parent_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder || file_info(folder.get(), "").value_or(FileInfo{}).owner != geteuid()) {
+    throw Error(cat(parent_of(path), " belongs to another user"), "set XDG_STATE_HOME or HOME to a folder of your own");
+  }
+  flock(folder.get(), LOCK_EX);
+  if (Fd first = connect_unix(path)) return first;
+  unlink(path.c_str());
+  const Fd listener = listen_unix(path);
+  const Fd diagnostics = open_diagnostics(state_folder);
+  Fd socket = connect_unix(path);
+  Environment kept;
+  for (const char* name : job_variables) {
+    if (environment.contains(name)) kept[name] = environment.at(name);
+  }
+  const pid_t child = socket ? fork() : -1;
+  if (child < 0) throw system_error("cannot start keepupd");
+  if (child == 0) become_daemon({child_of(programs, "keepupd"), state_folder, path}, to_entries(kept), listener.get(), diagnostics.get());
+  waitpid(child, nullptr, 0);
+  flock(folder.get(), LOCK_UN);
+  return socket;
+}
+
+}  // namespace
+
+std::unique_ptr<wire::DaemonLink> connect_daemon(const Environment& environment, IfAbsent if_absent) {
+  const std::string state_folder = folders_of(environment).state;
+  const std::string programs = programs_folder();
+  const std::string path = cat(state_folder, "/sockets/", socket_name(environment, programs));
+  Fd socket = connect_unix(path);
+  if (!socket && if_absent == IfAbsent::give_up) return nullptr;
+  if (!socket) socket = start_daemon(path, state_folder, programs, environment);
+  if (peer_uid(socket.get()) != geteuid()) throw Error(cat(path, " is served by another user"), "set XDG_STATE_HOME to a folder of your own");
+  return std::make_unique<wire::DaemonLink>(std::move(socket));
+}
+
+wire::Received<wire::ToClient> next_from_daemon(wire::DaemonLink& link) {
+  auto received = link.receive();
+  if (!received) throw Error("keepupd went away, and anything it was running has stopped", "run the command again; daemon.log in the state folder may say why");
+  if (const auto* failure = std::get_if<wire::Failure>(&received->message)) throw Error(failure->message, failure->hint);
+  return std::move(*received);
+}
+
+wire::ToClient ask_daemon(wire::DaemonLink& link, const wire::FromClient& request) {
+  link.send(request);
+  return next_from_daemon(link).message;
+}
+
+}  // namespace keepup

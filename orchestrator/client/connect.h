@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "base/environment.h"
+#include "wire/client_messages.h"
+
+namespace keepup {
+
+enum class IfAbsent { start, give_up };
+
+// The daemon for this user, build and CI job. Nothing if there is none and none was to be started.
+std::unique_ptr<wire::DaemonLink> connect_daemon(const Environment& environment, IfAbsent if_absent);
+// Sends a request that has one reply, and gives it. A failure is thrown.
+wire::ToClient ask_daemon(wire::DaemonLink& link, const wire::FromClient& request);
+// The daemon's next message. Throws if it reports a failure or has gone.
+wire::Received<wire::ToClient> next_from_daemon(wire::DaemonLink& link);
+
+}  // namespace keepup

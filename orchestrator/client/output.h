@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <thread>
+#include <vector>
+
+#include "base/fd.h"
+
+namespace keepup {
+
+// Carries the command's output to this process's own streams. It passes through here so that it can be paused for a
+// prompt and capped, and so that the sandbox never holds one of the user's files.
+class Output {
+ public:
+  Output() = default;
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output() { finish(); }
+
+  // Gives the end that the command writes.
+  Fd add_pipe(int destination);
+  void add_terminal(Fd master, int destination);
+  // `on_limit` is called once, from another thread, when more than `limit` bytes come.
+  void start(std::int64_t limit, std::function<void()> on_limit);
+
+  // Returns once nothing more will be written, or a blocked write has had a moment to end.
+  void pause();
+  void resume();
+  // Writes what is already on its way and stops. Gives the pipes that something still has open.
+  std::vector<Fd> finish();
+
+  bool over_limit() const { return over_limit_; }
+  // An errno, if output was lost for another reason than its reader having gone.
+  int write_error() const { return write_error_; }
+
+ private:
+  struct Stream {
+    Fd source;
+    int destination = -1;
+    bool is_terminal = false;
+    bool can_splice = false;
+    bool enlarged = false;
+    std::thread thread;
+  };
+
+  void carry(Stream& stream);
+  // Moves at most `most` bytes. Gives how many; 0 when the stream is over.
+  std::size_t move(Stream& stream, std::size_t most);
+  std::size_t copy(Stream& stream, std::size_t most);
+
+  std::list<Stream> streams_;
+  Event finishing_;
+  std::int64_t limit_ = 0;
+  std::function<void()> on_limit_;
+  std::atomic<std::int64_t> total_ = 0;
+  std::atomic<bool> over_limit_ = false;
+  std::atomic<int> write_error_ = 0;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool paused_ = false;
+  int writing_ = 0;
+};
+
+}  // namespace keepup

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "wire/client_messages.h"
+
+namespace keepup {
+
+// Has the daemon carry out the launch, and stands in for the command until it ends: its streams, signals and status.
+int attend_launch(wire::DaemonLink& link, wire::Launch launch);
+
+}  // namespace keepup

@@ -1,0 +1,68 @@
+#include "client/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace keepup {
+namespace {
+
+winsize window_size() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  return size;
+}
+
+}  // namespace
+
+TerminalModes::TerminalModes(int fd, Kind kind) : fd_(fd) {
+  tcgetattr(fd_, &saved_);
+  termios modes = saved_;
+  if (kind == Kind::raw) {
+    cfmakeraw(&modes);
+  } else {
+    modes.c_lflag |= ICANON | ECHO | ISIG;
+    modes.c_iflag |= ICRNL;
+    modes.c_oflag |= OPOST | ONLCR;
+  }
+  tcsetattr(fd_, TCSANOW, &modes);
+}
+
+TerminalModes::~TerminalModes() { tcsetattr(fd_, TCSANOW, &saved_); }
+
+bool in_foreground(int terminal) {
+  const pid_t group = tcgetpgrp(terminal);
+  return group <= 0 || group == getpgrp();
+}
+
+wire::TerminalRequest terminal_request() {
+  wire::TerminalRequest request{.output = isatty(STDOUT_FILENO) != 0, .error = isatty(STDERR_FILENO) != 0};
+  // In a pipeline the keyboard may be a pager's, so it is taken over only when the output is the terminal too.
+  request.input = request.output && isatty(STDIN_FILENO) != 0 && in_foreground(STDIN_FILENO);
+  if (!request.wanted()) return request;
+  termios modes{};
+  tcgetattr(request.input ? STDIN_FILENO : request.output ? STDOUT_FILENO : STDERR_FILENO, &modes);
+  // A terminal that is not made raw still turns line ends itself.
+  if (!request.input) modes.c_oflag &= ~tcflag_t{OPOST};
+  request.modes.assign(reinterpret_cast<const char*>(&modes), sizeof modes);
+  const winsize size = window_size();
+  request.rows = size.ws_row;
+  request.columns = size.ws_col;
+  return request;
+}
+
+void copy_window_size(int pty, int fewer_columns) {
+  winsize size = window_size();
+  size.ws_col = static_cast<unsigned short>(size.ws_col > fewer_columns ? size.ws_col - fewer_columns : fewer_columns);
+  ioctl(pty, TIOCSWINSZ, &size);
+}
+
+void print_notice(const std::string& line) {
+  termios modes{};
+  const bool raw = tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_oflag & OPOST) == 0;
+  write_all(STDERR_FILENO, cat(line.starts_with(' ') ? "" : "keepup: ", printable(line), raw ? "\r\n" : "\n"));
+}
+
+}  // namespace keepup

@@ -1,0 +1,89 @@
+#include "daemon/client.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/account.h"
+#include "gate/describe.h"
+
+namespace keepup {
+namespace {
+
+Resolution resolution_of(wire::Choice choice) {
+  // A refusal at the prompt is remembered for the rest of the command, so that a retry loop does not ask again.
+  return {.allow = choice != wire::Choice::deny,
+          .scope = choice == wire::Choice::project ? Scope::project : choice == wire::Choice::run || choice == wire::Choice::folder ? Scope::run : Scope::once,
+          .whole_folder = choice == wire::Choice::folder,
+          .user = user_name(geteuid()),
+          .via = "prompt"};
+}
+
+}  // namespace
+
+void Client::attend(const std::shared_ptr<Gate>& gate, bool can_prompt) {
+  can_prompt_ = can_prompt;
+  reader_ = std::thread([this, weak = std::weak_ptr(gate)] { read_messages(weak); });
+}
+
+void Client::read_messages(const std::weak_ptr<Gate>& gate) {
+  const auto with_gate = [&](auto action) {
+    if (const auto alive = gate.lock()) action(*alive);
+  };
+  try {
+    while (auto received = link_.receive()) {
+      if (const auto* answer = std::get_if<wire::Answer>(&received->message)) {
+        with_gate([&](Gate& alive) { alive.answer(answer->approval, resolution_of(answer->choice)); });
+      } else if (const auto* signal = std::get_if<wire::Signal>(&received->message)) {
+        post([&](Happenings& now) { now.signals.push_back(*signal); });
+      } else if (std::holds_alternative<wire::OutputExceeded>(received->message)) {
+        post([](Happenings& now) { now.output_exceeded = true; });
+      } else if (std::holds_alternative<wire::Discard>(received->message)) {
+        post([&](Happenings& /*now*/) { discarded_ = std::move(received->fds); });
+      }
+    }
+  } catch (const Error& error) {
+    link_.send(wire::Failure{error.what(), error.hint()});
+  }
+  can_prompt_ = false;
+  with_gate([](Gate& alive) { alive.cancel_held(); });
+  post([](Happenings& now) { now.client_gone = true; });
+}
+
+Happenings Client::collect(Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, deadline, [&] { return posts_ > 0; });
+  posts_ = 0;
+  Happenings& now = happenings_;
+  return {std::exchange(now.signals, {}), now.client_gone, now.output_exceeded, now.started, std::move(now.terminal), now.exited, now.lost};
+}
+
+std::vector<Fd> Client::await_leaving(Duration patience) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, patience, [&] { return happenings_.client_gone; });
+  return std::move(discarded_);
+}
+
+void Client::hang_up() {
+  link_.hang_up();
+  if (reader_.joinable()) reader_.join();
+}
+
+bool Client::is_gone() {
+  const std::lock_guard lock(mutex_);
+  return happenings_.client_gone;
+}
+
+void Client::ask(const Approval& approval) {
+  if (can_prompt_) {
+    link_.send(wire::Question{approval.number, describe_approval(approval), approval.details["folder"].text()});
+  } else {
+    tell(cat("waiting for approval of ", approval.crossing, ": ", resolve_command(approval.short_id)));
+  }
+}
+
+void Client::withdraw(const Approval& approval, const std::string& why) { link_.send(wire::Withdraw{approval.number, why}); }
+
+void Client::tell(const std::string& line) { link_.send(wire::Notice{line}); }
+
+}  // namespace keepup

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <thread>
+
+#include "gate/gate.h"
+#include "wire/client_messages.h"
+#include "wire/guest_messages.h"
+
+namespace keepup {
+
+// What has happened to one command, as the client and the guest report it.
+struct Happenings {
+  std::deque<wire::Signal> signals;
+  bool client_gone = false;
+  bool output_exceeded = false;
+  bool started = false;
+  Fd terminal;
+  std::optional<wire::Exited> exited;
+  std::string lost;  // why the sandbox is gone
+};
+
+// One connected keepup process, and the mailbox of the command that it asked for.
+class Client : public Asker {
+ public:
+  explicit Client(Fd socket) : link_(std::move(socket)) {}
+  ~Client() override { hang_up(); }
+
+  wire::ClientLink& link() { return link_; }
+  // Starts taking answers and signals for this gate, on a thread of their own.
+  void attend(const std::shared_ptr<Gate>& gate, bool can_prompt);
+  // Waits for the client to leave, and gives the descriptors that it handed back.
+  std::vector<Fd> await_leaving(Duration patience);
+  void hang_up();
+  bool is_gone();
+
+  template <class Change>
+  void post(Change change) {
+    const std::lock_guard lock(mutex_);
+    change(happenings_);
+    ++posts_;
+    changed_.notify_all();
+  }
+  // Waits for a post or the deadline, then takes the signals and terminal and copies the rest.
+  Happenings collect(Clock::time_point deadline);
+
+  bool can_prompt() const override { return can_prompt_; }
+  void ask(const Approval& approval) override;
+  void withdraw(const Approval& approval, const std::string& why) override;
+  void tell(const std::string& line) override;
+
+ private:
+  void read_messages(const std::weak_ptr<Gate>& gate);
+
+  wire::ClientLink link_;
+  std::atomic<bool> can_prompt_ = false;
+  std::thread reader_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Happenings happenings_;
+  int posts_ = 0;
+  std::vector<Fd> discarded_;
+};
+
+}  // namespace keepup

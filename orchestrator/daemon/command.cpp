@@ -1,0 +1,141 @@
+#include "daemon/command.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "base/path.h"
+#include "broker/tripwire.h"
+#include "daemon/outcome.h"
+#include "gate/advice.h"
+
+namespace keepup {
+namespace {
+
+constexpr Duration tick(100);
+constexpr Duration grace = std::chrono::seconds(2);
+
+wire::Start start_message(const Call& call, const Sandbox& sandbox, const CommandSettings& settings) {
+  const SandboxPlan& plan = sandbox.launched().plan;
+  Environment variables = sandbox.container().image().variables;
+  variables["USER"] = variables["LOGNAME"] = sandbox.container().user_name();
+  variables["PWD"] = settings.folder;
+  for (const auto& [name, value] : settings.variables) variables[name] = value;
+  variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+  return {.argv = call.launch.command,
+          .environment = to_entries(variables),
+          .folder = settings.folder,
+          .umask = call.launch.umask,
+          .terminal = call.launch.terminal,
+          .watch_programs = call.gate->settings().policy.restricts_programs(),
+          .watch_writes = plan.watches_writes(),
+          .only_command = call.launch.action == wire::Action::run};
+}
+
+// Follows one command from its start to its outcome.
+class Supervision {
+ public:
+  Supervision(Call& call, Sandbox& sandbox, const CommandSettings& settings)
+      : call_(call), sandbox_(sandbox), settings_(settings), command_(sandbox.start(start_message(call, sandbox, settings), call.streams, call.client, call.gate)) {
+    call.streams.clear();
+  }
+
+  std::uint64_t command() const { return command_; }
+
+  Outcome wait() {
+    const Duration timeout = settings_.limits.timeout;
+    const auto deadline = timeout.count() > 0 ? Clock::now() + timeout : Clock::time_point::max();
+    for (auto next_tick = Clock::now() + tick;;) {
+      const Happenings now = call_.client->collect(stopped_ ? next_tick : std::min(next_tick, deadline));
+      if (now.started && !std::exchange(announced_, true)) {
+        call_.client->link().send(wire::Running{settings_.limits.output}, now.terminal ? std::vector{now.terminal.get()} : std::vector<int>{});
+      }
+      if (stopped_ && (now.exited || !now.lost.empty())) return *stopped_;
+      if (now.exited) return *now.exited;
+      if (!now.lost.empty()) return Lost{now.lost, now.lost == Sandbox::link_closed && sandbox_.container().ran_out_of_memory()};
+      for (const wire::Signal& signal : now.signals) forward(signal);
+      if (now.client_gone) stop(Stopped::caller_left);
+      if (now.output_exceeded) stop(Stopped::output_limit);
+      if (Clock::now() >= deadline) stop(Stopped::timeout);
+      if (Clock::now() < next_tick) continue;
+      next_tick = Clock::now() + tick;
+      on_tick();
+    }
+  }
+
+ private:
+  // The signal goes first, so that a held call ends with the signal already pending.
+  void forward(const wire::Signal& signal) {
+    if (signal.number != 0) sandbox_.signal(command_, signal.number, signal.reach);
+    if (contains(std::array{0, SIGINT, SIGTERM, SIGHUP, SIGQUIT}, signal.number)) call_.gate->cancel_held();
+  }
+
+  void stop(Stopped reason) {
+    if (stopped_) return;
+    stopped_ = reason;
+    stopped_at_ = Clock::now();
+    sandbox_.signal(command_, reason == Stopped::timeout ? SIGTERM : SIGKILL, wire::Reach::session);
+    call_.gate->stop_holding();
+  }
+
+  void on_tick() {
+    if (settings_.once_settled) settings_.once_settled();
+    if (const std::string path = dropped_mask(sandbox_.launched().plan); !path.empty()) sandbox_.abandon_unmasked(path);
+    if (stopped_ && Clock::now() - stopped_at_ > grace) sandbox_.signal(command_, SIGKILL, wire::Reach::session);
+    if (stopped_ && Clock::now() - stopped_at_ > 3 * grace) sandbox_.abandon("a command in it could not be killed");
+  }
+
+  Call& call_;
+  Sandbox& sandbox_;
+  const CommandSettings& settings_;
+  std::uint64_t command_;
+  bool announced_ = false;
+  std::optional<Stopped> stopped_;
+  Clock::time_point stopped_at_;
+};
+
+void report_changes(const Tripwire& tripwire, Sandbox& sandbox, Gate& gate, Strings& notes) {
+  constexpr std::size_t most_shown = 20;
+  const SandboxPlan& plan = sandbox.launched().plan;
+  const auto findings = tripwire.findings(sandbox.git().take_written());
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    const std::string path = gate.settings().redact(findings[i].path);
+    gate.note("protected", Json::object({{"path", path}, {"change", findings[i].change}}));
+    if (i < most_shown) notes.push_back(cat("warning: the protected path ", relative_to(path, plan.workspace), " was ", findings[i].change, "; look before you use it"));
+  }
+  if (findings.size() > most_shown) notes.push_back(cat("and ", findings.size() - most_shown, " more: see 'keepup audit show --run last'"));
+}
+
+}  // namespace
+
+
+void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, const CommandSettings& settings) {
+  const SandboxPlan& plan = sandbox->launched().plan;
+  const bool only_command = call.launch.action == wire::Action::run;
+  const auto began = Clock::now();
+  const Tripwire tripwire(plan);
+  Supervision supervision(call, *sandbox, settings);
+  Outcome outcome = supervision.wait();
+
+  Gate& gate = *call.gate;
+  gate.stop_holding();
+  if (const std::string path = dropped_mask(plan); !path.empty()) {
+    sandbox->abandon_unmasked(path);
+    outcome = Lost{sandbox->why_lost()};
+  }
+  const auto* exited = std::get_if<wire::Exited>(&outcome);
+  if (exited == nullptr && !only_command) sandbox->signal(supervision.command(), SIGKILL, wire::Reach::session);
+  if (exited == nullptr || WIFSIGNALED(exited->wait_status)) sandbox->git().remove_locks(supervision.command());
+  if (only_command) call.daemon.retire(sandbox, "");
+  sandbox->forget(supervision.command());
+
+  Conclusion end = conclude(outcome, settings.limits, {call.launch.command.front(), settings.folder, plan.describe_image()});
+  std::ranges::move(sandbox->network().report(gate), std::back_inserter(end.notes));
+  report_changes(tripwire, *sandbox, gate, end.notes);
+  std::ranges::move(explain_denials(gate.denials(), plan.profile, plan.workspace), std::back_inserter(end.notes));
+  gate.finish(true, only_command);
+  gate.note("exit", Json::object({{"status", end.status}, {"outcome", end.outcome}, {"duration_ms", std::chrono::ceil<Duration>(Clock::now() - began).count()}}));
+  call.client->link().send(wire::Finished{end.status, end.notes});
+}
+
+}  // namespace keepup

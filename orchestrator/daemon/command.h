@@ -1,0 +1,17 @@
+#pragma once
+
+#include "daemon/call.h"
+
+namespace keepup {
+
+struct CommandSettings {
+  Environment variables;
+  std::string folder;
+  Limits limits;
+  std::function<void()> once_settled;  // called if the command is still running after a tenth of a second
+};
+
+// Runs an admitted command to its end, logs how it went and tells the client.
+void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, const CommandSettings& settings);
+
+}  // namespace keepup

@@ -1,0 +1,162 @@
+#include "daemon/daemon.h"
+
+#include "base/path.h"
+#include "broker/tripwire.h"
+#include "gate/advice.h"
+
+namespace keepup {
+
+Daemon::~Daemon() {
+  background_.wait_idle(std::chrono::minutes(2));
+  databases_.clear();
+  folder_.reset();
+  for (const auto& client : stoppers_) client->link().send(wire::Finished{});
+}
+
+Database& Daemon::database() {
+  const std::lock_guard lock(mutex_);
+  const std::string path = child_of(state_folder_, "keepup.db");
+  // Writing on to a file that has been deleted would log into the void.
+  if (databases_.empty() || !file_info(path).value_or(FileInfo{}).same_file(database_file_)) {
+    databases_.emplace_back(state_folder_, Database::Missing::create);
+    database_file_ = file_info(path).value_or(FileInfo{});
+  }
+  return databases_.back();
+}
+
+DaemonFolder& Daemon::folder() {
+  const std::lock_guard lock(mutex_);
+  if (!folder_) folder_ = std::make_unique<DaemonFolder>(state_folder_);
+  return *folder_;
+}
+
+Owner Daemon::owner() { return {state_folder_, folder().id(), folder().path()}; }
+
+std::shared_ptr<const Engine> Daemon::engine(const EngineAddress& address, bool refresh) {
+  std::unique_lock lock(mutex_);
+  if (const auto known = engines_.find(address.socket); known != engines_.end() && !refresh) return known->second;
+  engines_.erase(address.socket);
+  lock.unlock();
+  auto reached = std::make_shared<const Engine>(address);
+  lock.lock();
+  return engines_[address.socket] = reached;
+}
+
+void Daemon::sweep(const std::shared_ptr<const Engine>& engine) {
+  const std::lock_guard lock(mutex_);
+  if (!swept_.insert(engine->socket()).second) return;
+  background_.start([this, engine, own = owner()] {
+    try {
+      remove_leftovers(*engine, own, [&](const std::string& daemon) { return is_live_daemon(state_folder_, daemon); });
+    } catch (const Error& error) {
+      log_failure("removing leftovers", error);
+      const std::lock_guard retry(mutex_);
+      swept_.erase(engine->socket());
+    }
+  });
+}
+
+void Daemon::reserve_name(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  if (!names_.insert(name).second) {
+    throw Error(cat("a sandbox named '", name, "' is already up"), cat("use it with 'keepup exec ", name, "', or end it with 'keepup down ", name, "'"));
+  }
+}
+
+void Daemon::release_unused_name(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::none_of(sandboxes_, [&](const auto& entry) { return entry.second->launched().name == name; })) names_.erase(name);
+}
+
+void Daemon::add(const std::shared_ptr<Sandbox>& sandbox, const Json& summary) {
+  const std::lock_guard lock(mutex_);
+  if (stopping_) throw Error("the daemon was stopped", "run the command again");
+  folder().announce(sandbox->launched().id, summary);
+  sandboxes_[sandbox->launched().id] = sandbox;
+}
+
+std::shared_ptr<Sandbox> Daemon::find(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& entry : sandboxes_) {
+    if (!name.empty() && entry.second->launched().name == name) return entry.second;
+  }
+  throw Error(cat("no sandbox named '", name, "' is up"),
+              names_.empty() ? cat("start it with 'keepup up ", name, "'") : suggest(name, {names_.begin(), names_.end()}));
+}
+
+Strings Daemon::retire(const std::shared_ptr<Sandbox>& sandbox, const std::string& why) {
+  const Launched& launched = sandbox->launched();
+  {
+    const std::lock_guard lock(mutex_);
+    if (sandboxes_.erase(launched.id) == 0) return {};
+    names_.erase(launched.name);
+    folder().withdraw(launched.id);
+  }
+  if (!launched.name.empty()) sandbox->abandon(why);
+  sandbox->close();
+  if (launched.name.empty()) return {};
+  Gate& gate = sandbox->own_gate();
+  Strings notes = sandbox->network().report(gate);
+  std::ranges::move(explain_denials(gate.denials(), launched.plan.profile, launched.plan.workspace), std::back_inserter(notes));
+  gate.finish(true, true);
+  gate.note("down", Json::object({{"name", launched.name}, {"reason", why}}));
+  return notes;
+}
+
+std::vector<std::shared_ptr<Sandbox>> Daemon::all_sandboxes() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Sandbox>> all;
+  all.reserve(sandboxes_.size());
+  for (const auto& entry : sandboxes_) all.push_back(entry.second);
+  return all;
+}
+
+void Daemon::expire_idle() {
+  spares_.expire();
+  for (std::shared_ptr<Sandbox>& sandbox : all_sandboxes()) {
+    if (sandbox->launched().name.empty()) continue;
+    const Duration limit = sandbox->launched().plan.profile.limits.idle;
+    // One that was lost keeps its name until it is asked for, so that the next `exec` can say why.
+    if (const std::string path = sandbox->why_lost().empty() ? dropped_mask(sandbox->launched().plan) : ""; !path.empty()) {
+      sandbox->abandon_unmasked(path);
+    }
+    if (limit.count() > 0 && sandbox->idle_for() > limit) {
+      background_.start([this, idle = std::move(sandbox), limit] { retire(idle, cat("it was idle for ", format_duration(limit))); });
+    }
+  }
+}
+
+bool Daemon::holds_sandboxes() { return !all_sandboxes().empty() || spares_.count() > 0; }
+
+void Daemon::request_stop(std::shared_ptr<Client> client) {
+  const std::lock_guard lock(mutex_);
+  stoppers_.push_back(std::move(client));
+  stop_requested.set();
+}
+
+void Daemon::shut_down() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    for (const auto& launching : gates_) {
+      if (const auto gate = launching.lock()) gate->stop_holding();
+    }
+  }
+  for (const std::shared_ptr<Sandbox>& sandbox : all_sandboxes()) {
+    sandbox->abandon("the daemon was stopped");
+    if (!sandbox->launched().name.empty()) retire(sandbox, "the daemon was stopped");
+  }
+  spares_.shut_down();
+}
+
+std::shared_ptr<Gate> Daemon::open_gate(GateSettings settings, const std::shared_ptr<Client>& client, bool can_prompt) {
+  auto gate = std::make_shared<Gate>(database(), std::move(settings), client);
+  client->attend(gate, can_prompt);
+  const std::lock_guard lock(mutex_);
+  if (stopping_) gate->stop_holding();
+  std::erase_if(gates_, [](const std::weak_ptr<Gate>& old) { return old.expired(); });
+  gates_.push_back(gate);
+  return gate;
+}
+
+}  // namespace keepup

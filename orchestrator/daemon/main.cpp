@@ -1,0 +1,44 @@
+#include <malloc.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/error.h"
+#include "daemon/server.h"
+
+namespace {
+
+void prepare_process() {
+  // Every mode is given in full, and the write broker applies the sandboxed program's own mask.
+  umask(0);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // A connection costs up to six descriptors and a thread; an arena for each thread would cost megabytes.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  mallopt(M_ARENA_MAX, 2);
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("keepupd"));
+}
+
+}  // namespace
+
+// keepup starts this as `keepupd STATE_FOLDER SOCKET`, with that socket already listening on descriptor 3.
+int main(int argc, char** argv) {
+  using namespace keepup;
+  try {
+    constexpr int listener = 3;
+    if (argc != 3) throw Error("keepupd is started by keepup when it is needed", "see 'keepup --help'");
+    prepare_process();
+    serve_clients(argv[1], argv[2], Fd(listener));
+    return 0;
+  } catch (const std::exception& error) {
+    write_all(STDERR_FILENO, render_error(error));
+    return exit_status::failure;
+  }
+}

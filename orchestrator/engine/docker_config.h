@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/environment.h"
+
+// What Docker's own client would read from the environment and from config.json.
+namespace keepup {
+
+struct EngineAddress {
+  std::string socket;
+  std::string origin;  // what chose it, for messages; empty for a default location
+};
+
+// A configured address is used whether or not it answers. Throws for one that is not a unix socket.
+EngineAddress find_engine(const Environment& environment);
+
+// The registry host in an image reference; "docker.io" when it names none.
+std::string registry_of(const std::string& reference);
+// The X-Registry-Auth value for pulling `reference`, from config.json or a credential helper; empty if there is none.
+std::string registry_auth(const std::string& reference, const Environment& environment);
+// The X-Registry-Config value for a build: the credentials of every registry that config.json names.
+std::string build_auth(const Environment& environment);
+
+}  // namespace keepup

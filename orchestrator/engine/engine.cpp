@@ -1,0 +1,143 @@
+#include "engine/engine.h"
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/sockets.h"
+
+namespace keepup {
+namespace {
+
+constexpr std::int64_t oldest_minor = 40;
+constexpr std::int64_t newest_minor = 47;
+constexpr long http_not_found = 404;
+constexpr long http_conflict = 409;
+
+Error refusal(const std::string& doing, const std::string& body) {
+  const std::string message = Json::parse_or_null(body)["message"].text();
+  return Error(cat("the engine could not ", doing, ": ", message.empty() ? trim(body).substr(0, 500) : message));
+}
+
+// The lines of a progress message that are worth showing. Each layer's running byte count is not.
+std::string progress_line(const Json& message) {
+  if (!message["stream"].is_null()) return std::string(trim(message["stream"].text()));
+  if (!message["progressDetail"]["current"].is_null()) return {};
+  return message["id"].text().empty() ? message["status"].text() : cat(message["id"].text(), ": ", message["status"].text());
+}
+
+}  // namespace
+
+std::string choose_api_version(const std::string& offered) {
+  const std::int64_t minor = offered.starts_with("1.") ? parse_integer(offered.substr(2)).value_or(0) : 0;
+  if (minor < oldest_minor) throw Error(cat("the engine speaks API version '", offered, "'"), "keepup needs Docker 19.03 (API 1.40) or newer");
+  return cat("1.", std::min(minor, newest_minor));
+}
+
+Engine::Engine(EngineAddress address) : address_(std::move(address)) {
+  HttpRequest ping = request("GET", "/_ping");
+  ping.silence_limit = std::chrono::seconds(10);
+  version_ = choose_api_version(header_value(send(ping).headers, "Api-Version"));
+}
+
+HttpRequest Engine::request(const std::string& method, const std::string& path) const {
+  HttpRequest made{.method = method, .url = cat("http://localhost", version_.empty() ? "" : "/v", version_, path), .unix_socket = address_.socket};
+  if (method == "POST") made.body = "";
+  return made;
+}
+
+HttpResponse Engine::send(const HttpRequest& request) const {
+  HttpResponse response = http_exchange(request);
+  if (response.failure.empty()) return response;
+  const std::string engine = cat("the Docker engine at ", address_.socket, address_.origin.empty() ? "" : cat(" (from ", address_.origin, ")"));
+  if (connect_unix(address_.socket)) throw Error(cat(engine, " failed: ", response.failure), "check that the engine is healthy with 'docker info'");
+  if (errno == EACCES) throw system_error(cat("cannot use ", engine), "ask to be added to the group that owns the socket (usually 'docker'), then log in again");
+  throw system_error(cat("cannot reach ", engine), "start Docker, or point DOCKER_HOST at a running engine");
+}
+
+Json Engine::call(const HttpRequest& request, const std::string& doing) const {
+  const HttpResponse response = send(request);
+  if (response.status >= 300) throw refusal(doing, response.body);
+  return Json::parse_or_null(response.body);
+}
+
+std::optional<Json> Engine::inspect(const std::string& path) const {
+  const HttpResponse response = send(request("GET", cat(path, "/json")));
+  if (response.status == http_not_found) return std::nullopt;
+  if (response.status >= 300) throw refusal(cat("inspect ", path.substr(1)), response.body);
+  return Json::parse(response.body);
+}
+
+// These calls report failure inside a 200, one JSON object a line, and a line may straddle chunks.
+void Engine::follow(HttpRequest request, const std::string& doing, const Progress& progress) const {
+  std::string pending;
+  std::string failure;
+  request.silence_limit = std::chrono::minutes(30);
+  request.still_wanted = progress.still_wanted;
+  request.on_data = [&](std::string_view data) {
+    pending.append(data);
+    for (std::size_t end = pending.find('\n'); end != std::string::npos; end = pending.find('\n')) {
+      const Json message = Json::parse_or_null(pending.substr(0, end));
+      pending.erase(0, end + 1);
+      failure += cat(message["errorDetail"]["message"].text(), message["message"].text());
+      for (const std::string& line : split(progress_line(message), '\n')) progress.report(line);
+    }
+    return pending.size() < (1U << 20U);
+  };
+  const long status = send(request).status;
+  if (status >= 300 || !failure.empty()) throw refusal(doing, failure.empty() ? pending : failure);
+}
+
+Json Engine::info() const { return call(request("GET", "/info"), "describe itself"); }
+
+std::optional<Json> Engine::inspect_image(const std::string& reference) const { return inspect(cat("/images/", reference)); }
+
+void Engine::import_image(const std::string& reference, std::string_view tar) const {
+  HttpRequest import = request("POST", cat("/images/create?fromSrc=-&repo=", url_escape(reference)));
+  import.headers = {"Content-Type: application/x-tar"};
+  import.body = tar;
+  follow(import, cat("import ", reference), {});
+}
+
+void Engine::pull_image(const std::string& reference, const std::string& auth, const Progress& progress) const {
+  // With no tag the engine would pull every one.
+  const bool pinned = reference.find_first_of(":@", reference.rfind('/') + 1) != std::string::npos;
+  HttpRequest pull = request("POST", cat("/images/create?fromImage=", url_escape(reference), pinned ? "" : "&tag=latest"));
+  if (!auth.empty()) pull.headers = {cat("X-Registry-Auth: ", auth)};
+  follow(pull, cat("pull ", reference), progress);
+}
+
+void Engine::build_image(const std::string& reference, const std::string& dockerfile, std::string_view tar, const std::string& auth,
+                         const Progress& progress) const {
+  HttpRequest build = request("POST", cat("/build?forcerm=1&t=", url_escape(reference), "&dockerfile=", url_escape(dockerfile)));
+  build.headers = {"Content-Type: application/x-tar", cat("X-Registry-Config: ", auth)};
+  build.body = tar;
+  follow(build, cat("build ", dockerfile), progress);
+}
+
+std::string Engine::create_container(const std::string& name, const Json& settings) const {
+  const std::string body = settings.dump();
+  HttpRequest create = request("POST", cat("/containers/create?name=", url_escape(name)));
+  create.headers = {"Content-Type: application/json"};
+  create.body = body;
+  std::string id = call(create, "create the container")["Id"].text();
+  if (id.empty()) throw Error("the engine created a container but gave no id");
+  return id;
+}
+
+void Engine::start_container(const std::string& id) const { call(request("POST", cat("/containers/", id, "/start")), "start the container"); }
+
+std::optional<Json> Engine::inspect_container(const std::string& id) const { return inspect(cat("/containers/", id)); }
+
+void Engine::remove_container(const std::string& id) const {
+  const HttpResponse response = send(request("DELETE", cat("/containers/", id, "?force=1&v=1")));
+  if (response.status >= 300 && response.status != http_not_found && response.status != http_conflict) {
+    throw refusal("remove the container", response.body);
+  }
+}
+
+Json::List Engine::containers_labelled(const std::string& label) const {
+  const std::string filters = Json::object({{"label", Strings{label}}}).dump();
+  return call(request("GET", cat("/containers/json?all=1&filters=", url_escape(filters))), "list containers").list();
+}
+
+}  // namespace keepup

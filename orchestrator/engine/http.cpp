@@ -1,0 +1,156 @@
+#include "engine/http.h"
+
+#include <curl/curl.h>
+#include <netdb.h>
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "base/error.h"
+
+namespace keepup {
+namespace {
+
+constexpr std::size_t most_kept_bytes = std::size_t{64} << 20U;
+
+struct Transfer {
+  const HttpRequest& request;
+  HttpResponse response;
+  Clock::time_point last_heard = Clock::now();
+  curl_off_t uploaded = 0;
+};
+
+std::size_t on_header(char* data, std::size_t /*one*/, std::size_t length, void* state) {
+  auto& transfer = *static_cast<Transfer*>(state);
+  HttpResponse& response = transfer.response;
+  const std::string_view line = trim({data, length});
+  transfer.last_heard = Clock::now();
+  if (line.starts_with("HTTP/")) {
+    response.headers.clear();
+    response.status = parse_integer(line.substr(line.find(' ') + 1, 3)).value_or(0);
+  } else if (!line.empty()) {
+    response.headers.emplace_back(line);
+  } else if (response.status >= 200 && transfer.request.on_head && !transfer.request.on_head(response.status, response.headers)) {
+    return 0;
+  }
+  return length;
+}
+
+std::size_t on_body(char* data, std::size_t /*one*/, std::size_t length, void* state) {
+  auto& transfer = *static_cast<Transfer*>(state);
+  const bool more = transfer.request.on_data ? transfer.request.on_data({data, length})
+                                             : transfer.response.body.append(data, length).size() <= most_kept_bytes;
+  transfer.last_heard = Clock::now();
+  return more ? length : 0;
+}
+
+int on_progress(void* state, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/, curl_off_t sent) {
+  auto& transfer = *static_cast<Transfer*>(state);
+  if (std::exchange(transfer.uploaded, sent) != sent) transfer.last_heard = Clock::now();
+  if (Clock::now() - transfer.last_heard > transfer.request.silence_limit) {
+    transfer.response.failure = cat("no answer for ", format_duration(transfer.request.silence_limit));
+    return 1;
+  }
+  return transfer.request.still_wanted && !transfer.request.still_wanted() ? 1 : 0;
+}
+
+curl_socket_t on_socket(void* state, curlsocktype /*purpose*/, curl_sockaddr* address) {
+  const HttpRequest& request = static_cast<Transfer*>(state)->request;
+  if (request.may_connect) {
+    std::array<char, NI_MAXHOST> text{};
+    getnameinfo(&address->addr, address->addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+    if (!request.may_connect(text.data())) return CURL_SOCKET_BAD;
+  }
+  return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
+void set_body(CURL* curl, const HttpRequest& request) {
+  if (request.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+  if (!request.body) return;
+  curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body->size()));
+  curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body->empty() ? "" : request.body->data());
+}
+
+using Handle = std::unique_ptr<CURL, void (*)(CURL*)>;
+using List = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
+
+Handle make_handle(const std::string& url, const std::string& proxy) {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  Handle handle(started == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
+  if (!handle) throw Error("cannot start libcurl");
+  curl_easy_setopt(handle.get(), CURLOPT_URL, url.c_str());
+  curl_easy_setopt(handle.get(), CURLOPT_PROXY, proxy.c_str());
+  curl_easy_setopt(handle.get(), CURLOPT_NOPROXY, "");
+  curl_easy_setopt(handle.get(), CURLOPT_NOSIGNAL, 1L);
+  return handle;
+}
+
+}  // namespace
+
+HttpResponse http_exchange(const HttpRequest& request) {
+  const Handle handle = make_handle(request.url, request.proxy);
+  CURL* curl = handle.get();
+
+  const List fixed(request.fixed_address.empty() ? nullptr : curl_slist_append(nullptr, request.fixed_address.c_str()), curl_slist_free_all);
+  const List headers(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
+  for (const std::string& header : request.headers) curl_slist_append(headers.get(), header.c_str());
+  Transfer transfer{request};
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  curl_easy_setopt(curl, CURLOPT_RESOLVE, fixed.get());
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
+  if (!request.unix_socket.empty()) curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, request.unix_socket.c_str());
+  if (!request.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, request.ca_file.c_str());
+  set_body(curl, request);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+  curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, on_socket);
+  for (const CURLoption option : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_XFERINFODATA, CURLOPT_OPENSOCKETDATA}) {
+    curl_easy_setopt(curl, option, &transfer);
+  }
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+
+  const CURLcode code = curl_easy_perform(curl);
+  HttpResponse& response = transfer.response;
+  if (code != CURLE_OK && response.failure.empty()) response.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code);
+  return std::move(response);
+}
+
+Tunnel open_tunnel(const std::string& proxy, const std::string& authority) {
+  if (lower(proxy).starts_with("https://")) return {.failure = "a proxy that is itself reached over TLS is not supported"};
+  const Handle handle = make_handle(cat("http://", authority), proxy);
+  CURL* curl = handle.get();
+  curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, 1L);
+  curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
+  const CURLcode code = curl_easy_perform(curl);
+  long status = 0;
+  const char* address = nullptr;
+  curl_socket_t socket = CURL_SOCKET_BAD;
+  curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &status);
+  curl_easy_getinfo(curl, CURLINFO_PRIMARY_IP, &address);
+  Tunnel tunnel{.refused = contains(std::array{400L, 403L, 405L, 501L}, status),
+                .proxy_address = address != nullptr ? address : "",
+                .failure = status >= 300 ? cat("it answered ", status) : curl_easy_strerror(code)};
+  if (code == CURLE_OK && curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &socket) == CURLE_OK) tunnel.socket = duplicate(socket);
+  return tunnel;
+}
+
+std::string header_value(const Strings& headers, std::string_view name) {
+  for (const std::string& header : headers) {
+    const std::size_t colon = header.find(':');
+    if (lower(header.substr(0, colon)) == lower(name)) return std::string(trim(std::string_view(header).substr(colon + 1)));
+  }
+  return {};
+}
+
+std::string url_escape(std::string_view text) {
+  const std::unique_ptr<char, void (*)(void*)> escaped(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+  return escaped && !text.empty() ? escaped.get() : "";
+}
+
+}  // namespace keepup

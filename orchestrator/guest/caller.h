@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace keepup::guest {
+
+// A thread whose system call is being held, seen through /proc. What it shows may change before the call goes on, so
+// it is only ever the basis of a report.
+class Caller {
+ public:
+  // Turns to another thread. Descriptors are kept while it is the same one.
+  void select(pid_t thread);
+  // Call when the thread may get a new memory image.
+  void forget() { memory_.reset(); }
+
+  bool read(std::uint64_t address, void* into, std::size_t length);
+  std::optional<std::string> read_text(std::uint64_t address, std::size_t longest);
+  std::optional<Strings> read_argv(std::uint64_t address);
+
+  // A name by which this process reaches what the caller means by `path` relative to the descriptor `folder`.
+  std::string reach(int folder, const std::string& path) const;
+  mode_t umask() const;
+  std::string program() const;
+
+ private:
+  ssize_t read_some(std::uint64_t address, void* into, std::size_t length);
+
+  pid_t thread_ = 0;
+  std::string proc_;
+  Fd memory_;
+};
+
+}  // namespace keepup::guest

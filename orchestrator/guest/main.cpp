@@ -1,0 +1,24 @@
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/sockets.h"
+#include "guest/probe.h"
+#include "guest/supervisor.h"
+
+int main(int argc, char** argv) {
+  using namespace keepup;
+  try {
+    if (argc > 1 && std::string_view(argv[1]) == "probe") return guest::probe(Strings(argv + 2, argv + argc));
+    // Anywhere else, "kill every other process" would mean the user's.
+    if (getpid() != 1) throw Error("keepup-guest runs only as the first process of a sandbox", "use 'keepup run'");
+    Fd socket = connect_unix(child_of(wire::guest_folder, wire::link_name));
+    if (!socket) throw system_error("cannot reach keepupd");
+    wire::HostLink link(std::move(socket));
+    guest::supervise(link);
+    return 0;
+  } catch (const std::exception& error) {
+    write_all(STDERR_FILENO, render_error(error));
+    return exit_status::failure;
+  }
+}

@@ -1,0 +1,114 @@
+#include "guest/spawn.h"
+
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "base/error.h"
+#include "wire/codec.h"
+
+namespace keepup::guest {
+namespace {
+
+struct Pty {
+  Fd master;
+  Fd slave;
+};
+
+Pty open_pty(const wire::TerminalRequest& request) {
+  Pty pty{Fd(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC))};
+  if (pty.master && unlockpt(pty.master.get()) == 0) pty.slave = Fd(ioctl(pty.master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
+  if (!pty.slave) throw system_error("cannot make a terminal");
+  if (termios modes{}; request.modes.size() == sizeof modes) {
+    std::memcpy(&modes, request.modes.data(), sizeof modes);
+    tcsetattr(pty.slave.get(), TCSANOW, &modes);
+  }
+  const winsize size{.ws_row = request.rows, .ws_col = request.columns};
+  ioctl(pty.slave.get(), TIOCSWINSZ, &size);
+  return pty;
+}
+
+// Runs in the new process. It sends an empty frame, with the listener, once it is set up, then a failure if any.
+[[noreturn]] void become_command(const wire::Start& start, const std::vector<Fd>& streams, const Pty& pty, const Filter& filter, Fd report) {
+  wire::Exited failure;
+  const auto step = [&](wire::StartStep which, bool worked) {
+    if (!worked && failure.failed_step == wire::StartStep::none) failure = {.failed_step = which, .error = errno};
+  };
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  setsid();
+  if (start.terminal.input) ioctl(pty.slave.get(), TIOCSCTTY, 0);
+  std::size_t next = 0;
+  int number = 0;
+  for (const bool is_terminal : {start.terminal.input, start.terminal.output, start.terminal.error}) {
+    step(wire::StartStep::process, dup2(is_terminal ? pty.slave.get() : next < streams.size() ? streams[next++].get() : -1, number++) >= 0);
+  }
+  umask(start.umask);
+  step(wire::StartStep::folder, chdir(start.folder.c_str()) == 0);
+  const Fd listener = filter.empty() ? Fd() : install_watching_filter(filter);
+  step(wire::StartStep::watcher, filter.empty() || listener);
+
+  wire::FrameSocket parent(std::move(report));
+  parent.send_frame("", listener ? std::vector{listener.get()} : std::vector<int>{});
+  if (failure.failed_step == wire::StartStep::none) {
+    std::vector<char*> environment = c_strings(start.environment);
+    environ = environment.data();
+    execvp(start.argv.at(0).c_str(), c_strings(start.argv).data());
+    step(wire::StartStep::program, false);
+  }
+  parent.send_frame(wire::encode(failure), {});
+  _exit(exit_status::not_found);
+}
+
+// Since Linux 6.6 the watcher and a held caller can hand one processor back and forth, which halves the cost of a call.
+void prefer_direct_wakeups(int listener) {
+  constexpr unsigned long set_flags = SECCOMP_IOW(4, std::uint64_t);
+  ioctl(listener, set_flags, 1UL);
+}
+
+}  // namespace
+
+bool Command::is_starting() const { return report && !wait_readable(report.get(), {}); }
+
+wire::Exited Command::exited(int wait_status) const {
+  const auto failure = is_starting() ? std::nullopt : wire::FrameSocket(duplicate(report.get())).receive_frame();
+  wire::Exited result = failure ? wire::decode<wire::Exited>(failure->bytes) : wire::Exited{};
+  result.command = id;
+  result.wait_status = wait_status;
+  if (wait_status == 0) return result;
+  const LimitHits hits = read_limit_hits();
+  result.out_of_memory = hits.memory > hits_before.memory;
+  result.out_of_pids = hits.pids > hits_before.pids;
+  return result;
+}
+
+Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const Filter& filter) {
+  Pty pty = start.terminal.wanted() ? open_pty(start.terminal) : Pty{};
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_error("cannot make a socket");
+  Command command{.id = start.command, .only_command = start.only_command, .report = Fd(ends[0])};
+  Fd child_end(ends[1]);
+  if (!start.only_command) command.hits_before = read_limit_hits();
+
+  command.pid = fork();
+  if (command.pid < 0) throw system_error("cannot start a process");
+  if (command.pid == 0) become_command(start, streams, pty, filter, std::move(child_end));
+  child_end.reset();
+  if (auto ready = wire::FrameSocket(duplicate(command.report.get())).receive_frame(); ready && !ready->fds.empty()) {
+    command.listener = std::move(ready->fds.front());
+    prefer_direct_wakeups(command.listener.get());
+  }
+  command.terminal = std::move(pty.master);
+  return command;
+}
+
+}  // namespace keepup::guest

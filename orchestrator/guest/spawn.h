@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "guest/cgroup.h"
+#include "guest/filters.h"
+#include "wire/guest_messages.h"
+
+namespace keepup::guest {
+
+// A started command. It is kept after its exit for as long as anything that it started is being watched.
+struct Command {
+  std::uint64_t id = 0;
+  pid_t pid = 0;
+  bool running = true;
+  bool only_command = false;
+  Fd listener;
+  Fd terminal;  // the pty's master
+  Fd report;    // how the start failed; closes when the program is running
+  LimitHits hits_before;
+
+  bool is_starting() const;
+  wire::Exited exited(int wait_status) const;
+};
+
+// Starts the command in a session of its own. `streams` are pipes for those of the three that are not the pty.
+// `filter` is empty when nothing is watched. Throws when no process could be made.
+Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const Filter& filter);
+
+}  // namespace keepup::guest

@@ -1,0 +1,183 @@
+#include "guest/supervisor.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <list>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/sockets.h"
+#include "guest/network.h"
+#include "guest/setup.h"
+#include "guest/watcher.h"
+
+namespace keepup::guest {
+namespace {
+
+Fd child_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+void signal_session(pid_t session, int number) {
+  kill(-session, number);
+  for (const std::string& name : list_folder("/proc")) {
+    const auto pid = static_cast<pid_t>(parse_integer(name).value_or(0));
+    if (pid > 1 && getsid(pid) == session && getpgid(pid) != session) kill(pid, number);
+  }
+}
+
+// One thread does everything, so that forking is safe and a sandbox at its process limit can still be supervised.
+class Supervisor {
+ public:
+  Supervisor(wire::HostLink& link, wire::Setup setup) : link_(link), setup_(std::move(setup)), network_(link, setup_), watcher_(link, setup_) {}
+
+  void run() {
+    wire::Ready ready = set_up(setup_);
+    if (setup_.fenced) filter(false, true);
+    link_.send(ready);
+    while (open_) {
+      list_descriptors();
+      // The list changes only when a command starts or ends, so held calls are served without rebuilding it.
+      while (poll(waiting_.data(), waiting_.size(), -1) > 0 && serve_ready()) {
+      }
+    }
+  }
+
+ private:
+  void list_descriptors() {
+    std::erase_if(commands_, [](const Command& command) { return !command.running && !command.listener; });
+    waiting_ = {{link_.fd(), POLLIN, 0}, {children_.get(), POLLIN, 0}};
+    for (const int socket : network_.sockets()) waiting_.push_back({socket, POLLIN, 0});
+    for (const Fd& pipe : discarded_) waiting_.push_back({pipe.get(), POLLIN, 0});
+    for (const Command& command : commands_) waiting_.push_back({command.listener.get(), POLLIN, 0});
+  }
+
+  // False when the list of descriptors may have changed.
+  bool serve_ready() {
+    bool unchanged = true;
+    for (std::size_t i = waiting_.size(); i-- > 2;) {
+      if (waiting_[i].revents != 0) unchanged = serve(waiting_[i]) && unchanged;
+    }
+    if (waiting_[1].revents != 0) reap();
+    if (waiting_[0].revents != 0) receive();
+    return unchanged && waiting_[0].revents == 0 && waiting_[1].revents == 0;
+  }
+
+  bool serve(const pollfd& ready) {
+    const bool readable = (ready.revents & POLLIN) != 0;
+    for (Command& command : commands_) {
+      if (command.listener.get() != ready.fd) continue;
+      if (readable) {
+        watcher_.on_call(command);
+      } else if ((ready.revents & POLLHUP) != 0) {
+        watcher_.forget(command);
+        command.listener.reset();
+      }
+      return readable;
+    }
+    const auto pipe = std::ranges::find(discarded_, ready.fd, &Fd::get);
+    if (pipe == discarded_.end()) {
+      network_.on_readable(ready.fd);
+      return true;
+    }
+    std::array<char, 16384> ignored;
+    if (read(ready.fd, ignored.data(), ignored.size()) > 0) return true;
+    discarded_.erase(pipe);
+    return false;
+  }
+
+  void receive() {
+    auto received = link_.receive();
+    open_ = received.has_value();
+    if (!received) return;
+    std::visit(wire::Overloaded{[](const wire::Setup& /*again*/) {},
+                                [&](const wire::Recheck& /*message*/) { link_.send(wire::Ready{.mount_inodes = mount_inodes(setup_)}); },
+[&](const wire::Start& message) { start(message, received->fds); },
+                                [&](const wire::Signal& message) { signal(message); },
+                                [&](const wire::Verdict& message) { watcher_.on_verdict(message, received->take_fd()); },
+                                [&](const wire::Dial& message) { dial(message); },
+                                [&](const wire::Discard& /*message*/) { std::ranges::move(received->fds, std::back_inserter(discarded_)); }},
+               received->message);
+  }
+
+  const Filter& filter(bool programs, bool writes) {
+    const auto [entry, added] = filters_.try_emplace({programs, writes});
+    if (added && (programs || writes)) entry->second = watching_filter(programs, writes, setup_.workspace_read_only);
+    return entry->second;
+  }
+
+  void start(const wire::Start& message, const std::vector<Fd>& streams) {
+    const Filter& watching = filter(message.watch_programs, message.watch_writes);
+    try {
+      Command& command = commands_.emplace_back(spawn(message, streams, watching));
+      link_.send(wire::Started{command.id}, command.terminal ? std::vector{command.terminal.get()} : std::vector<int>{});
+      command.terminal.reset();
+    } catch (const Error&) {
+      link_.send(wire::Exited{.command = message.command, .failed_step = wire::StartStep::process, .error = errno});
+    }
+  }
+
+  void signal(const wire::Signal& message) const {
+    const auto command = std::ranges::find(commands_, message.command, &Command::id);
+    if (command == commands_.end()) return;
+    if (message.reach == wire::Reach::session) return signal_session(command->pid, message.number);
+    if (command->running) kill(message.reach == wire::Reach::group ? -command->pid : command->pid, message.number);
+  }
+
+  void dial(const wire::Dial& message) {
+    const Fd connection = dial_loopback(message.port);
+    link_.send(wire::Dialed{message.request}, connection ? std::vector{connection.get()} : std::vector<int>{});
+  }
+
+  void reap() {
+    signalfd_siginfo ignored{};
+    if (read(children_.get(), &ignored, sizeof ignored) < 0) return;
+    int status = 0;
+    for (pid_t pid = waitpid(-1, &status, WNOHANG); pid > 0; pid = waitpid(-1, &status, WNOHANG)) {
+      const auto command = std::ranges::find_if(commands_, [&](const Command& one) { return one.running && one.pid == pid; });
+      if (command == commands_.end()) continue;
+      // The exit is reported only once nothing that the command started can act any more.
+      while (command->only_command && (kill(-1, SIGKILL), wait(nullptr)) > 0) {
+      }
+      network_.flush();
+      link_.send(command->exited(status));
+      command->running = false;
+      command->report.reset();
+    }
+  }
+
+  wire::HostLink& link_;
+  wire::Setup setup_;
+  Network network_;
+  Watcher watcher_;
+  Fd children_ = child_signals();
+  std::list<Command> commands_;
+  std::vector<Fd> discarded_;
+  std::map<std::pair<bool, bool>, Filter> filters_;
+  std::vector<pollfd> waiting_;
+  bool open_ = true;
+};
+
+}  // namespace
+
+void supervise(wire::HostLink& link) {
+  auto first = link.receive();
+  if (!first) return;
+  try {
+    Supervisor(link, std::get<wire::Setup>(std::move(first->message))).run();
+  } catch (const Error& error) {
+    link.send(wire::Ready{.failure = error.what(), .hint = error.hint()});
+    throw;
+  }
+}
+
+}  // namespace keepup::guest

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "wire/guest_messages.h"
+
+namespace keepup::guest {
+
+// Sets the sandbox up as the daemon says, then starts, watches and reaps its commands until the link closes.
+void supervise(wire::HostLink& link);
+
+}  // namespace keepup::guest

@@ -1,0 +1,99 @@
+#include "guest/watcher.h"
+
+#include <fcntl.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+
+#include <cerrno>
+#include <climits>
+
+#include "base/files.h"
+
+namespace keepup::guest {
+namespace {
+
+constexpr wire::Verdict proceed{.proceed = true};
+
+void respond(int listener, std::uint64_t call, const wire::Verdict& verdict, int value = 0) {
+  seccomp_notif_resp response{.id = call,
+                              .val = value,
+                              .error = verdict.proceed ? 0 : -verdict.error,
+                              .flags = verdict.proceed ? std::uint32_t{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
+  ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+bool is_foreign_exec(const seccomp_data& data) {
+  return data.nr == seccomp_syscall_resolve_name_arch(data.arch, "execve") || data.nr == seccomp_syscall_resolve_name_arch(data.arch, "execveat");
+}
+
+}  // namespace
+
+template <class Attempt>
+void Watcher::report(Attempt attempt, const Command& command, const Held& held) {
+  // If the caller has died, its id may be another thread's and what was read means nothing.
+  std::uint64_t call = held.call;
+  if (ioctl(held.listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call) != 0) return;
+  attempt.request = ++requests_;
+  attempt.command = command.id;
+  held_.emplace(attempt.request, held);
+  link_.send(std::move(attempt));
+}
+
+void Watcher::on_call(const Command& command) {
+  const int listener = command.listener.get();
+  seccomp_notif held{};
+  if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &held) != 0) return;
+  caller_.select(static_cast<pid_t>(held.pid));
+  const Call* call = find_call(held.data.arch, held.data.nr);
+  if (call != nullptr ? call->action == Action::exec : is_foreign_exec(held.data)) return on_exec(command, call, held);
+  if (call == nullptr) return respond(listener, held.id, proceed);
+
+  auto reading = writes_.read(*call, held.data, caller_);
+  if (const auto* verdict = std::get_if<wire::Verdict>(&reading)) return respond(listener, held.id, *verdict);
+  auto& attempt = std::get<wire::WriteAttempt>(reading);
+  const Held waiting{listener, held.id, (attempt.flags & O_CLOEXEC) != 0};
+  report(std::move(attempt), command, waiting);
+}
+
+void Watcher::on_exec(const Command& command, const Call* call, const seccomp_notif& held) {
+  const int listener = command.listener.get();
+  // The launch was decided before the sandbox was asked to start it.
+  if (static_cast<pid_t>(held.pid) == command.pid && command.is_starting()) return respond(listener, held.id, proceed);
+
+  wire::ProgramAttempt attempt;
+  caller_.forget();
+  const auto path = call != nullptr ? caller_.read_text(held.data.args[call->path], PATH_MAX) : std::nullopt;
+  if (path) {
+    const std::string reached = caller_.reach(call->folder < 0 ? AT_FDCWD : static_cast<int>(held.data.args[call->folder]), *path);
+    // A search of PATH tries many places where there is nothing.
+    if (!exists(reached) && errno == ENOENT) return respond(listener, held.id, proceed);
+    if (auto argv = caller_.read_argv(held.data.args[call->value])) {
+      attempt.program = path->empty() ? read_link(reached).value_or("") : *path;
+      attempt.argv = std::move(*argv);
+    }
+  }
+  caller_.forget();
+  report(std::move(attempt), command, {listener, held.id, false});
+}
+
+void Watcher::on_verdict(const wire::Verdict& verdict, const Fd& file) {
+  const auto entry = held_.extract(verdict.request);
+  if (!entry) return;
+  const Held& held = entry.mapped();
+  if (!file) return respond(held.listener, held.call, verdict);
+  seccomp_notif_addfd handover{.id = held.call,
+                               .flags = SECCOMP_ADDFD_FLAG_SEND,
+                               .srcfd = static_cast<std::uint32_t>(file.get()),
+                               .newfd_flags = held.close_on_exec ? std::uint32_t{O_CLOEXEC} : 0U};
+  if (ioctl(held.listener, SECCOMP_IOCTL_NOTIF_ADDFD, &handover) >= 0) return;
+  // Before Linux 5.14 adding and answering are two steps.
+  handover.flags = 0;
+  const int number = ioctl(held.listener, SECCOMP_IOCTL_NOTIF_ADDFD, &handover);
+  respond(held.listener, held.call, {.error = number < 0 ? errno : 0}, std::max(number, 0));
+}
+
+void Watcher::forget(const Command& command) {
+  std::erase_if(held_, [&](const auto& entry) { return entry.second.listener == command.listener.get(); });
+}
+
+}  // namespace keepup::guest

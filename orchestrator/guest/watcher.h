@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+
+#include "guest/spawn.h"
+#include "guest/write_reader.h"
+
+namespace keepup::guest {
+
+// Holds a command's system calls while the daemon decides. It only reports: the mounts enforce.
+class Watcher {
+ public:
+  Watcher(wire::HostLink& link, const wire::Setup& setup) : link_(link), writes_(setup) {}
+
+  // Takes the next call from the command's listener.
+  void on_call(const Command& command);
+  void on_verdict(const wire::Verdict& verdict, const Fd& file);
+  // Call before closing a listener.
+  void forget(const Command& command);
+
+ private:
+  struct Held {
+    int listener;
+    std::uint64_t call;
+    bool close_on_exec;
+  };
+
+  void on_exec(const Command& command, const Call* call, const seccomp_notif& held);
+  template <class Attempt>
+  void report(Attempt attempt, const Command& command, const Held& held);
+
+  wire::HostLink& link_;
+  WriteReader writes_;
+  Caller caller_;
+  std::map<std::uint64_t, Held> held_;
+  std::uint64_t requests_ = 0;
+};
+
+}  // namespace keepup::guest

@@ -1,0 +1,174 @@
+#include "guest/write_reader.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+
+#include "base/files.h"
+#include "base/path.h"
+
+namespace keepup::guest {
+namespace {
+
+constexpr wire::Verdict proceed{.proceed = true};
+
+class Arguments {
+ public:
+  Arguments(const seccomp_data& data, Caller& caller) : data_(data), caller_(caller) {}
+
+  std::uint64_t operator[](int index) const { return index < 0 ? 0 : data_.args[index]; }
+  int integer(int index) const { return static_cast<int>((*this)[index]); }
+
+  // Empty when the path cannot be read.
+  std::string path(int folder, int path) const {
+    const auto text = (*this)[path] == 0 ? std::optional<std::string>("") : caller_.read_text((*this)[path], PATH_MAX);
+    const int base = folder < 0 ? AT_FDCWD : integer(folder);
+    return !text || (text->empty() && base == AT_FDCWD) ? "" : caller_.reach(base, *text);
+  }
+
+ private:
+  const seccomp_data& data_;
+  Caller& caller_;
+};
+
+// 0, or why the path cannot be written.
+int write_error(const std::string& path) { return faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0 ? 0 : errno; }
+
+// False when the slash could not have been meant, because the name is not a folder.
+bool drop_trailing_slashes(std::string& path, bool makes_folder) {
+  if (!path.ends_with('/')) return true;
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return makes_folder || file_info(path).value_or(FileInfo{}).is_folder();
+}
+
+// The absolute path with every symlink resolved, the last only if the call would follow it. Empty when the call is
+// bound to fail whatever the fence.
+std::string resolve(std::string path, bool follows) {
+  constexpr int most_links = 40;
+  for (int links = 0; links < most_links; ++links) {
+    const std::string name = base_name(path);
+    if (name == "." || name == "..") return follows ? real_path(path).value_or("") : "";
+    const auto target = follows ? read_link(path) : std::nullopt;
+    if (!target) {
+      if (const auto folder = real_path(parent_of(path))) return child_of(*folder, name);
+      // The folder may exist on the host without being mounted. Only a plain path can be placed without it.
+      const std::string guess = errno == ENOENT ? real_path_so_far(path) : "";
+      return has_text(path, "/..") && exists(parent_of(guess)) ? "" : guess;
+    }
+    path = target->starts_with('/') ? *target : child_of(parent_of(path), *target);
+  }
+  return {};
+}
+
+bool read_times(const Call& call, std::uint64_t address, Caller& caller, std::vector<std::int64_t>& numbers) {
+  numbers = {0, UTIME_NOW, 0, UTIME_NOW};
+  if (address == 0) return true;
+  if (!caller.read(address, numbers.data(), numbers.size() * sizeof numbers[0])) return false;
+  if (call.action != Action::old_times) return true;
+  for (const std::size_t microseconds : {1U, 3U}) numbers[microseconds] = std::clamp<std::int64_t>(numbers[microseconds], -1, 1'000'000) * 1000;
+  return true;
+}
+
+// Fills in all but the paths. False when the call cannot be described.
+bool describe(wire::WriteAttempt& attempt, const Call& call, const Arguments& arguments, Caller& caller) {
+  using wire::WriteOp;
+  attempt.mode = static_cast<std::uint32_t>(arguments[call.value]) & 07777U;
+  switch (call.action) {
+    case Action::open:
+    case Action::creat:
+    case Action::mkdir:
+      attempt.op = call.action == Action::mkdir ? WriteOp::mkdir : WriteOp::open;
+      attempt.mode &= ~caller.umask();
+      return true;
+    case Action::truncate:
+      attempt.op = WriteOp::truncate;
+      attempt.numbers = {static_cast<std::int64_t>(arguments[call.value])};
+      return true;
+    case Action::unlink:
+    case Action::rmdir:
+      attempt.op = call.action == Action::rmdir || (attempt.flags & AT_REMOVEDIR) != 0 ? WriteOp::rmdir : WriteOp::unlink;
+      return true;
+    case Action::rename:
+    case Action::link:
+      attempt.op = call.action == Action::rename ? WriteOp::rename : WriteOp::link;
+      return !attempt.source.empty();
+    case Action::symlink:
+      attempt.op = WriteOp::symlink;
+      attempt.source = caller.read_text(arguments[call.value], PATH_MAX).value_or("");
+      return !attempt.source.empty();
+    case Action::chmod:
+      attempt.op = WriteOp::chmod;
+      return true;
+    case Action::chown:
+      attempt.op = WriteOp::chown;
+      attempt.numbers = {arguments.integer(call.value), arguments.integer(call.value + 1)};
+      return true;
+    case Action::times:
+    case Action::old_times:
+      attempt.op = WriteOp::times;
+      return read_times(call, arguments[call.value], caller, attempt.numbers);
+    default:
+      return false;
+  }
+}
+
+bool follows_last_link(const Call& call, int flags) {
+  if (call.action != Action::open) return call.follows && (call.action == Action::creat || (flags & AT_SYMLINK_NOFOLLOW) == 0);
+  return (flags & O_NOFOLLOW) == 0 && (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
+}
+
+bool is_read_only(const std::string& path) {
+  struct statvfs filesystem {};
+  return statvfs(path.c_str(), &filesystem) == 0 && (filesystem.f_flag & ST_RDONLY) != 0;
+}
+
+}  // namespace
+
+WriteReader::WriteReader(const wire::Setup& setup) {
+  for (const std::string& point : setup.mount_points) mount_names_.insert(base_name(point));
+}
+
+// This runs for every write, so the usual case costs one system call.
+bool WriteReader::meets_fence(const std::string& reached, bool follows) const {
+  if (reached.starts_with("/dev/")) return false;
+  if (follows) {
+    const int error = write_error(reached);
+    if (error != ENOENT) return error == EROFS || error == EACCES;
+    if (read_link(reached)) return true;
+  } else if (mount_names_.contains(std::string_view(reached).substr(reached.rfind('/') + 1)) && is_read_only(reached)) {
+    return true;
+  }
+  const int error = write_error(parent_of(reached));
+  return error == EROFS || error == EACCES || error == ENOENT;
+}
+
+std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& call, const seccomp_data& data, Caller& caller) const {
+  const Arguments arguments(data, caller);
+  const int flags = call.action == Action::creat ? O_CREAT | O_WRONLY | O_TRUNC : arguments.integer(call.flags);
+  std::string path = arguments.path(call.folder, call.path);
+  std::string old_path = call.old_path < 0 ? "" : arguments.path(call.old_folder, call.old_path);
+  const bool moves_folder = call.action == Action::rename && path.ends_with('/') && is_folder(old_path);
+  if (path.empty() || !drop_trailing_slashes(path, call.action == Action::mkdir || moves_folder) || !drop_trailing_slashes(old_path, false)) return proceed;
+
+  const bool follows = follows_last_link(call, flags) || arguments[call.path] == 0;
+  if (!meets_fence(path, follows) && (call.action != Action::rename || old_path.empty() || !meets_fence(old_path, false))) return proceed;
+
+  wire::WriteAttempt attempt{.path = resolve(path, follows), .flags = flags};
+  if (attempt.path.empty() || (call.action == Action::open && (flags & O_PATH) != 0)) return proceed;
+  if (call.action == Action::mkdir && file_info(attempt.path)) return proceed;
+  // Told that these are unsupported, programs fall back to a named temporary file and to chmod.
+  if (call.action == Action::xattr || (call.action == Action::open && (flags & O_TMPFILE) == O_TMPFILE)) {
+    return is_read_only(attempt.path) ? wire::Verdict{.error = EOPNOTSUPP} : proceed;
+  }
+  if (!old_path.empty()) attempt.source = resolve(old_path, call.action == Action::link && (flags & AT_SYMLINK_FOLLOW) != 0);
+  if (!describe(attempt, call, arguments, caller)) return proceed;
+  attempt.program = caller.program();
+  return attempt;
+}
+
+}  // namespace keepup::guest

@@ -1,0 +1,140 @@
+#include "plan/mounts.h"
+
+#include "base/path.h"
+#include "plan/plan.h"
+
+namespace keepup {
+namespace {
+
+class MountPlanner {
+ public:
+  explicit MountPlanner(const SandboxPlan& plan) : plan_(plan), host_(plan.host) {}
+
+  // Each step may narrow what the ones before it opened.
+  std::vector<Mount> plan() {
+    if (plan_.fenced()) {
+      add_folders();
+      add_git();
+      for (const std::string& path : host_.protected_paths) guard(path);
+    } else {
+      add_whole_filesystem();
+    }
+    add_submounts();
+    add_masks();
+    add_pins();
+    if (plan_.profile.caches && plan_.fenced()) {
+      put({host_.cache_folder, child_of(plan_.home, ".cache"), Access::read_write, MountRole::cache});
+    }
+    std::ranges::sort(mounts_, {}, &Mount::guest_path);
+    return std::move(mounts_);
+  }
+
+ private:
+  void put(Mount mount) {
+    std::erase_if(mounts_, [&](const Mount& old) { return old.guest_path == mount.guest_path; });
+    if (const auto known = host_.files.find(mount.host_path); known != host_.files.end()) mount.file = known->second;
+    mounts_.push_back(std::move(mount));
+  }
+  void put(const std::string& path, Access access, MountRole role) { put({path, path, access, role}); }
+
+  bool is_writable(const std::string& path) const {
+    const Mount* holder = mount_holding(mounts_, path);
+    return holder != nullptr && holder->access == Access::read_write;
+  }
+
+  void add_whole_filesystem() {
+    constexpr std::array of_the_image{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/run"};
+    for (const std::string& path : host_.whole_filesystem) {
+      if (plan_.uses_host_image() || !contains(of_the_image, path)) put(path, Access::read_write, MountRole::extra);
+    }
+    if (!is_writable(plan_.workspace) && plan_.workspace != "/") put(plan_.workspace, Access::read_write, MountRole::workspace);
+  }
+
+  void add_folders() {
+    for (const auto& [inside, real] : host_.toolchain.mounts) put({real, inside, Access::read_only, MountRole::toolchain});
+    const bool writable = plan_.profile.fence == Fence::workspace_write;
+    for (const std::string& path : host_.readable) put(path, Access::read_only, MountRole::extra);
+    put(plan_.workspace, writable ? Access::read_write : Access::read_only, MountRole::workspace);
+    for (const std::string& path : host_.writable) {
+      put(path, Access::read_write, path == plan_.workspace ? MountRole::workspace : MountRole::extra);
+    }
+  }
+
+  void add_git() {
+    const std::string& common = host_.git.common;
+    if (common.empty() || contains(host_.writable, common)) return;
+    if (is_writable(common) || mount_holding(mounts_, common) == nullptr) put(common, Access::read_only, MountRole::git);
+    // objects/info holds `alternates`, which can point the host's git at another repository. Without that folder to
+    // guard, every object goes through the broker.
+    const std::string objects = child_of(common, "objects");
+    const std::string info = child_of(objects, "info");
+    if (!plan_.git_is_open() || !host_.files.at(objects).is_folder() || !host_.files.at(info).is_folder()) return;
+    put(objects, Access::read_write, MountRole::git);
+    put(info, Access::read_only, MountRole::git);
+  }
+
+  void guard(const std::string& path) {
+    if (is_writable(path) && !contains(host_.writable, path)) put(path, Access::read_only, MountRole::guard);
+  }
+
+  // A read-only bind would leave what is mounted beneath it writable, so each of those is bound by itself.
+  void add_submounts() {
+    for (const std::string& point : host_.mount_table) {
+      const Mount* holder = mount_holding(mounts_, point);
+      if (holder != nullptr && holder->access == Access::read_only && holder->host_path == holder->guest_path) {
+        put(point, Access::read_only, holder->role);
+      }
+    }
+  }
+
+  void add_masks() {
+    for (const std::string& path : host_.hidden_paths) {
+      // A toolchain that is reached through a symlink shows the same file under a second name.
+      for (const Mount& mount : std::vector(mounts_)) {
+        if (mount.host_path != mount.guest_path && is_within(path, mount.host_path)) {
+          mask(path, cat(mount.guest_path, path.substr(mount.host_path.size())));
+        }
+      }
+      mask(path, path);
+    }
+    if (!plan_.fenced()) return;
+    for (const std::string& path : host_.toolchain.credentials) mask(path, path);
+  }
+
+  void mask(const std::string& host_path, const std::string& guest_path) {
+    const bool was_mounted = std::erase_if(mounts_, [&](const Mount& mount) { return is_within(mount.guest_path, guest_path); }) > 0;
+    const Mount* holder = mount_holding(mounts_, guest_path);
+    if (holder == nullptr ? was_mounted : holder->role != MountRole::mask) put({host_path, guest_path, Access::read_only, MountRole::mask});
+  }
+
+  void add_pins() {
+    for (const Mount& mount : std::vector(mounts_)) {
+      if (mount.access == Access::read_write && mount.role != MountRole::workspace) continue;
+      for (std::string above = parent_of(mount.guest_path); is_writable(above); above = parent_of(above)) {
+        if (mount_holding(mounts_, above)->guest_path != above) put(above, Access::read_write, MountRole::pin);
+      }
+    }
+  }
+
+  const SandboxPlan& plan_;
+  const HostFacts& host_;
+  std::vector<Mount> mounts_;
+};
+
+}  // namespace
+
+Json Mount::to_json() const { return Json::object({{"path", guest_path}, {"access", name_of(access)}, {"role", name_of(role)}}); }
+
+std::vector<Mount> plan_mounts(const SandboxPlan& plan) { return MountPlanner(plan).plan(); }
+
+const Mount* mount_holding(const std::vector<Mount>& mounts, std::string_view guest_path) {
+  const Mount* innermost = nullptr;
+  for (const Mount& mount : mounts) {
+    if (is_within(guest_path, mount.guest_path) && (innermost == nullptr || mount.guest_path.size() > innermost->guest_path.size())) {
+      innermost = &mount;
+    }
+  }
+  return innermost;
+}
+
+}  // namespace keepup

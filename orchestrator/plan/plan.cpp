@@ -1,0 +1,121 @@
+#include "plan/plan.h"
+
+#include "base/digest.h"
+#include "base/path.h"
+#include "plan/home.h"
+#include "plan/variables.h"
+#include "wire/codec.h"
+
+namespace keepup {
+namespace {
+
+constexpr std::uint16_t first_route_port = 30400;
+
+void plan_ports(SandboxPlan& plan) {
+  const Profile& profile = plan.profile;
+  if (!profile.routes.empty() && (profile.network == NetworkMode::none || !plan.fenced())) {
+    throw Error(cat("the route '", profile.routes.begin()->first, "' needs a fenced sandbox with a network"),
+                "use network mode gated, with sandbox read-only or workspace-write");
+  }
+  if (profile.network == NetworkMode::none || plan.shares_host_network()) return;
+  for (const std::uint16_t port : profile.published_ports) {
+    if (contains(profile.host_ports, port)) {
+      throw Error(cat("port ", port, " is both published and a host port"), "a port can lead one way only; drop one of the two");
+    }
+  }
+  plan.setup.served_ports = profile.host_ports;
+  std::uint16_t port = first_route_port;
+  for (const auto& route : profile.routes) {
+    while (contains(plan.setup.served_ports, port) || contains(profile.published_ports, port)) ++port;
+    plan.setup.served_ports.push_back(port);
+    plan.route_ports[port] = route.first;
+  }
+}
+
+void plan_setup(SandboxPlan& plan) {
+  wire::Setup& setup = plan.setup;
+  setup.uid = plan.host.user.uid;
+  setup.gid = plan.host.user.gid;
+  setup.groups = plan.host.user.groups;
+  setup.fenced = plan.fenced();
+  setup.workspace_read_only = plan.profile.fence == Fence::read_only;
+  setup.outbound = plan.profile.network == NetworkMode::open    ? wire::Outbound::untouched
+                   : plan.profile.network == NetworkMode::gated ? wire::Outbound::hand_over
+                                                                : wire::Outbound::refuse;
+  for (const Mount& mount : plan.mounts) {
+    setup.mount_points.push_back(mount.guest_path);
+    for (std::string above = parent_of(mount.guest_path); above.starts_with("/tmp/"); above = parent_of(above)) {
+      if (mount_holding(plan.mounts, above) == nullptr) add_unique(setup.sealed_folders, above);
+    }
+  }
+}
+
+}  // namespace
+
+bool SandboxPlan::git_is_open() const { return profile.fence == Fence::workspace_write && profile.watch_writes; }
+
+std::string SandboxPlan::container_key() const {
+  wire::Encoder key;
+  const auto put_file = [&](const FileInfo& file) {
+    key.put(file.device);
+    key.put(file.inode);
+    key.put(file.born_ns);
+    // A file that was unlinked and linked back is the same inode, yet the mount over it is gone.
+    key.put(file.is_folder() ? 0 : file.changed_ns);
+  };
+  for (const Mount& mount : mounts) {
+    key.put(mount.host_path);
+    key.put(mount.access);
+    key.put(mount.role);
+    put_file(mount.file);
+  }
+  put_file(host.files.at(host.guest_program));
+  key.put(setup);
+  key.put(cat(profile.image, '\n', profile.dockerfile, '\n', home));
+  for (const auto& [name, address] : profile.host_addresses) key.put(cat(name, ' ', address));
+  for (const std::int64_t limit : {profile.limits.memory, profile.limits.pids, profile.limits.shm}) key.put(limit);
+  key.put(profile.limits.cpus);
+  return sha256_hex(key.take());
+}
+
+Json SandboxPlan::describe() const {
+  Json::List listed;
+  for (const Mount& mount : mounts) listed.push_back(mount.to_json());
+  return Json::object({{"backend", "docker"},
+                       {"profile", profile.name},
+                       {"mode", name_of(profile.fence)},
+                       {"approval", profile.approval.text()},
+                       {"network", name_of(profile.network)},
+                       {"container_id", Json()},
+                       {"image", describe_image()},
+                       {"image_id", Json()},
+                       {"mounts", std::move(listed)},
+                       {"limits", profile.limits.to_json()}});
+}
+
+Strings command_or_default(const Strings& command, const SandboxPlan& plan) {
+  if (!command.empty()) return command;
+  if (!plan.profile.command.empty()) return plan.profile.command;
+  return {plan.variables.contains("SHELL") ? plan.variables.at("SHELL") : "/bin/sh"};
+}
+
+SandboxPlan plan_sandbox(Profile profile, const Site& site, HostFacts host) {
+  SandboxPlan plan{.profile = std::move(profile), .host = std::move(host), .workspace = site.workspace};
+  plan.home = plan.fenced() ? sandbox_home : site.folders.home;
+  // The engine refuses more processors than the machine has, and all of them is no limit.
+  if (plan.profile.limits.cpus >= plan.host.cpus) plan.profile.limits.cpus = 0;
+  plan.mounts = plan_mounts(plan);
+  const Mount* start = mount_holding(plan.mounts, plan.host.cwd);
+  if (start == nullptr || start->role == MountRole::mask) {
+    const std::string& place = plan.profile.setting("cwd").place;
+    throw Error(cat(place, place.empty() ? "" : ": ", "the folder ", plan.host.cwd, " is hidden or not mounted"),
+                "start in the workspace, or mount the folder with --readable");
+  }
+  plan_ports(plan);
+  plan_setup(plan);
+  if (plan.fenced()) plan.setup.home = plan_home(plan, site);
+  plan.variables = plan_variables(plan, site);
+  return plan;
+}
+
+}  // namespace keepup

@@ -1,0 +1,76 @@
+#include "plan/variables.h"
+
+#include "base/path.h"
+
+namespace keepup {
+namespace {
+
+constexpr std::array shell_basics{"TERM",     "COLORTERM",       "NO_COLOR",         "LANG",
+                                  "LANGUAGE", "LC_*",            "TZ",               "GIT_AUTHOR_NAME",
+                                  "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"};
+
+template <class Patterns>
+void copy_matching(Environment& into, const Environment& from, const Patterns& patterns) {
+  for (const auto& entry : from) {
+    if (std::ranges::any_of(patterns, [&](std::string_view pattern) { return glob_match(pattern, entry.first); })) {
+      into[entry.first] = entry.second;
+    }
+  }
+}
+
+bool is_visible(const SandboxPlan& plan, const std::string& path) {
+  return mount_holding(plan.mounts, path) != nullptr ||
+         std::ranges::any_of(plan.host.toolchain.links, [&](const auto& link) { return is_within(path, link.first); });
+}
+
+void add_host_tools(Environment& variables, const SandboxPlan& plan, const Environment& caller) {
+  variables.insert(plan.host.toolchain.variables.begin(), plan.host.toolchain.variables.end());
+  Strings path;
+  for (const std::string& entry : split(cat(variable(caller, "PATH"), ":/usr/local/bin:/usr/bin:/bin"), ':')) {
+    if (is_visible(plan, entry)) add_unique(path, entry);
+  }
+  variables["PATH"] = join(path, ":");
+  for (const char* name : {"SHELL", "VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (is_visible(plan, variable(caller, name))) variables[name] = caller.at(name);
+  }
+}
+
+void add_routes(Environment& variables, const SandboxPlan& plan, const Environment& caller) {
+  for (const auto& [port, name] : plan.route_ports) {
+    const Route& route = plan.profile.routes.at(name);
+    const std::string& place = plan.profile.setting(cat("routes.", name, ".secret")).place;
+    const std::string secret(trim(variable(caller, route.secret)));
+    if (secret.empty()) throw Error(cat(place, ": the secret ", route.secret, " is not set"), cat("export ", route.secret, " before the run"));
+    if (printable(secret) != secret) throw Error(cat(place, ": the secret ", route.secret, " holds a control character"), "set it to one line");
+    variables.erase(route.secret);
+    variables[route.key_env.empty() ? route.secret : route.key_env] = stand_in_key;
+    variables[route.base_url_env] = cat("http://127.0.0.1:", port);
+    for (const auto& [other, value] : variables) {
+      if (trim(value) == secret && other != route.base_url_env) {
+        throw Error(cat(place, ": the variable ", other, " would carry the secret ", route.secret, " inside"), cat("do not pass ", other));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Environment passed_variables(const Profile& profile, const Environment& caller) {
+  Environment passed = profile.variables;
+  Environment inherited;
+  copy_matching(inherited, caller, profile.inherited_variables);
+  passed.merge(inherited);
+  return passed;
+}
+
+Environment plan_variables(const SandboxPlan& plan, const Site& site) {
+  // Without optional locks, `git status` does not try to refresh the index.
+  Environment variables{{"HOME", plan.home}, {"KEEPUP_SANDBOX", plan.profile.name}, {"GIT_OPTIONAL_LOCKS", "0"}};
+  copy_matching(variables, site.environment, shell_basics);
+  if (plan.uses_host_image()) add_host_tools(variables, plan, site.environment);
+  for (auto& [name, value] : passed_variables(plan.profile, site.environment)) variables[name] = std::move(value);
+  add_routes(variables, plan, site.environment);
+  return variables;
+}
+
+}  // namespace keepup

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "plan/plan.h"
+
+namespace keepup {
+
+// What a route's key variable holds inside the sandbox.
+constexpr const char* stand_in_key = "keepup-stand-in-key";
+
+// The command's variables: what a shell needs, then what the profile passes. Throws when a route's secret is unset
+// or would be passed as well.
+Environment plan_variables(const SandboxPlan& plan, const Site& site);
+// The variables that `profile` inherits from the caller or sets.
+Environment passed_variables(const Profile& profile, const Environment& caller);
+
+}  // namespace keepup

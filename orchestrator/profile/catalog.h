@@ -1,0 +1,22 @@
+#pragma once
+
+#include "profile/profile.h"
+
+// Finds profiles by name in the layers and follows `extends`.
+namespace keepup {
+
+struct CatalogEntry {
+  std::string name;
+  Layer layer;
+  std::string path;
+};
+
+// Every profile that a name can select, built-in ones first.
+std::vector<CatalogEntry> list_profiles(const Site& site);
+
+// A profile's files, the base first. `reference` is a name or, with a slash or .yaml in it, a path from `folder`.
+// No name is looked for in a layer above `highest`.
+std::vector<Source> profile_chain(const std::string& reference, const std::string& folder, Layer highest, const Site& site);
+bool has_profile(const std::string& name, Layer highest, const Site& site);
+
+}  // namespace keepup

@@ -1,0 +1,43 @@
+#include "profile/ceiling.h"
+
+#include "profile/keys.h"
+#include "profile/widening.h"
+
+namespace keepup {
+
+Ceiling::Ceiling(const Source& config, const Site& site) {
+  yaml::Node node = (*config.root)["ceiling"];
+  node.allow_only({"sandbox", "network", "approval", "limits", "bypass"});
+  if (node["network"].is_map()) node["network"].allow_only({"mode"});
+  place_ = cat(config.path, ':', node.line);
+  if (!node["bypass"].key.empty()) bypass_ = node["bypass"].parse(parse_boolean);
+  std::erase_if(node.children, [](const yaml::Node& entry) { return entry.key == "bypass"; });
+  apply_file(most_, config, node, site);
+}
+
+void Ceiling::lower_defaults(Profile& profile) const {
+  for (const std::string& name : exceeded_limits(most_.limits, profile.limits)) {
+    const Setting& most = most_.setting(cat("limits.", name));
+    if (profile.setting(most.key).layer != Layer::built_in) continue;
+    apply_flag(profile, {most.place, most.key, most.value}, {}, "/");
+    profile.settings.back().layer = Layer::system;
+  }
+}
+
+Strings Ceiling::exceeded_by(const Profile& profile) const {
+  Strings targets;
+  if (profile.fence > most_.fence) targets.push_back(cat("sandbox:", name_of(profile.fence)));
+  if (profile.network > most_.network) targets.push_back(cat("network:", name_of(profile.network)));
+  if (most_.fence == Fence::read_only) {
+    for (const std::string& path : profile.writable) targets.push_back(cat("mount:rw:", path));
+  }
+  for (const Kind kind : profile.approval.asked) {
+    if (!most_.approval.asks(kind)) targets.push_back(cat("approval:", key_of(kind)));
+  }
+  for (const std::string& key : exceeded_limits(most_.limits, profile.limits)) targets.push_back(cat("limit:", key));
+  return targets;
+}
+
+bool Ceiling::forbids_bypass() const { return !bypass_ || !exceeded_by(Ceiling().most_).empty(); }
+
+}  // namespace keepup

@@ -1,0 +1,208 @@
+#include "profile/host/facts.h"
+
+#include <unistd.h>
+
+#include "base/path.h"
+#include "profile/host/sensitive.h"
+
+namespace keepup {
+namespace {
+
+// Each real path with what it is.
+using OwnPlaces = std::vector<std::pair<std::string, const char*>>;
+
+OwnPlaces own_places(const Site& site, const std::string& engine_socket) {
+  OwnPlaces places{{real_path_so_far(site.folders.home), "the home folder"},
+                   {real_path_so_far(site.folders.state), "keepup's state"},
+                   {real_path_so_far(site.folders.config), "keepup's configuration"}};
+  if (const auto system = real_path(site.folders.system)) places.emplace_back(*system, "keepup's configuration");
+  for (const std::string& socket : {engine_socket, std::string("/run/docker.sock"), std::string("/run/containerd/containerd.sock")}) {
+    if (const auto real = real_path(socket)) places.emplace_back(*real, "the engine's socket");
+  }
+  return places;
+}
+
+std::string objection(const std::string& path, const OwnPlaces& places) {
+  if (path == "/") return "it is the whole filesystem";
+  for (const char* kernel : {"/proc", "/sys", "/dev"}) {
+    if (is_within(path, kernel) && !path.starts_with("/dev/shm/")) return cat("it is part of ", kernel);
+  }
+  for (const auto& [place, what] : places) {
+    if (is_within(place, path)) return cat(path == place ? "it is " : "it holds ", what, " (", place, ")");
+    if (std::string_view(what).starts_with("keepup") && is_within(path, place)) return cat("it is part of ", what);
+  }
+  return {};
+}
+
+Identity identity_for(const FileInfo& workspace) {
+  if (geteuid() == 0) return {workspace.owner, workspace.group};
+  std::vector<gid_t> groups(static_cast<std::size_t>(std::max(getgroups(0, nullptr), 0)));
+  groups.resize(static_cast<std::size_t>(std::max(getgroups(static_cast<int>(groups.size()), groups.data()), 0)));
+  return {geteuid(), getegid(), groups};
+}
+
+Strings read_mount_table() {
+  Strings points;
+  for (const std::string& line : split(read_file_or_empty("/proc/self/mounts", 16 * default_read_limit), '\n')) {
+    const std::size_t start = line.find(' ') + 1;
+    std::string point = line.substr(start, line.find(' ', start) - start);
+    for (const auto& [escape, letter] : {std::pair{"\\040", " "}, {"\\011", "\t"}, {"\\012", "\n"}, {"\\134", "\\"}}) {
+      point = replace_all(std::move(point), escape, letter);
+    }
+    points.push_back(std::move(point));
+  }
+  return points;
+}
+
+class Inspector {
+ public:
+  Inspector(const Profile& profile, const Site& site, const std::string& engine_socket)
+      : profile_(profile), site_(site), places_(own_places(site, engine_socket)), fenced_(profile.fence != Fence::full_access) {}
+
+  HostFacts inspect() {
+    check_workspace();
+    facts_.user = identity_for(note(site_.workspace));
+    facts_.writable = resolve_mounts("additional_directories", profile_.writable);
+    facts_.readable = resolve_mounts("readable_directories", profile_.readable);
+    facts_.cwd = profile_.cwd.empty() ? site_.folder : real_path(profile_.cwd).value_or("");
+    if (!is_folder(facts_.cwd)) {
+      throw Error(cat(profile_.setting("cwd").place, ": the folder ", profile_.cwd, " does not exist"), "name a folder to start in");
+    }
+    find_git();
+    if (fenced_) find_protected();
+    if (!fenced_) find_top_folders();
+    if (fenced_ || !profile_.hidden.empty()) facts_.hidden_paths = hidden_paths(profile_, site_, facts_.git);
+    if (profile_.image == host_image && profile_.dockerfile.empty()) find_host_tools();
+    for (const std::string& path : facts_.hidden_paths) note_with_parents(path);
+    find_submounts();
+    facts_.cache_folder = child_of(project_folder(site_), "cache");
+    facts_.guest_program = child_of(programs_folder(), "keepup-guest");
+    note(facts_.guest_program);
+    facts_.cpus = static_cast<unsigned>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
+    return std::move(facts_);
+  }
+
+ private:
+  const FileInfo& note(const std::string& path) {
+    const auto [entry, added] = facts_.files.try_emplace(path);
+    if (added) entry->second = file_info(path).value_or(FileInfo{});
+    return entry->second;
+  }
+
+  void note_with_parents(const std::string& path) {
+    for (std::string part = path; part != "/"; part = parent_of(part)) note(part);
+  }
+
+  void check_workspace() const {
+    if (const std::string why = fenced_ ? objection(site_.workspace, places_) : ""; !why.empty()) {
+      throw Error(cat("cannot use ", site_.workspace, " as the workspace: ", why), "change to a project's folder, or name one with --cd");
+    }
+  }
+
+  Strings resolve_mounts(std::string_view key, const Strings& paths) {
+    Strings resolved;
+    for (const std::string& path : paths) {
+      const std::string& place = profile_.setting(key, path).place;
+      const auto real = real_path(path);
+      if (!real) throw system_error(cat(place, ": cannot mount ", path), "create the folder first, or correct the path");
+      std::string why = fenced_ ? objection(*real, places_) : "";
+      if (*real != path && passes_writable_link(path)) why = cat("a symlink that a sandbox could have made leads it to ", *real);
+      if (!note(*real).is_folder() && !note(*real).is_regular()) why = "it is neither a folder nor a regular file";
+      if (!why.empty()) throw Error(cat(place, ": cannot mount ", path, ": ", why), "name the narrower, real folder that the command needs");
+      note_with_parents(*real);
+      add_unique(resolved, *real);
+    }
+    return resolved;
+  }
+
+  bool passes_writable_link(const std::string& path) const {
+    for (std::string part = path; part != "/"; part = parent_of(part)) {
+      const std::string folder = real_path_so_far(parent_of(part));
+      const auto holds = [&](const std::string& root) { return is_within(folder, real_path_so_far(root)); };
+      if (read_link(part) && (holds(site_.workspace) || std::ranges::any_of(profile_.writable, holds))) return true;
+    }
+    return false;
+  }
+
+  void find_git() {
+    facts_.git = git_layout(site_.workspace);
+    const std::string why = facts_.git.common.empty() ? "" : objection(facts_.git.common, places_);
+    if (!why.empty()) facts_.git = {.problem = cat(facts_.git.common, " is not mounted: ", why)};
+    if (fenced_) facts_.git_preferences = git_preferences(site_);
+    if (facts_.git.common.empty()) return;
+    for (const char* part : {"", "/objects", "/objects/info"}) note(cat(facts_.git.common, part));
+  }
+
+  void find_protected() {
+    Strings roots = facts_.writable;
+    add_unique(roots, site_.workspace);
+    Strings paths;
+    for (const std::string& root : roots) {
+      const GitLayout git = root == site_.workspace ? facts_.git : git_layout(root);
+      std::ranges::move(protected_candidates(root, git), std::back_inserter(facts_.guarded_paths));
+      const auto overlaps = [&](const std::string& open) { return is_within(open, root) || is_within(root, open); };
+      if (profile_.fence == Fence::read_only && std::ranges::none_of(facts_.writable, overlaps)) continue;
+      std::ranges::move(existing_protected(root, git), std::back_inserter(paths));
+    }
+    for (const std::string& path : profile_.restricted) {
+      if (std::ranges::none_of(roots, [&](const std::string& root) { return path != root && is_within(path, root); })) continue;
+      paths.push_back(path);
+      if (!exists(path)) add_unique(facts_.guarded_paths, path);
+    }
+    // With this file, git takes the workspace itself for a bare repository once .git is out of the way.
+    facts_.guarded_paths.push_back(child_of(site_.workspace, "HEAD"));
+    for (const char* program : {"keepup", "keepupd", "keepup-guest"}) paths.push_back(child_of(programs_folder(), program));
+    for (const std::string& path : paths) {
+      const auto real = real_path(path);
+      if (!real || contains(roots, *real)) continue;
+      add_unique(facts_.protected_paths, *real);
+      note_with_parents(*real);
+    }
+  }
+
+  void find_top_folders() {
+    for (const std::string& name : list_folder("/")) {
+      const std::string path = child_of("/", name);
+      if (note(path).is_folder() && name != "proc" && name != "sys" && name != "dev") facts_.whole_filesystem.push_back(path);
+    }
+  }
+
+  void find_host_tools() {
+    Strings off_limits{site_.workspace};
+    for (const auto& place : places_) off_limits.push_back(place.first);
+    facts_.toolchain = find_toolchain(site_, off_limits);
+    for (const auto& mount : facts_.toolchain.mounts) note(mount.second);
+    for (const std::string& path : facts_.toolchain.credentials) note(path);
+  }
+
+  void find_submounts() {
+    Strings roots = facts_.readable;
+    roots.push_back(site_.workspace);
+    roots.push_back(facts_.git.common);
+    for (const auto& mount : facts_.toolchain.mounts) roots.push_back(mount.second);
+    for (std::string& point : read_mount_table()) {
+      const auto holds = [&](const std::string& root) { return point != root && is_within(point, root); };
+      if (std::ranges::any_of(roots, holds) && (note(point).is_folder() || note(point).is_regular())) {
+        add_unique(facts_.mount_table, std::move(point));
+      }
+    }
+  }
+
+  const Profile& profile_;
+  const Site& site_;
+  OwnPlaces places_;
+  bool fenced_;
+  HostFacts facts_;
+};
+
+}  // namespace
+
+HostFacts inspect_host(const Profile& profile, const Site& site, const std::string& engine_socket) {
+  return Inspector(profile, site, engine_socket).inspect();
+}
+
+std::string mount_objection(const std::string& path, const Site& site, const std::string& engine_socket) {
+  return objection(path, own_places(site, engine_socket));
+}
+
+}  // namespace keepup

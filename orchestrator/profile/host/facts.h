@@ -1,0 +1,41 @@
+#pragma once
+
+#include "base/files.h"
+#include "profile/host/git.h"
+#include "profile/host/toolchain.h"
+#include "profile/profile.h"
+
+namespace keepup {
+
+struct Identity {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::vector<gid_t> groups;
+};
+
+// What planning needs to know of the host. Paths are real: no symlink is left in them.
+struct HostFacts {
+  Identity user;
+  std::string cwd;
+  Strings writable;
+  Strings readable;
+  Strings whole_filesystem;  // the top folders, under full-access
+  Strings protected_paths;   // those that exist and are to be read-only
+  Strings guarded_paths;     // all that are protected by name, to be reported if they change
+  Strings hidden_paths;
+  Strings mount_table;       // where other filesystems are mounted on the host
+  GitLayout git;
+  GitPreferences git_preferences;
+  Toolchain toolchain;
+  std::string cache_folder;
+  std::string guest_program;
+  unsigned cpus = 1;
+  std::map<std::string, FileInfo> files;  // of every path above, and the folders on the way to them
+};
+
+// Reads the disk and changes nothing. Throws for a folder that is missing or may not be mounted.
+HostFacts inspect_host(const Profile& profile, const Site& site, const std::string& engine_socket);
+// Why a sandbox may not be given this real path; empty when it may.
+std::string mount_objection(const std::string& path, const Site& site, const std::string& engine_socket);
+
+}  // namespace keepup

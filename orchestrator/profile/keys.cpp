@@ -1,0 +1,248 @@
+#include "profile/keys.h"
+
+#include "base/files.h"
+#include "base/path.h"
+#include "profile/values.h"
+
+namespace keepup {
+namespace {
+
+// One value on its way into a profile. A setter may rewrite `text` to the form that `profile show` gives.
+struct Value {
+  Profile& profile;
+  const Site& site;
+  std::string text;
+  std::string name;         // what stood for `*` in the key
+  std::string base;         // where relative paths start
+  std::string file_folder;  // where the files that a profile refers to are
+
+  const std::string& path() { return text = expand_path(not_blank(text), base, site.folders.home); }
+  const std::string& file() {
+    const std::string beside = expand_path(not_blank(text), file_folder, site.folders.home);
+    return exists(beside) || !exists(path()) ? text = beside : text;
+  }
+  Route& route() { return profile.routes[name]; }
+};
+
+enum class Shape { single, list };
+
+struct Key {
+  std::string_view name;
+  void (*set)(Value&);
+  Shape shape = Shape::single;
+};
+
+void add_hosts(std::vector<HostPattern>& hosts, const std::string& text) {
+  for (HostPattern& host : parse_hosts(text)) add_unique(hosts, std::move(host));
+}
+
+void set_fence(Value& value) {
+  value.profile.fence = parse_fence(value.text);
+  value.text = name_of(value.profile.fence);
+}
+
+void set_network(Value& value) {
+  value.profile.network = parse_name<NetworkMode>(value.text, "network mode");
+  value.text = name_of(value.profile.network);
+}
+
+void set_image(Value& value) {
+  value.profile.image = image_reference(value.text);
+  value.profile.dockerfile.clear();
+}
+
+void inherit_variable(Value& value) {
+  add_unique(value.profile.inherited_variables, variable_pattern(value.text));
+  value.profile.variables.erase(value.text);
+}
+
+void set_backend(Value& value) {
+  if (value.text != "docker") throw Error(cat("the back end '", value.text, "' is not available"), "use docker");
+}
+
+const std::vector<Key>& keys() {
+  constexpr Shape list = Shape::list;
+  static const std::vector<Key> table{
+      {"description", [](Value& v) { v.profile.description = v.text; }},
+      {"sandbox", set_fence},
+      {"approval", [](Value& v) { v.profile.approval = ApprovalDial::parse(v.text); }},
+      {"network.mode", set_network},
+      {"network.allowed_domains", [](Value& v) { add_hosts(v.profile.allowed_hosts, v.text); }, list},
+      {"network.denied_domains", [](Value& v) { add_hosts(v.profile.denied_hosts, v.text); }, list},
+      {"network.hosts.*", [](Value& v) { v.profile.host_addresses[normalize_host(v.name)] = ip_address(v.text); }},
+      {"network.host_ports", [](Value& v) { add_unique(v.profile.host_ports, parse_port(v.text)); }, list},
+      {"network.publish", [](Value& v) { add_unique(v.profile.published_ports, parse_port(v.text)); }, list},
+      {"additional_directories", [](Value& v) { add_unique(v.profile.writable, v.path()); }, list},
+      {"readable_directories", [](Value& v) { add_unique(v.profile.readable, v.path()); }, list},
+      {"hide", [](Value& v) { add_unique(v.profile.hidden, hide_pattern(v.path())); }, list},
+      {"env.inherit", inherit_variable, list},
+      {"env.set.*", [](Value& v) { v.profile.variables[variable_name(v.name)] = v.text; }},
+      {"cwd", [](Value& v) { v.profile.cwd = v.path(); }},
+      {"image", set_image},
+      {"dockerfile", [](Value& v) { v.profile.dockerfile = v.file(); }},
+      {"command", [](Value& v) { v.profile.command.push_back(v.text); }, list},
+      {"limits.timeout", [](Value& v) { v.profile.limits.timeout = time_limit(v.text); }},
+      {"limits.idle", [](Value& v) { v.profile.limits.idle = time_limit(v.text); }},
+      {"limits.memory", [](Value& v) { v.profile.limits.memory = size_limit(v.text, smallest_memory); }},
+      {"limits.cpus", [](Value& v) { v.profile.limits.cpus = cpu_limit(v.text); }},
+      {"limits.pids", [](Value& v) { v.profile.limits.pids = count_limit(v.text, fewest_pids); }},
+      {"limits.shm", [](Value& v) { v.profile.limits.shm = size_limit(v.text); }},
+      {"limits.output", [](Value& v) { v.profile.limits.output = size_limit(v.text); }},
+      {"limits.egress", [](Value& v) { v.profile.limits.egress = size_limit(v.text); }},
+      {"policy", [](Value& v) { add_unique(v.profile.policy_files, v.file()); }, list},
+      {"wait", [](Value& v) { v.profile.wait = parse_duration(v.text); }},
+      {"backend", set_backend},
+      {"watch_writes", [](Value& v) { v.profile.watch_writes = parse_boolean(v.text); }},
+      {"caches", [](Value& v) { v.profile.caches = parse_boolean(v.text); }},
+      {"routes.*.upstream", [](Value& v) { v.route().upstream = base_url(v.text); }},
+      {"routes.*.header", [](Value& v) { v.route().header = header_name(v.text); }},
+      {"routes.*.secret", [](Value& v) { v.route().secret = variable_name(v.text); }},
+      {"routes.*.base_url_env", [](Value& v) { v.route().base_url_env = variable_name(v.text); }},
+      {"routes.*.key_env", [](Value& v) { v.route().key_env = variable_name(v.text); }},
+      {"routes.*.max_requests", [](Value& v) { v.route().max_requests = count_limit(v.text); }},
+      {"routes.*.max_tokens", [](Value& v) { v.route().max_tokens = count_limit(v.text); }},
+      {"routes.*.max_budget_usd", [](Value& v) { v.route().max_budget_usd = positive_number(v.text); }},
+      {"routes.*.prices.input", [](Value& v) { v.route().input_price = parse_number(v.text); }},
+      {"routes.*.prices.output", [](Value& v) { v.route().output_price = parse_number(v.text); }}};
+  return table;
+}
+
+const Key* find_key(std::string_view name) {
+  const auto found = std::ranges::find(keys(), name, &Key::name);
+  return found == keys().end() ? nullptr : &*found;
+}
+
+// The names that may follow `prefix`, which is empty or ends in a dot.
+Strings names_under(const std::string& prefix) {
+  Strings names = prefix.empty() ? Strings{"extends"} : Strings{};
+  for (const Key& key : keys()) {
+    if (key.name.starts_with(prefix)) add_unique(names, split(key.name.substr(prefix.size()), '.').front());
+  }
+  return names;
+}
+
+void assign(const Key& key, Value value, const std::string& place, Layer layer) {
+  try {
+    key.set(value);
+  } catch (const Error& error) {
+    throw error.at(place);
+  }
+  Setting setting{replace_all(std::string(key.name), "*", value.name), value.text, place, layer, key.shape == Shape::list};
+  std::erase_if(value.profile.settings, [&](const Setting& old) {
+    return old.key == setting.key && (!setting.in_list || (old.value == setting.value && old.key != "command"));
+  });
+  value.profile.settings.push_back(std::move(setting));
+}
+
+class FileReader {
+ public:
+  FileReader(Profile& profile, const Source& source, const Site& site) : profile_(profile), source_(source), site_(site) {}
+
+  void read_map(const yaml::Node& map, const std::string& prefix, const std::string& name) {
+    const Strings names = names_under(prefix);
+    const bool named = names == Strings{"*"};
+    for (const yaml::Node& entry : map.entries()) {
+      if (!named && !contains(names, entry.key)) throw unknown_key(entry, names);
+      if (prefix.empty() && entry.key == "extends") continue;
+      read(entry, cat(prefix, named ? "*" : entry.key), named ? entry.key : name);
+    }
+  }
+
+ private:
+  static Error unknown_key(const yaml::Node& entry, const Strings& names) {
+    std::string hint = suggest(entry.key, names);
+    for (const Key& key : keys()) {
+      if (key.name.ends_with(cat('.', entry.key))) hint = cat("it belongs under '", split(key.name, '.').front(), ":'");
+    }
+    return Error(cat(entry.key_place, ": unknown key '", entry.key, "'"), hint);
+  }
+
+  void read(const yaml::Node& node, const std::string& path, const std::string& name) {
+    if (path == "network" && node.type == yaml::Node::Type::scalar) return set("network.mode", node.text(), node);
+    if (path == "network.hosts" && node.type == yaml::Node::Type::list) return read_host_list(node);
+    if (path == "approval" && node.is_map()) return set(path, approval_map(node), node);
+    if (path == "command") return read_command(node);
+    const Key* key = find_key(path);
+    if (key == nullptr) return read_map(node, cat(path, '.'), name);
+    if (key->shape == Shape::single) return set(path, node.text(), node, name);
+    for (const yaml::Node* item : node.items()) set(path, item->text(), *item);
+  }
+
+  void read_host_list(const yaml::Node& list) {
+    for (const yaml::Node* item : list.items()) {
+      const auto [host, address] = item->parse(host_and_address);
+      set("network.hosts.*", address, *item, host);
+    }
+  }
+
+  void read_command(const yaml::Node& node) {
+    profile_.command.clear();
+    std::erase_if(profile_.settings, [](const Setting& setting) { return setting.key == "command"; });
+    for (const std::string& word : node.type == yaml::Node::Type::scalar ? command_words(node.text()) : node.texts()) {
+      set("command", word, node);
+    }
+  }
+
+  static std::string approval_map(const yaml::Node& map) {
+    map.allow_only(kind_keys());
+    ApprovalDial dial;
+    for (const yaml::Node& entry : map.entries()) {
+      if (entry.parse(parse_boolean)) dial.asked.insert(parse_name<Kind>(entry.key, "kind"));
+    }
+    return dial.text();
+  }
+
+  void set(const std::string& key, const std::string& text, const yaml::Node& node, const std::string& name = {}) {
+    assign(*find_key(key), {profile_, site_, text, name, site_.workspace, parent_of(source_.path)}, node.place, source_.layer);
+  }
+
+  Profile& profile_;
+  const Source& source_;
+  const Site& site_;
+};
+
+}  // namespace
+
+void apply_file(Profile& profile, const Source& source, const yaml::Node& root, const Site& site) {
+  FileReader(profile, source, site).read_map(root, "", "");
+}
+
+void apply_flag(Profile& profile, const wire::Override& flag, const Site& site, const std::string& folder) {
+  Value value{profile, site, flag.value, "", folder, folder};
+  std::string key = flag.key;
+  if (key == "env") {
+    const std::size_t equals = flag.value.find('=');
+    key = equals == std::string::npos ? "env.inherit" : "env.set.*";
+    value.name = flag.value.substr(0, equals);
+    value.text = flag.value.substr(equals + 1);
+  } else if (key == "network.hosts") {
+    key += ".*";
+    try {
+      std::tie(value.name, value.text) = host_and_address(flag.value);
+    } catch (const Error& error) {
+      throw error.at(flag.flag);
+    }
+  }
+  const Key* known = find_key(key);
+  if (known == nullptr) throw Error(cat(flag.flag, ": unknown key '", key, "'"));
+  assign(*known, std::move(value), flag.flag, Layer::flag);
+}
+
+Strings profile_keys() {
+  Strings names{"extends"};
+  for (const Key& key : keys()) names.emplace_back(key.name);
+  return names;
+}
+
+std::vector<HostPattern> parse_hosts(const std::string& text) {
+  if (!text.starts_with('@')) return {HostPattern(text)};
+  const yaml::Node& sets = *built_in_source("policy/host-sets.yaml").root;
+  std::vector<HostPattern> hosts;
+  for (const std::string& host : sets[lower(text.substr(1))].texts()) hosts.emplace_back(host);
+  if (!hosts.empty()) return hosts;
+  Strings names;
+  for (const yaml::Node& set : sets.entries()) names.push_back(cat('@', set.key));
+  throw Error(cat("unknown host set '", text, "'"), suggest(text, names));
+}
+
+}  // namespace keepup

@@ -1,0 +1,126 @@
+#include "profile/policy_file.h"
+
+#include <set>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "profile/keys.h"
+
+namespace keepup {
+namespace {
+
+constexpr std::array<std::pair<const char*, Kind>, 5> subjects{{{"command", Kind::command},
+                                                                {"host", Kind::network},
+                                                                {"path", Kind::file_write},
+                                                                {"tool", Kind::tool},
+                                                                {"escalation", Kind::escalation}}};
+
+Decision read_decision(const yaml::Node& node) {
+  return node.parse([](const std::string& text) { return parse_name<Decision>(text, "decision"); });
+}
+
+// Targets have their symlinks resolved, so a pattern must too; but a link in the workspace may not steer an `allow`.
+std::string path_pattern(const std::string& text, Decision decision, const Site& site) {
+  const std::string path = expand_path(text, site.workspace, site.folders.home);
+  return decision == Decision::allow && is_within(path, site.workspace) ? path : real_path_so_far(path);
+}
+
+void read_subject(Rule& rule, const yaml::Node& subject, const Site& site) {
+  rule.pattern = join(subject.texts(), " ");
+  if (trim(rule.pattern).empty()) throw Error(cat(subject.place, ": '", subject.key, "' is empty"), "say what the rule matches");
+  if (rule.kind == Kind::command) {
+    rule.command.words = subject.type == yaml::Node::Type::list ? subject.texts() : subject.parse(split_words);
+    rule.command.words[0] = base_name(rule.command.words[0]);
+    if (is_assignment(rule.command.words[0])) {
+      throw Error(cat(subject.place, ": '", rule.pattern, "' starts with a variable"), "start the pattern with the program");
+    }
+  } else if (rule.kind == Kind::network) {
+    for (const yaml::Node* item : subject.items()) std::ranges::move(item->parse(parse_hosts), std::back_inserter(rule.hosts));
+  } else {
+    rule.pattern = rule.kind == Kind::file_write ? path_pattern(subject.text(), rule.decision, site) : subject.text();
+  }
+}
+
+Rule read_rule(const yaml::Node& node, const Source& source, const Site& site) {
+  node.allow_only({"id", "command", "with", "host", "path", "tool", "args", "escalation", "decision", "reason", "match", "not_match"});
+  const auto problem = [&](const char* what, const char* hint) { return Error(cat(node.place, ": the rule ", what), hint); };
+  if (node["decision"].is_empty()) throw problem("has no decision", "add 'decision:' with allow, ask or deny");
+  Rule rule{.id = join(node["id"].texts(), " "), .decision = read_decision(node["decision"]),
+            .reason = join(node["reason"].texts(), " "), .file = source.path, .line = node.line};
+  int found = 0;
+  for (const auto& [key, kind] : subjects) {
+    if (node[key].key.empty()) continue;
+    ++found;
+    rule.kind = kind;
+    read_subject(rule, node[key], site);
+  }
+  if (found != 1) throw problem("needs exactly one subject", "give one of command, host, path, tool or escalation");
+  rule.command.with = node["with"].texts();
+  for (const yaml::Node& argument : node["args"].entries()) rule.tool_arguments[argument.key] = argument.texts();
+  if (!rule.command.with.empty() && rule.kind != Kind::command) throw problem("has 'with' but no 'command'", "remove 'with'");
+  if (!rule.tool_arguments.empty() && rule.kind != Kind::tool) throw problem("has 'args' but no 'tool'", "for a command, use 'with'");
+  return rule;
+}
+
+bool example_matches(const Policy& one_rule, const std::string& text, const Site& site) {
+  const Rule& rule = one_rule.rules.front();
+  if (rule.kind == Kind::command) return !one_rule.judge_line({"sh", "-c", text}).matches.empty();
+  Crossing crossing = escalation_crossing(text);
+  if (rule.kind == Kind::network) crossing = network_crossing(parse_endpoint(text));
+  if (rule.kind == Kind::file_write) crossing = write_crossing(path_pattern(text, rule.decision, site));
+  if (rule.kind == Kind::tool) {
+    const Strings words = split_words(text);
+    crossing = tool_crossing(words[0], parse_tool_arguments({words.begin() + 1, words.end()}));
+  }
+  return !one_rule.judge(crossing).matches.empty();
+}
+
+void run_examples(PolicyFile& file, const Rule& rule, const yaml::Node& node, const Site& site) {
+  for (const bool should_match : {true, false}) {
+    for (const yaml::Node* item : node[should_match ? "match" : "not_match"].items()) {
+      const Policy alone{.rules = {rule}, .scripts = file.policy.scripts};
+      const bool matched = item->parse([&](const std::string& text) { return example_matches(alone, text, site); });
+      file.examples.push_back({rule.name(), item->place, item->text(), should_match, matched == should_match});
+    }
+  }
+}
+
+}  // namespace
+
+void PolicyFile::require_examples() const {
+  for (const Example& example : examples) {
+    if (example.passed) continue;
+    throw Error(cat(example.place, ": the rule '", example.rule, example.should_match ? "' does not match" : "' matches",
+                    " its ", example.should_match ? "match" : "not_match", " example '", example.text, "'"),
+                "correct the rule or the example; 'keepup policy test' runs them all");
+  }
+}
+
+PolicyFile read_policy(const Source& source, const Site& site) {
+  const yaml::Node& root = *source.root;
+  root.allow_only({"defaults", "scripts", "rules"});
+  PolicyFile file{source};
+
+  root["defaults"].allow_only(kind_keys());
+  for (const yaml::Node& entry : root["defaults"].entries()) {
+    file.policy.defaults[parse_name<Kind>(entry.key, "kind")] = read_decision(entry);
+  }
+  for (const yaml::Node& entry : root["scripts"].entries()) {
+    const auto body = split_script(entry.text());
+    if (!body || body->empty()) {
+      throw Error(cat(entry.place, ": the script '", entry.text(), "' cannot be split into commands"), "use plain commands");
+    }
+    for (const SimpleCommand& command : *body) file.policy.scripts[entry.key].push_back(command.words);
+  }
+  std::set<std::string> ids;
+  for (const yaml::Node* node : root["rules"].items()) {
+    const Rule& rule = file.policy.rules.emplace_back(read_rule(*node, source, site));
+    if (!rule.id.empty() && !ids.insert(rule.id).second) {
+      throw Error(cat((*node)["id"].place, ": repeated rule id '", rule.id, "'"), "give each rule its own id");
+    }
+    run_examples(file, rule, *node, site);
+  }
+  return file;
+}
+
+}  // namespace keepup

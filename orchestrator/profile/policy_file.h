@@ -1,0 +1,28 @@
+#pragma once
+
+#include "profile/source.h"
+#include "rules/policy.h"
+
+namespace keepup {
+
+// A rule's `match` or `not_match` entry, and how it fared.
+struct Example {
+  std::string rule;
+  std::string place;
+  std::string text;
+  bool should_match = true;
+  bool passed = false;
+};
+
+struct PolicyFile {
+  Source source;
+  Policy policy;
+  std::vector<Example> examples;
+
+  // Throws for the first example that failed.
+  void require_examples() const;
+};
+
+PolicyFile read_policy(const Source& source, const Site& site);
+
+}  // namespace keepup

@@ -1,0 +1,53 @@
+#include "profile/profile.h"
+
+namespace keepup {
+
+std::string ApprovalDial::text() const {
+  if (asked.empty()) return "never";
+  if (asked.size() == all_kinds.size()) return "on-request";
+  Strings keys;
+  for (const Kind kind : asked) keys.push_back(key_of(kind));
+  return join(keys, ",");
+}
+
+ApprovalDial ApprovalDial::parse(const std::string& text) {
+  const std::string word = replace_all(lower(text), "_", "-");
+  if (word == "never") return {};
+  if (word == "on-request") return {{all_kinds.begin(), all_kinds.end()}};
+  if (word == "untrusted") {
+    throw Error("the approval value 'untrusted' is retired", "use on-request, with 'defaults: {command: ask}' in policy.yaml");
+  }
+  if (word == "on-failure") {
+    throw Error("the approval value 'on-failure' is retired", "use on-request, or never where nobody can answer");
+  }
+  ApprovalDial dial;
+  for (const Kind kind : all_kinds) {
+    if (contains(split(text, ','), key_of(kind))) dial.asked.insert(kind);
+  }
+  if (dial.asked.empty() || dial.asked.size() != split(text, ',').size()) {
+    throw Error(cat("unknown approval policy '", text, "'"), suggest(text, {"on-request", "never"}));
+  }
+  return dial;
+}
+
+std::map<std::string, double> Limits::amounts() const {
+  const auto amount = [](std::int64_t value) { return static_cast<double>(value); };
+  return {{"timeout", amount(timeout.count())}, {"idle", amount(idle.count())}, {"memory", amount(memory)}, {"pids", amount(pids)},
+          {"shm", amount(shm)}, {"output", amount(output)}, {"egress", amount(egress)}, {"cpus", cpus}};
+}
+
+Json Limits::to_json() const {
+  const auto limit = [](auto value) { return value > 0 ? Json(value) : Json(); };
+  return Json::object({{"timeout_ms", limit(timeout.count())}, {"memory", limit(memory)}, {"pids", limit(pids)},
+                       {"cpus", limit(cpus)}, {"shm", limit(shm)}, {"output", limit(output)}, {"egress", limit(egress)}});
+}
+
+const Setting& Profile::setting(std::string_view key, std::string_view value) const {
+  static const Setting none;
+  const auto found = std::find_if(settings.rbegin(), settings.rend(), [&](const Setting& candidate) {
+    return candidate.key == key && (value.empty() || candidate.value == value);
+  });
+  return found == settings.rend() ? none : *found;
+}
+
+}  // namespace keepup

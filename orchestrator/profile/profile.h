@@ -1,0 +1,106 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "base/units.h"
+#include "profile/source.h"
+#include "rules/crossing.h"
+
+namespace keepup {
+
+// Both in order of reach.
+enum class Fence { read_only, workspace_write, full_access };
+constexpr std::array<std::string_view, 3> names_of(Fence /*tag*/) { return {"read-only", "workspace-write", "full-access"}; }
+enum class NetworkMode { none, gated, open };
+constexpr std::array<std::string_view, 3> names_of(NetworkMode /*tag*/) { return {"none", "gated", "open"}; }
+
+// The kinds for which `ask` is put to a person. For the rest it is a denial.
+struct ApprovalDial {
+  std::set<Kind> asked;
+
+  bool asks(Kind kind) const { return asked.contains(kind); }
+  // "on-request", "never", or the kinds that are asked about.
+  std::string text() const;
+  static ApprovalDial parse(const std::string& text);
+};
+
+// Zero is no limit.
+struct Limits {
+  Duration timeout{0};
+  Duration idle{0};
+  std::int64_t memory = 0;
+  std::int64_t pids = 0;
+  std::int64_t shm = 0;
+  std::int64_t output = 0;
+  std::int64_t egress = 0;
+  double cpus = 0;
+
+  // Each limit by its key, in comparable numbers.
+  std::map<std::string, double> amounts() const;
+  Json to_json() const;
+};
+
+// A way to an API whose key stays outside the sandbox.
+struct Route {
+  std::string upstream;
+  std::string header = "Authorization";
+  std::string secret;         // the host variable that holds the key
+  std::string base_url_env;   // the variables that the command gets
+  std::string key_env;
+  std::int64_t max_requests = 0;
+  std::int64_t max_tokens = 0;
+  double max_budget_usd = 0;
+  double input_price = 0;     // dollars for a million tokens
+  double output_price = 0;
+  bool operator==(const Route&) const = default;
+};
+
+// One value as it was written, and where.
+struct Setting {
+  std::string key;
+  std::string value;
+  std::string place;
+  Layer layer = Layer::built_in;
+  bool in_list = false;
+};
+
+// Paths are absolute, with symlinks not yet resolved.
+struct Profile {
+  std::string name;
+  std::string description;
+  Fence fence = Fence::read_only;
+  ApprovalDial approval;
+  NetworkMode network = NetworkMode::none;
+  std::vector<HostPattern> allowed_hosts;
+  std::vector<HostPattern> denied_hosts;
+  std::map<std::string, std::string> host_addresses;
+  std::vector<std::uint16_t> host_ports;
+  std::vector<std::uint16_t> published_ports;
+  std::map<std::string, Route> routes;
+  Strings writable;
+  Strings readable;
+  Strings hidden;
+  Strings restricted;  // plain paths that `ask` and `deny` rules name; they are treated as protected
+  Strings inherited_variables;
+  Environment variables;
+  std::string cwd;
+  std::string image;
+  std::string dockerfile;
+  Strings command;
+  Limits limits;
+  Strings policy_files;
+  Duration wait{0};
+  bool watch_writes = false;
+  bool caches = false;
+
+  std::vector<Setting> settings;
+
+  // The last setting of `key`, or of that item in it; a blank one if there is none.
+  const Setting& setting(std::string_view key, std::string_view value = {}) const;
+};
+
+constexpr const char* host_image = "host";
+
+}  // namespace keepup

@@ -1,0 +1,120 @@
+#include "profile/values.h"
+
+#include <cctype>
+
+namespace keepup {
+namespace {
+
+bool only_has(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains(punctuation, letter);
+  });
+}
+
+bool is_none(const std::string& text) { return lower(text) == "none"; }
+
+Error too_small(const std::string& text, const std::string& least) {
+  return Error(cat("the limit '", text, "' is too small"), cat("use at least ", least, ", or 'none' for no limit"));
+}
+
+}  // namespace
+
+Fence parse_fence(const std::string& text) {
+  return lower(text) == "danger-full-access" ? Fence::full_access : parse_name<Fence>(text, "sandbox mode");
+}
+
+const std::string& not_blank(const std::string& text) {
+  if (trim(text).empty()) throw Error("the value is empty", "give a path");
+  return text;
+}
+
+std::string variable_name(const std::string& text) {
+  if (!is_variable_name(text)) throw Error(cat("'", text, "' is not a variable name"), "use letters, digits and '_'");
+  return text;
+}
+
+std::string variable_pattern(const std::string& text) {
+  return is_variable_name(replace_all(text, "*", "_")) ? text : variable_name(text);
+}
+
+std::string hide_pattern(const std::string& path) {
+  if (has_text(path, "**")) {
+    throw Error(cat("'", path, "' would search every folder at each start"), "name the folder, or use one * for each level");
+  }
+  return path;
+}
+
+std::string image_reference(const std::string& text) {
+  if (!only_has(text, "._-:/@") || has_text(text, "..") || has_text(text, "//") || !only_has(text.substr(0, 1), "")) {
+    throw Error(cat("'", text, "' is not an image reference"), "write it like debian:12 or registry.example.com/team/app:1.0");
+  }
+  return text;
+}
+
+std::string ip_address(const std::string& text) {
+  std::string address = text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
+  if (!classify_address(address)) throw Error(cat("'", text, "' is not an IP address"), "write it like 127.0.0.1 or ::1");
+  return address;
+}
+
+std::pair<std::string, std::string> host_and_address(const std::string& text) {
+  const std::size_t colon = text.find_first_of(":=");
+  if (colon == std::string::npos) throw Error(cat("'", text, "' has no address"), "write it like files.test:127.0.0.1");
+  return {text.substr(0, colon), text.substr(colon + 1)};
+}
+
+std::string base_url(const std::string& text) {
+  const std::size_t start = text.find("://") + 3;
+  if ((!text.starts_with("https://") && !text.starts_with("http://")) || !only_has(text, "._-:/~%")) {
+    throw Error(cat("'", text, "' is not a base URL"), "write it like https://api.example.com/v1, with no user or query");
+  }
+  parse_endpoint(text.substr(start, text.find('/', start) - start));
+  return text.substr(0, text.find_last_not_of('/') + 1);
+}
+
+std::string header_name(const std::string& text) {
+  if (!only_has(text, "-_")) throw Error(cat("'", text, "' is not a header name"), "write it like x-api-key");
+  return text;
+}
+
+Strings command_words(const std::string& line) {
+  if (only_has(line, " _-./:,+@%")) return split(line, ' ');
+  return {"sh", "-c", line};
+}
+
+double positive_number(const std::string& text) {
+  const double number = parse_number(text);
+  if (number <= 0) throw Error(cat("'", text, "' is not above zero"), "leave the key out for no limit");
+  return number;
+}
+
+Duration time_limit(const std::string& text) {
+  if (is_none(text)) return Duration(0);
+  const Duration limit = parse_duration(text);
+  if (limit.count() == 0) throw too_small(text, "1ms");
+  return limit;
+}
+
+std::int64_t size_limit(const std::string& text, std::int64_t least) {
+  if (is_none(text)) return 0;
+  const std::int64_t limit = parse_size(text);
+  if (limit < least) throw too_small(text, format_size(least));
+  return limit;
+}
+
+std::int64_t count_limit(const std::string& text, std::int64_t least) {
+  if (is_none(text)) return 0;
+  const auto limit = parse_integer(text);
+  if (!limit) throw Error(cat("'", text, "' is not a whole number"), "write it like 256");
+  if (*limit < least) throw too_small(text, cat(least));
+  return *limit;
+}
+
+double cpu_limit(const std::string& text) {
+  if (is_none(text)) return 0;
+  const double limit = parse_number(text);
+  if (limit < 0.01) throw too_small(text, "0.01");
+  return limit;
+}
+
+}  // namespace keepup

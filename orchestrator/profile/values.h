@@ -1,0 +1,36 @@
+#pragma once
+
+#include <utility>
+
+#include "profile/profile.h"
+
+// Parsers of single profile values. Each throws an error with the value and a remedy; the caller adds the place.
+namespace keepup {
+
+constexpr std::int64_t smallest_memory = std::int64_t{8} << 20U;
+constexpr std::int64_t fewest_pids = 8;
+
+Fence parse_fence(const std::string& text);
+const std::string& not_blank(const std::string& text);
+std::string variable_name(const std::string& text);
+// A variable's name, in which `*` may stand for any run of characters.
+std::string variable_pattern(const std::string& text);
+std::string hide_pattern(const std::string& path);
+std::string image_reference(const std::string& text);
+std::string ip_address(const std::string& text);
+// "NAME:IP"
+std::pair<std::string, std::string> host_and_address(const std::string& text);
+// Without a trailing slash.
+std::string base_url(const std::string& text);
+std::string header_name(const std::string& text);
+// The words of a plain command line; anything that needs a shell is given to one.
+Strings command_words(const std::string& line);
+double positive_number(const std::string& text);
+
+// "none" is no limit, and gives 0.
+Duration time_limit(const std::string& text);
+std::int64_t size_limit(const std::string& text, std::int64_t least = 1);
+std::int64_t count_limit(const std::string& text, std::int64_t least = 1);
+double cpu_limit(const std::string& text);
+
+}  // namespace keepup

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "rules/shell.h"
+
+// What a command line means, beneath its spelling.
+namespace keepup {
+
+// One way to read a command: its program is a bare name.
+struct Reading {
+  Strings words;
+  // False when the reading looks through something that can change what runs, such as `PATH=` or `git -c`.
+  bool may_allow = true;
+};
+
+// The command as typed, then beneath each variable prefix and wrapper, then without well-known global options.
+std::vector<Reading> readings_of(const Strings& words);
+// The command beneath its harmless prefixes and wrappers.
+Strings plain_words(const Strings& words);
+// What launching `argv` runs: itself or, for a shell with -c, each command of the script.
+std::vector<SimpleCommand> commands_of(const Strings& argv);
+// True for a variable that changes which code a program name stands for.
+bool redirects_programs(std::string_view variable_name);
+
+// Leading words, each a glob, and optionally one of `with` anywhere after the program.
+struct CommandPattern {
+  Strings words;
+  Strings with;
+
+  bool matches(const Strings& reading) const;
+};
+
+}  // namespace keepup

@@ -1,0 +1,57 @@
+#include "rules/crossing.h"
+
+#include "base/path.h"
+#include "rules/command.h"
+
+namespace keepup {
+
+Strings kind_keys() {
+  Strings keys;
+  for (const Kind kind : all_kinds) keys.push_back(key_of(kind));
+  return keys;
+}
+
+Crossing network_crossing(const Endpoint& endpoint) {
+  return {.kind = Kind::network, .target = endpoint.text(), .tool = "connect", .args = {endpoint.text()}, .endpoint = endpoint};
+}
+
+Crossing write_crossing(const std::string& path) {
+  return {.kind = Kind::file_write, .target = path, .tool = "write", .args = {path}};
+}
+
+Crossing escalation_crossing(const std::string& target) {
+  return {.kind = Kind::escalation, .target = target, .tool = "launch", .args = {target}};
+}
+
+Crossing command_crossing(SimpleCommand command) {
+  // Wrappers are left out, so that one answer covers both the launch and the program that it then starts.
+  Strings words = command.unparsed ? command.words : plain_words(command.words);
+  if (words.empty()) words.emplace_back();
+  return {.kind = Kind::command,
+          .target = shell_line(words),
+          .tool = base_name(words.front()),
+          .args = Strings(words.begin() + 1, words.end()),
+          .command = std::move(command)};
+}
+
+Crossing tool_crossing(const std::string& name, ToolArguments arguments) {
+  Strings words;
+  for (const auto& [key, value] : arguments) words.push_back(cat(key, '=', value));
+  return {.kind = Kind::tool,
+          .target = words.empty() ? name : cat(name, ' ', shell_line(words)),
+          .tool = name,
+          .args = words,
+          .tool_arguments = std::move(arguments)};
+}
+
+ToolArguments parse_tool_arguments(const Strings& words) {
+  ToolArguments arguments;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos) throw Error(cat("'", word, "' is not a tool argument"), "write it as name=value");
+    arguments[word.substr(0, equals)] = word.substr(equals + 1);
+  }
+  return arguments;
+}
+
+}  // namespace keepup

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+
+// Which of git's files can make the host's git run a program or look elsewhere.
+namespace keepup {
+
+// True for a path, relative to a git folder, that git writes in ordinary work and never obeys.
+bool is_ordinary_git_file(std::string_view path);
+
+struct GitSetting {
+  std::string key;  // section.subsection.name; only the subsection keeps its case
+  std::string value;
+  bool operator==(const GitSetting&) const = default;
+};
+
+// Nothing for text that git would reject, or that it might read differently than we do.
+std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text);
+// The last value of `key`, or empty.
+std::string git_setting(std::string_view config, std::string_view key);
+// The keys that differ between two versions of a config file and are not known to be harmless.
+Strings risky_git_changes(std::string_view before, std::string_view after);
+// True for content that keeps a folder recognizable as a repository when it is that folder's HEAD.
+bool is_valid_git_head(std::string_view content);
+
+}  // namespace keepup

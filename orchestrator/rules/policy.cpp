@@ -1,0 +1,146 @@
+#include "rules/policy.h"
+
+#include <cctype>
+
+#include "base/path.h"
+
+namespace keepup {
+namespace {
+
+Strings replace_start(const Strings& words, std::size_t count, Strings start) {
+  start.insert(start.end(), words.begin() + static_cast<std::ptrdiff_t>(count), words.end());
+  return start;
+}
+
+// Adds, for a script's name, the readings of its body, and the reverse.
+void add_aliases(const Policy& policy, std::vector<Reading>& readings) {
+  for (const Reading& reading : std::vector(readings)) {
+    for (const auto& [name, body] : policy.scripts) {
+      for (const Strings& command : body) {
+        if (reading.words[0] == name) {
+          // Allowing one command of a longer body does not allow the whole script.
+          for (Reading& alias : readings_of(replace_start(reading.words, 1, command))) {
+            alias.may_allow = alias.may_allow && reading.may_allow && body.size() == 1;
+            readings.push_back(std::move(alias));
+          }
+        }
+        const Strings plain = plain_words(command);
+        if (reading.words.size() >= plain.size() && std::equal(plain.begin(), plain.end(), reading.words.begin())) {
+          readings.push_back({replace_start(reading.words, plain.size(), {name}), reading.may_allow});
+        }
+      }
+    }
+  }
+}
+
+bool matches_path(const std::string& pattern, const std::string& path) {
+  const std::size_t fixed = std::min(pattern.find('*'), pattern.find('?'));
+  const std::string_view start = std::string_view(pattern).substr(0, pattern.rfind('/', fixed));
+  return path.starts_with(start) && path_match(pattern, path);
+}
+
+bool matches_tool(const Rule& rule, const Crossing& crossing) {
+  return glob_match(rule.pattern, crossing.tool) && std::ranges::all_of(rule.tool_arguments, [&](const auto& wanted) {
+           const auto given = crossing.tool_arguments.find(wanted.first);
+           return given != crossing.tool_arguments.end() &&
+                  std::ranges::any_of(wanted.second, [&](const auto& glob) { return glob_match(glob, given->second); });
+         });
+}
+
+bool matches(const Rule& rule, const Crossing& crossing, const std::vector<Reading>& readings) {
+  switch (rule.kind) {
+    case Kind::network:
+      return std::ranges::any_of(rule.hosts, [&](const HostPattern& host) { return host.matches(crossing.endpoint); });
+    case Kind::file_write:
+      return matches_path(rule.pattern, crossing.target);
+    case Kind::escalation:
+      return glob_match(rule.pattern, crossing.target);
+    case Kind::tool:
+      return matches_tool(rule, crossing);
+    case Kind::command:
+      break;
+  }
+  return std::ranges::any_of(readings, [&](const Reading& reading) {
+    return (rule.decision != Decision::allow || (reading.may_allow && !crossing.command.unparsed)) &&
+           rule.command.matches(reading.words);
+  });
+}
+
+bool restricts(const Rule& rule) { return rule.kind == Kind::command && rule.decision != Decision::allow; }
+
+// A rule that restricts a program which the words mention anywhere.
+const Rule* mentioned_restriction(const Policy& policy, const Strings& words) {
+  std::string text = join(words, " ");
+  std::erase_if(text, [](char c) { return c == '\\' || c == '\'' || c == '"'; });
+  std::ranges::replace_if(text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '.' && c != '+'; }, ' ');
+  const std::string padded = cat(' ', text, ' ');
+  for (const Rule& rule : policy.rules) {
+    if (restricts(rule) && glob_match(cat("* ", replace_all(rule.command.words[0], "-", " "), " *"), padded)) return &rule;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Judgement Policy::judge(const Crossing& crossing) const {
+  std::vector<Reading> readings = readings_of(crossing.command.words);
+  if (!scripts.empty()) add_aliases(*this, readings);
+
+  Judgement result;
+  for (const Rule& rule : rules) {
+    if (rule.kind != crossing.kind || !matches(rule, crossing, readings)) continue;
+    result.matches.push_back(&rule);
+    if (result.rule == nullptr || rule.decision > result.rule->decision) result.rule = &rule;
+  }
+  if (result.rule != nullptr) {
+    result.decision = result.rule->decision;
+    result.reason = result.rule->reason.empty() ? cat("matches '", result.rule->pattern, "'") : result.rule->reason;
+    return result;
+  }
+  if (const auto fallback = defaults.find(crossing.kind); fallback != defaults.end()) result.decision = fallback->second;
+  result.reason = cat("no rule matches, and the default for ", key_of(crossing.kind), " is ", name_of(result.decision));
+  if (crossing.command.unparsed && result.decision == Decision::allow) {
+    if (const Rule* rule = mentioned_restriction(*this, crossing.command.words)) {
+      return {Decision::ask, rule, {rule}, cat("the script cannot be parsed and mentions ", rule->command.words[0])};
+    }
+  }
+  return result;
+}
+
+std::vector<std::pair<Crossing, Judgement>> Policy::judge_launch(const Strings& argv) const {
+  Crossing whole = command_crossing({argv});
+  const Judgement outer = judge(whole);
+  Judgement allowed{Decision::allow};
+  std::vector<std::pair<Crossing, Judgement>> stopped;
+  const std::vector<SimpleCommand> commands = commands_of(argv);
+  // A rule may restrict the shell itself, whatever its script holds.
+  if (commands.front().words != argv && outer.rule != nullptr && outer.decision != Decision::allow) {
+    stopped.emplace_back(whole, outer);
+  }
+  for (const SimpleCommand& command : commands) {
+    Crossing part = command_crossing(command);
+    Judgement judgement = judge(part);
+    if (judgement.decision != Decision::allow) {
+      stopped.emplace_back(std::move(part), std::move(judgement));
+    } else if (allowed.reason.empty()) {
+      allowed = std::move(judgement);
+    }
+  }
+  // Refusals come first, so that nobody is asked about a line that cannot run anyway.
+  std::ranges::stable_sort(stopped, std::greater{}, [](const auto& part) { return part.second.decision; });
+  if (!stopped.empty()) return stopped;
+  whole.target = shell_line(argv);
+  return {{std::move(whole), std::move(allowed)}};
+}
+
+Judgement Policy::judge_line(const Strings& argv) const {
+  Judgement result = judge_launch(argv).front().second;
+  for (const SimpleCommand& command : commands_of(argv)) {
+    for (const Rule* rule : judge(command_crossing(command)).matches) add_unique(result.matches, rule);
+  }
+  return result;
+}
+
+bool Policy::restricts_programs() const { return std::ranges::any_of(rules, restricts); }
+
+}  // namespace keepup

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <variant>
+#include <vector>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace keepup {
+
+using SqlValue = std::variant<std::int64_t, std::string>;
+
+// One result row, valid during the callback that receives it.
+class Row {
+ public:
+  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+  std::int64_t integer(int column) const;
+  std::string text(int column) const;
+
+ private:
+  sqlite3_stmt* statement_;
+};
+
+// keepup.db in the state folder, shared by threads and by processes. Every failure throws Error.
+class Database {
+ public:
+  enum class Missing { create, treat_as_empty };
+  enum class Commit { buffered, on_disk };
+
+  Database(const std::string& state_folder, Missing missing);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
+
+  void query(const std::string& sql, const std::vector<SqlValue>& values, const std::function<void(const Row&)>& each);
+  // Gives the number of rows changed.
+  int execute(const std::string& sql, const std::vector<SqlValue>& values = {});
+  // The first column of the first row, or 0.
+  std::int64_t integer(const std::string& sql, const std::vector<SqlValue>& values = {});
+  // Runs `work` holding the write lock, and undoes it if it throws. Inside another transaction it joins that one.
+  void transaction(Commit commit, const std::function<void()>& work);
+
+  const std::string& state_folder() const { return state_folder_; }
+
+ private:
+  void prepare_schema();
+  void close();
+  [[noreturn]] void fail() const;
+
+  std::string state_folder_;
+  std::string path_;
+  sqlite3* handle_ = nullptr;
+  std::recursive_mutex mutex_;
+  std::map<std::string, sqlite3_stmt*> statements_;
+};
+
+}  // namespace keepup

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "base/json.h"
+#include "store/database.h"
+
+// The audit log. Each record's hash covers its content and the hash before it.
+namespace keepup {
+
+void append_record(Database& database, const std::string& run, const std::string& event, const Json& body,
+                   Database::Commit commit = Database::Commit::buffered);
+
+// Empty and zero members match everything.
+struct LogFilter {
+  std::string run;
+  std::string kind;
+  std::string decision;
+  std::int64_t since_ms = 0;
+  std::int64_t until_ms = 0;
+  std::int64_t last = 0;  // only this many, from the end
+  bool only_decisions = false;
+};
+
+// Streams records in order, as they are exported: a decision is joined with its run's sandbox.
+void read_records(Database& database, const LogFilter& filter, const std::function<void(const Json&)>& each);
+// The run that `reference` names: an id, the start of one, or "last". Throws when there is not exactly one.
+std::string find_run(Database& database, const std::string& reference);
+
+struct Verification {
+  std::int64_t records = 0;
+  std::string head;
+  std::string problem;  // empty when the chain is whole
+};
+
+// `saved_head`, unless empty, must be the hash of some record.
+Verification verify_log(Database& database, const std::string& saved_head);
+
+}  // namespace keepup

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <variant>
+
+#include "base/text.h"
+#include "wire/channel.h"
+#include "wire/common_messages.h"
+
+// What keepup and keepupd say to each other. A connection carries one request.
+namespace keepup::wire {
+
+// A profile key given on the command line.
+struct Override {
+  std::string flag;
+  std::string key;
+  std::string value;
+  auto fields() { return std::tie(flag, key, value); }
+};
+
+// Everything about the caller that decides which fence they get.
+struct Invocation {
+  std::string folder;
+  Strings environment;
+  std::string profile;
+  std::vector<Override> overrides;
+  Strings trusted_digests;
+  bool bypass = false;
+  auto fields() { return std::tie(folder, environment, profile, overrides, trusted_digests, bypass); }
+};
+
+enum class Action : std::uint8_t { run, up, exec };
+
+struct Launch {
+  Action action = Action::run;
+  std::string name;
+  Invocation invocation;
+  Strings command;
+  std::uint32_t umask = 022;
+  bool can_prompt = false;
+  TerminalRequest terminal;
+  auto fields() { return std::tie(action, name, invocation, command, umask, can_prompt, terminal); }
+};
+
+struct Down {
+  std::string name;
+  auto fields() { return std::tie(name); }
+};
+
+struct StopDaemon {
+  static auto fields() { return std::tie(); }
+};
+
+struct DescribeEngine {
+  Strings environment;
+  auto fields() { return std::tie(environment); }
+};
+
+enum class Choice : std::uint8_t { deny, once, run, project, folder };
+
+struct Answer {
+  std::int64_t approval = 0;
+  Choice choice = Choice::deny;
+  auto fields() { return std::tie(approval, choice); }
+};
+
+struct OutputExceeded {
+  static auto fields() { return std::tie(); }
+};
+
+using FromClient = std::variant<Launch, Down, StopDaemon, DescribeEngine, Signal, Answer, OutputExceeded, Discard>;
+
+// A line for the user. `progress` is shown only on a terminal.
+struct Notice {
+  std::string text;
+  bool progress = false;
+  auto fields() { return std::tie(text, progress); }
+};
+
+// The command has started. Carries the pty's master when one was asked for.
+struct Running {
+  std::int64_t output_limit = 0;
+  auto fields() { return std::tie(output_limit); }
+};
+
+struct Question {
+  std::int64_t approval = 0;
+  Strings lines;
+  std::string folder;  // offered in place of a file, when not empty
+  auto fields() { return std::tie(approval, lines, folder); }
+};
+
+// The question needs no answer any more.
+struct Withdraw {
+  std::int64_t approval = 0;
+  std::string why;
+  auto fields() { return std::tie(approval, why); }
+};
+
+struct Finished {
+  std::int32_t status = 0;
+  Strings notes;
+  auto fields() { return std::tie(status, notes); }
+};
+
+struct Failure {
+  std::string message;
+  std::string hint;
+  auto fields() { return std::tie(message, hint); }
+};
+
+// The bypass is logged; the client is to run this itself.
+struct RunOnHost {
+  Strings command;
+  Strings environment;
+  std::string folder;
+  auto fields() { return std::tie(command, environment, folder); }
+};
+
+struct EngineReport {
+  std::string json;
+  auto fields() { return std::tie(json); }
+};
+
+using ToClient = std::variant<Notice, Running, Question, Withdraw, Finished, Failure, RunOnHost, EngineReport>;
+
+using DaemonLink = Channel<FromClient, ToClient>;
+using ClientLink = Channel<ToClient, FromClient>;
+
+}  // namespace keepup::wire

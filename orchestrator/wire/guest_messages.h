@@ -1,0 +1,155 @@
+#pragma once
+
+#include <variant>
+
+#include "base/text.h"
+#include "wire/channel.h"
+#include "wire/common_messages.h"
+
+// What keepupd and keepup-guest say to each other. After its first command starts, nothing from a guest is trusted.
+namespace keepup::wire {
+
+constexpr const char* guest_folder = "/.keepup";
+constexpr const char* guest_program = "/.keepup-guest";
+constexpr const char* link_name = "link";
+constexpr const char* resolver_address = "127.0.0.53";
+
+// What the guest does with a connection that would leave the sandbox.
+enum class Outbound : std::uint8_t { untouched, refuse, hand_over };
+
+// A file or symlink to put in the private home folder.
+struct HomeEntry {
+  std::string path;
+  std::string content;
+  bool is_link = false;
+  auto fields() { return std::tie(path, content, is_link); }
+};
+
+struct Setup {
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::vector<std::uint32_t> groups;
+  bool fenced = true;  // false under full-access
+  Outbound outbound = Outbound::refuse;
+  std::vector<std::uint16_t> served_ports;  // loopback ports whose connections go to the daemon
+  std::vector<HomeEntry> home;
+  Strings mount_points;
+  Strings sealed_folders;  // made by the engine on the way to a mount; a write there would vanish
+  bool workspace_read_only = true;
+  auto fields() {
+    return std::tie(uid, gid, groups, fenced, outbound, served_ports, home, mount_points, sealed_folders,
+                    workspace_read_only);
+  }
+};
+
+struct Start {
+  std::uint64_t command = 0;
+  Strings argv;
+  Strings environment;
+  std::string folder;
+  std::uint32_t umask = 022;
+  TerminalRequest terminal;
+  bool watch_programs = false;
+  bool watch_writes = false;
+  bool only_command = false;  // when it exits, everything else is killed
+  auto fields() {
+    return std::tie(command, argv, environment, folder, umask, terminal, watch_programs, watch_writes, only_command);
+  }
+};
+
+// The answer to a held call: let the kernel go on with it, or end it with `error` (0 for success, or a descriptor).
+struct Verdict {
+  std::uint64_t request = 0;
+  bool proceed = false;
+  std::int32_t error = 0;
+  auto fields() { return std::tie(request, proceed, error); }
+};
+
+// Asks for a connection to a port on the sandbox's loopback.
+struct Dial {
+  std::uint64_t request = 0;
+  std::uint16_t port = 0;
+  auto fields() { return std::tie(request, port); }
+};
+
+// Asks an unused guest for another Ready.
+struct Recheck {
+  static auto fields() { return std::tie(); }
+};
+
+using ToGuest = std::variant<Setup, Recheck, Start, Signal, Verdict, Dial, Discard>;
+
+struct Ready {
+  std::string failure;
+  std::string hint;
+  std::vector<std::uint64_t> mount_inodes;  // of Setup's mount points
+  // As the sandbox's cgroup reports them; 0 is unlimited.
+  std::int64_t memory = 0;
+  std::int64_t pids = 0;
+  bool cpu_limited = false;
+  auto fields() { return std::tie(failure, hint, mount_inodes, memory, pids, cpu_limited); }
+};
+
+// Carries the pty's master when one was asked for.
+struct Started {
+  std::uint64_t command = 0;
+  auto fields() { return std::tie(command); }
+};
+
+// The step at which a command failed to start.
+enum class StartStep : std::uint8_t { none, process, folder, watcher, program };
+
+struct Exited {
+  std::uint64_t command = 0;
+  std::int32_t wait_status = 0;
+  StartStep failed_step = StartStep::none;
+  std::int32_t error = 0;
+  bool out_of_memory = false;
+  bool out_of_pids = false;
+  auto fields() { return std::tie(command, wait_status, failed_step, error, out_of_memory, out_of_pids); }
+};
+
+// A held execve. `program` is empty when the process could not be read.
+struct ProgramAttempt {
+  std::uint64_t request = 0;
+  std::uint64_t command = 0;
+  std::string program;
+  Strings argv;
+  auto fields() { return std::tie(request, command, program, argv); }
+};
+
+enum class WriteOp : std::uint8_t { open, truncate, mkdir, unlink, rmdir, rename, link, symlink, chmod, chown, times };
+
+// A held write. Paths are absolute, with symlinks resolved as the call would resolve them.
+struct WriteAttempt {
+  std::uint64_t request = 0;
+  std::uint64_t command = 0;
+  WriteOp op = WriteOp::open;
+  std::string path;                   // what is changed or created
+  std::string source;                 // the old name for rename and link; the text of a symlink
+  std::int32_t flags = 0;             // of open or renameat2
+  std::uint32_t mode = 0;             // with the umask applied
+  std::vector<std::int64_t> numbers;  // a length; an owner and a group; or two timespecs
+  std::string program;
+  auto fields() { return std::tie(request, command, op, path, source, flags, mode, numbers, program); }
+};
+
+// Carries the accepted socket, unless the guest has already refused it. An empty host means a served port.
+struct Connection {
+  std::string host;
+  std::uint16_t port = 0;
+  auto fields() { return std::tie(host, port); }
+};
+
+// Carries the socket if something listened.
+struct Dialed {
+  std::uint64_t request = 0;
+  auto fields() { return std::tie(request); }
+};
+
+using FromGuest = std::variant<Ready, Started, Exited, ProgramAttempt, WriteAttempt, Connection, Dialed>;
+
+using GuestLink = Channel<ToGuest, FromGuest>;
+using HostLink = Channel<FromGuest, ToGuest>;
+
+}  // namespace keepup::wire

@@ -1,0 +1,9 @@
+# The values beneath every profile. They grant nothing.
+sandbox: read-only
+approval: on-request
+network: {mode: none}
+image: host
+backend: docker
+watch_writes: true
+caches: false
+limits: {memory: 8G, pids: 4096, shm: 1G, idle: 30m}
