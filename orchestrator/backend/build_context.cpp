@@ -31,7 +31,8 @@ class Packer {
  private:
   // The last pattern that matches decides.
   bool is_ignored(const std::string& name) const {
-    const auto last = std::find_if(ignored_.rbegin(), ignored_.rend(), [&](const auto& rule) { return path_match(rule.first, name); });
+    const auto last = std::find_if(ignored_.rbegin(), ignored_.rend(),
+                                   [&](const auto& rule) { return path_match(rule.first, name); });
     return last != ignored_.rend() && last->second;
   }
 
@@ -50,7 +51,8 @@ class Packer {
 
   void add_entry(const std::string& path, const std::string& name, const FileInfo& info) {
     if (tar_.size() + info.size > largest_context) {
-      throw Error(cat("the build context ", root_, " is larger than 256M"), "move the Dockerfile to a folder of its own, or add a .dockerignore");
+      throw Error(cat("the build context ", root_, " is larger than 256M"),
+                  "move the Dockerfile to a folder of its own, or add a .dockerignore");
     }
     if (info.is_folder()) tar_.add_folder(name, info.mode & 0777U);
     if (info.is_symlink()) tar_.add_symlink(name, read_link(path).value_or(""));
@@ -66,6 +68,8 @@ class Packer {
 
 }  // namespace
 
-std::string build_context(const std::string& dockerfile, const Strings& hidden_paths) { return Packer(dockerfile, hidden_paths).pack(); }
+std::string build_context(const std::string& dockerfile, const Strings& hidden_paths) {
+  return Packer(dockerfile, hidden_paths).pack();
+}
 
 }  // namespace keepup

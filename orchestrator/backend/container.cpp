@@ -28,7 +28,10 @@ void set_timeout(int socket, int option, time_t seconds) {
 }  // namespace
 
 Container::Container(std::shared_ptr<const Engine> engine, const SandboxPlan& plan, Image image, const Owner& owner)
-    : engine_(std::move(engine)), image_(std::move(image)), name_(cat("keepup-", random_hex(6))), staging_(child_of(owner.folder, name_), plan) {
+    : engine_(std::move(engine)),
+      image_(std::move(image)),
+      name_(cat("keepup-", random_hex(6))),
+      staging_(child_of(owner.folder, name_), plan) {
   const std::string socket = child_of(staging_.link_folder(), wire::link_name);
   const Fd listener = listen_unix(socket);
   try {
@@ -63,8 +66,9 @@ void Container::await_guest(const Fd& listener, const SandboxPlan& plan) {
     const Json state = engine_->inspect_container(id_).value_or(Json())["State"];
     if (state["Running"].boolean() && Clock::now() < deadline) continue;
     if (wait_readable(listener.get(), {})) break;
-    throw Error(cat("the sandbox's first process never reached keepupd (its status is ", state["ExitCode"].integer(), ")"),
-                "the engine must share this machine's files, and SELinux must let a container use a mounted socket");
+    throw Error(
+        cat("the sandbox's first process never reached keepupd (its status is ", state["ExitCode"].integer(), ")"),
+        "the engine must share this machine's files, and SELinux must let a container use a mounted socket");
   }
   link_ = std::make_unique<wire::GuestLink>(accept_from(listener.get()));
   // A guest that stops reading must not hold the daemon's threads for ever.
@@ -76,7 +80,9 @@ wire::Ready Container::exchange(const wire::ToGuest& message, Duration patience)
   link_->send(message);
   const auto reply = wait_readable(link_->fd(), patience) ? link_->receive() : std::nullopt;
   const auto* ready = reply ? std::get_if<wire::Ready>(&reply->message) : nullptr;
-  if (ready == nullptr) throw Error("the sandbox ended while it was being set up", "raise limits.memory and limits.pids if they are very low");
+  if (ready == nullptr)
+    throw Error("the sandbox ended while it was being set up",
+                "raise limits.memory and limits.pids if they are very low");
   if (!ready->failure.empty()) throw Error(cat("the sandbox could not be set up: ", ready->failure), ready->hint);
   return *ready;
 }
@@ -86,7 +92,8 @@ void Container::check_mounts(const SandboxPlan& plan) const {
   for (std::size_t i = 0; i < plan.mounts.size(); ++i) {
     const Mount& mount = plan.mounts[i];
     const bool staged = mount.role == MountRole::mask || mount.role == MountRole::cache;
-    const std::uint64_t expected = staged ? file_info(staging_.source_of(mount)).value_or(FileInfo{}).inode : mount.file.inode;
+    const std::uint64_t expected =
+        staged ? file_info(staging_.source_of(mount)).value_or(FileInfo{}).inode : mount.file.inode;
     const std::uint64_t found = i < ready_.mount_inodes.size() ? ready_.mount_inodes[i] : 0;
     // The user may be unable to enter the folder that a narrowing mount is in; nor then can the command.
     const bool unreachable = found == 0 && mount_holding(plan.mounts, parent_of(mount.guest_path)) != nullptr;
@@ -99,7 +106,9 @@ void Container::check_mounts(const SandboxPlan& plan) const {
 
 Strings Container::unenforced_limits(const Profile& profile) const {
   const Limits& limits = profile.limits;
-  const auto dropped = [](std::int64_t wanted, std::int64_t applied) { return wanted > 0 && (applied == 0 || applied > wanted); };
+  const auto dropped = [](std::int64_t wanted, std::int64_t applied) {
+    return wanted > 0 && (applied == 0 || applied > wanted);
+  };
   Strings keys;
   if (dropped(limits.memory, ready_.memory)) keys.emplace_back("limits.memory");
   if (dropped(limits.pids, ready_.pids)) keys.emplace_back("limits.pids");
@@ -107,7 +116,8 @@ Strings Container::unenforced_limits(const Profile& profile) const {
   for (const std::string& key : keys) {
     const Setting& setting = profile.setting(key);
     if (setting.layer == Layer::built_in) continue;
-    throw Error(cat(setting.place, ": the engine did not apply ", key, " ", setting.value), "enable that cgroup controller for the engine, or drop the limit");
+    throw Error(cat(setting.place, ": the engine did not apply ", key, " ", setting.value),
+                "enable that cgroup controller for the engine, or drop the limit");
   }
   return keys;
 }
@@ -137,7 +147,8 @@ bool Container::ran_out_of_memory() const {
   }
 }
 
-void remove_leftovers(const Engine& engine, const Owner& owner, const std::function<bool(const std::string&)>& is_live) {
+void remove_leftovers(const Engine& engine, const Owner& owner,
+                      const std::function<bool(const std::string&)>& is_live) {
   for (const Json& container : engine.containers_labelled(cat(state_label, '=', state_label_value(owner)))) {
     if (!is_live(container["Labels"][daemon_label].text())) engine.remove_container(container["Id"].text());
   }

@@ -7,13 +7,18 @@ namespace {
 
 Json bind_mount(const std::string& host_path, const std::string& guest_path, Access access) {
   const bool read_only = access == Access::read_only;
-  return Json::object({{"Type", "bind"}, {"Source", host_path}, {"Target", guest_path}, {"ReadOnly", read_only},
+  return Json::object({{"Type", "bind"},
+                       {"Source", host_path},
+                       {"Target", guest_path},
+                       {"ReadOnly", read_only},
                        {"BindOptions", Json::object({{"NonRecursive", read_only}})}});
 }
 
 Json binds(const SandboxPlan& plan, const Staging& staging) {
-  Json::List all{bind_mount(plan.host.guest_program, wire::guest_program, Access::read_only), bind_mount(staging.link_folder(), wire::guest_folder, Access::read_only)};
-  for (const Mount& mount : plan.mounts) all.push_back(bind_mount(staging.source_of(mount), mount.guest_path, mount.access));
+  Json::List all{bind_mount(plan.host.guest_program, wire::guest_program, Access::read_only),
+                 bind_mount(staging.link_folder(), wire::guest_folder, Access::read_only)};
+  for (const Mount& mount : plan.mounts)
+    all.push_back(bind_mount(staging.source_of(mount), mount.guest_path, mount.access));
   for (const auto& [inside, generated] : staging.etc_files()) {
     if (!contains(plan.setup.mount_points, inside)) all.push_back(bind_mount(generated, inside, Access::read_only));
   }

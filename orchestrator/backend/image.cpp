@@ -10,7 +10,9 @@
 namespace keepup {
 namespace {
 
-std::string tag_for(std::string_view name, std::string_view content) { return cat(name, ':', sha256_hex(content).substr(0, 16)); }
+std::string tag_for(std::string_view name, std::string_view content) {
+  return cat(name, ':', sha256_hex(content).substr(0, 16));
+}
 
 std::string host_skeleton(const Toolchain& toolchain) {
   TarWriter tar;
@@ -18,7 +20,8 @@ std::string host_skeleton(const Toolchain& toolchain) {
   tar.add_folder("tmp", 01777);
   for (const auto& [path, target] : toolchain.links) tar.add_symlink(path.substr(1), target);
   for (const std::string& path : toolchain.copies) {
-    if (const std::string content = read_file_or_empty(path); !content.empty()) tar.add_file(path.substr(1), content, 0644);
+    if (const std::string content = read_file_or_empty(path); !content.empty())
+      tar.add_file(path.substr(1), content, 0644);
   }
   return tar.finish();
 }
@@ -65,8 +68,9 @@ Json pulled_image(const Engine& engine, const SandboxPlan& plan, const Site& sit
     try {
       engine.pull_image(reference, registry_auth(reference, for_helpers(site)), progress);
     } catch (const Error& error) {
-      throw Error(cat(plan.profile.setting("image").place, ": there is no image '", reference, "' here, and ", error.what()),
-                  "check the name and 'docker login', or use --image host");
+      throw Error(
+          cat(plan.profile.setting("image").place, ": there is no image '", reference, "' here, and ", error.what()),
+          "check the name and 'docker login', or use --image host");
     }
   });
 }
@@ -74,11 +78,12 @@ Json pulled_image(const Engine& engine, const SandboxPlan& plan, const Site& sit
 }  // namespace
 
 Image obtain_image(const Engine& engine, const SandboxPlan& plan, const Site& site, const Progress& progress) {
-  const Json found = plan.uses_host_image()             ? host_image_of(engine, plan)
+  const Json found = plan.uses_host_image()            ? host_image_of(engine, plan)
                      : plan.profile.dockerfile.empty() ? pulled_image(engine, plan, site, progress)
-                                                        : built_image(engine, plan, site, progress);
+                                                       : built_image(engine, plan, site, progress);
   Image image{found["Id"].text(), to_environment(found["Config"]["Env"].strings())};
-  for (const auto& volume : found["Config"]["Volumes"].members()) image.volumes.push_back(absolute_path(volume.first, "/"));
+  for (const auto& volume : found["Config"]["Volumes"].members())
+    image.volumes.push_back(absolute_path(volume.first, "/"));
   return image;
 }
 

@@ -32,12 +32,14 @@ std::string hosts_file(const SandboxPlan& plan) {
 
 void prepare_cache(const std::string& folder, const Identity& user) {
   make_folders(folder, 0700);
-  if (geteuid() == 0 && lchown(folder.c_str(), user.uid, user.gid) != 0) throw system_error(cat("cannot hand ", folder, " to its user"));
+  if (geteuid() == 0 && lchown(folder.c_str(), user.uid, user.gid) != 0)
+    throw system_error(cat("cannot hand ", folder, " to its user"));
 }
 
 }  // namespace
 
-Staging::Staging(std::string folder, const SandboxPlan& plan) : folder_(std::move(folder)), user_name_(keepup::user_name(plan.host.user.uid)) {
+Staging::Staging(std::string folder, const SandboxPlan& plan)
+    : folder_(std::move(folder)), user_name_(keepup::user_name(plan.host.user.uid)) {
   make_folders(link_folder(), 0755);
   make_folders(child_of(folder_, "empty-folder"), 0555);
   write_file(child_of(folder_, "empty-file"), "", 0444);
@@ -46,7 +48,8 @@ Staging::Staging(std::string folder, const SandboxPlan& plan) : folder_(std::mov
     generate("group", group_file(plan.host.user));
   }
   generate("hosts", hosts_file(plan));
-  if (plan.profile.network != NetworkMode::open) generate("resolv.conf", cat("nameserver ", wire::resolver_address, '\n'));
+  if (plan.profile.network != NetworkMode::open)
+    generate("resolv.conf", cat("nameserver ", wire::resolver_address, '\n'));
   for (const Mount& mount : plan.mounts) {
     if (mount.role == MountRole::cache) prepare_cache(mount.host_path, plan.host.user);
   }

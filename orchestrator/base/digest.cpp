@@ -33,7 +33,9 @@ std::string sha256_hex(std::string_view data) {
   return hex(digest);
 }
 
-bool is_sha256(std::string_view text) { return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos; }
+bool is_sha256(std::string_view text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
 
 std::string random_hex(std::size_t bytes) {
   std::vector<std::uint8_t> random(bytes);
@@ -56,7 +58,8 @@ std::optional<std::string> base64_decode(std::string_view text) {
   base64_decode_init(&state);
   std::string out(BASE64_DECODE_LENGTH(text.size()), '\0');
   std::size_t length = 0;
-  if (base64_decode_update(&state, &length, reinterpret_cast<std::uint8_t*>(out.data()), text.size(), text.data()) == 0) {
+  if (base64_decode_update(&state, &length, reinterpret_cast<std::uint8_t*>(out.data()), text.size(), text.data()) ==
+      0) {
     return std::nullopt;
   }
   out.resize(length);

@@ -32,8 +32,8 @@ pid_t spawn(const Subprocess& process, const std::array<int, 3>& streams) {
 
   const Strings entries = to_entries(process.environment);
   pid_t pid = 0;
-  const int error = posix_spawn(&pid, process.argv.at(0).c_str(), &actions, &attributes,
-                                c_strings(process.argv).data(), c_strings(entries).data());
+  const int error = posix_spawn(&pid, process.argv.at(0).c_str(), &actions, &attributes, c_strings(process.argv).data(),
+                                c_strings(entries).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) throw Error(cat("cannot run ", process.argv[0], ": ", errno_text(error)));

@@ -28,7 +28,7 @@ std::optional<double> take_number(std::string_view& text) {
 }  // namespace
 
 Duration parse_duration(std::string_view text) {
-  static const std::map<std::string_view, double> units{{"ms", 1},  {"s", 1e3},   {"sec", 1e3}, {"m", 6e4},
+  static const std::map<std::string_view, double> units{{"ms", 1},    {"s", 1e3},   {"sec", 1e3}, {"m", 6e4},
                                                         {"min", 6e4}, {"h", 3.6e6}, {"d", 8.64e7}};
   std::string folded = lower(trim(text));
   if (folded.find_first_not_of("0123456789.") == std::string::npos) folded += 's';
@@ -93,7 +93,8 @@ std::string format_number(double number) {
 
 std::uint16_t parse_port(std::string_view text) {
   const auto port = parse_integer(text);
-  if (!port || *port < 1 || *port > 65535) throw Error(cat("'", text, "' is not a port"), "use a number from 1 to 65535");
+  if (!port || *port < 1 || *port > 65535)
+    throw Error(cat("'", text, "' is not a port"), "use a number from 1 to 65535");
   return static_cast<std::uint16_t>(*port);
 }
 

@@ -67,7 +67,8 @@ Fd reopen_regular(const Fd& handle, int flags) {
   return checked(open(proc_path(handle.get()).c_str(), flags | O_CLOEXEC));
 }
 
-Fd open_file(const wire::WriteAttempt& attempt, const Place& place, const std::function<bool(const FileInfo&)>& may_share) {
+Fd open_file(const wire::WriteAttempt& attempt, const Place& place,
+             const std::function<bool(const FileInfo&)>& may_share) {
   const int flags = attempt.flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_NONBLOCK | O_SYNC | O_DSYNC | O_DIRECT);
   if ((attempt.flags & O_CREAT) != 0) {
     Fd created(openat(place.folder.get(), place.name.c_str(), flags | O_CREAT | O_EXCL | O_CLOEXEC, attempt.mode));
@@ -135,21 +136,30 @@ void check_possible(const wire::WriteAttempt& attempt, const Place& place, const
   if (source.folder && !source.info()) throw FileFailure{errno};
   const auto found = place.info();
   const bool creates = op == WriteOp::open && (attempt.flags & O_CREAT) != 0;
-  const bool must_be_new = op == WriteOp::mkdir || op == WriteOp::link || op == WriteOp::symlink || (creates && (attempt.flags & O_EXCL) != 0) ||
+  const bool must_be_new = op == WriteOp::mkdir || op == WriteOp::link || op == WriteOp::symlink ||
+                           (creates && (attempt.flags & O_EXCL) != 0) ||
                            (op == WriteOp::rename && (attempt.flags & RENAME_NOREPLACE) != 0);
   if (!found) {
     if (errno != ENOENT || !(must_be_new || creates || op == WriteOp::rename)) throw FileFailure{errno};
     return;
   }
   if (must_be_new) throw FileFailure{EEXIST};
-  if (found->is_folder() && (op == WriteOp::open || op == WriteOp::truncate || op == WriteOp::unlink)) throw FileFailure{EISDIR};
-  if (!found->is_folder() && (op == WriteOp::rmdir || (op == WriteOp::open && (attempt.flags & O_DIRECTORY) != 0))) throw FileFailure{ENOTDIR};
+  if (op == WriteOp::unlink || op == WriteOp::rmdir) check(faccessat(place.folder.get(), ".", W_OK, AT_EACCESS));
+  if (op == WriteOp::rmdir && found->is_folder() &&
+      !list_folder(child_of(proc_path(place.folder.get()), place.name)).empty())
+    throw FileFailure{ENOTEMPTY};
+  if (found->is_folder() && (op == WriteOp::open || op == WriteOp::truncate || op == WriteOp::unlink))
+    throw FileFailure{EISDIR};
+  if (!found->is_folder() && (op == WriteOp::rmdir || (op == WriteOp::open && (attempt.flags & O_DIRECTORY) != 0)))
+    throw FileFailure{ENOTDIR};
 }
 
-Fd perform(const wire::WriteAttempt& attempt, const Place& place, const Place& source, const std::function<bool(const FileInfo&)>& may_share) {
+Fd perform(const wire::WriteAttempt& attempt, const Place& place, const Place& source,
+           const std::function<bool(const FileInfo&)>& may_share) {
   const int folder = place.folder.get();
   const char* name = place.name.c_str();
-  const bool sets_mode = attempt.op == WriteOp::chmod || (attempt.op == WriteOp::open && (attempt.flags & O_CREAT) != 0);
+  const bool sets_mode =
+      attempt.op == WriteOp::chmod || (attempt.op == WriteOp::open && (attempt.flags & O_CREAT) != 0);
   if (sets_mode && (attempt.mode & set_id_bits) != 0) throw FileFailure{EPERM};
   switch (attempt.op) {
     case WriteOp::open:

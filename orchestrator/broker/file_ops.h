@@ -39,7 +39,8 @@ Place locate(const SandboxPlan& plan, const std::string& path);
 // Fails as the call would for a reason that has nothing to do with the fence, so that nobody is asked in vain.
 void check_possible(const wire::WriteAttempt& attempt, const Place& place, const Place& source);
 // Gives the opened file for `open`. A file with several names is changed only if `may_share` accepts it.
-Fd perform(const wire::WriteAttempt& attempt, const Place& place, const Place& source, const std::function<bool(const FileInfo&)>& may_share);
+Fd perform(const wire::WriteAttempt& attempt, const Place& place, const Place& source,
+           const std::function<bool(const FileInfo&)>& may_share);
 std::string read_at(const Place& place);
 // Puts a new file with `content` in the place, atomically, and removes `source`, whose mode it takes.
 void replace_with_copy(const Place& place, const Place& source, const std::string& content);

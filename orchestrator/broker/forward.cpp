@@ -2,8 +2,12 @@
 
 namespace keepup {
 
-HttpRequest forwarding(const SandboxRequest& request, const std::string& base_url, SandboxReply& reply, const Wiring& wiring) {
-  HttpRequest out{.method = request.method, .url = cat(base_url, request.target), .headers = request.headers, .silence_limit = std::chrono::minutes(30)};
+HttpRequest forwarding(const SandboxRequest& request, const std::string& base_url, SandboxReply& reply,
+                       const Wiring& wiring) {
+  HttpRequest out{.method = request.method,
+                  .url = cat(base_url, request.target),
+                  .headers = request.headers,
+                  .silence_limit = std::chrono::minutes(30)};
   // The URL alone says where a request goes.
   std::erase_if(out.headers, [](const std::string& header) { return lower(header).starts_with("host:"); });
   if (!request.body.empty() || request.method == "POST" || request.method == "PUT") out.body = request.body;
@@ -15,7 +19,8 @@ HttpRequest forwarding(const SandboxRequest& request, const std::string& base_ur
 }
 
 bool charge_request(const SandboxRequest& request, SandboxReply& reply, Wiring& wiring, Traffic& traffic) {
-  const std::size_t size = request.method.size() + request.target.size() + join(request.headers, "\r\n").size() + request.body.size();
+  const std::size_t size =
+      request.method.size() + request.target.size() + join(request.headers, "\r\n").size() + request.body.size();
   if (wiring.take_egress(size) < size) {
     traffic.over_egress = true;
     reply.refuse(403, "limits.egress is spent");

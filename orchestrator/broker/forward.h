@@ -6,7 +6,8 @@
 namespace keepup {
 
 // The request that passes `request` on to `base_url` and streams the answer into `reply`. It refers to both.
-HttpRequest forwarding(const SandboxRequest& request, const std::string& base_url, SandboxReply& reply, const Wiring& wiring);
+HttpRequest forwarding(const SandboxRequest& request, const std::string& base_url, SandboxReply& reply,
+                       const Wiring& wiring);
 // Charges the request to the egress limit and to `traffic`. False, having refused it, when the limit is reached.
 bool charge_request(const SandboxRequest& request, SandboxReply& reply, Wiring& wiring, Traffic& traffic);
 void finish_reply(const HttpResponse& response, SandboxReply& reply);

@@ -13,7 +13,8 @@ using wire::WriteOp;
 std::string GitGuard::name_of(const std::string& path) const {
   std::string name;
   for (const std::string& folder : plan_.host.git.git_folders) {
-    if (is_within(path, folder) && (name.empty() || path.size() - folder.size() <= name.size())) name = relative_to(path, folder);
+    if (is_within(path, folder) && (name.empty() || path.size() - folder.size() <= name.size()))
+      name = relative_to(path, folder);
   }
   return name;
 }
@@ -34,6 +35,8 @@ bool GitGuard::admits(const wire::WriteAttempt& attempt, const std::string& path
   }
   // Without these the host's git would not recognize the folder, and would look for a repository in the workspace.
   if (name == "HEAD" || name == "refs" || name == "objects") return false;
+  // Git never removes an index, except to prune a worktree that only seems gone because it is not mounted.
+  if (name == "index" && attempt.op == WriteOp::unlink) return false;
   const auto found = place.info();
   if (found && found->is_folder() && attempt.op == WriteOp::rename) return false;
   if (found && found->is_symlink() && attempt.op != WriteOp::unlink) return false;
@@ -43,8 +46,9 @@ bool GitGuard::admits(const wire::WriteAttempt& attempt, const std::string& path
 
 bool GitGuard::commits_lock(const wire::WriteAttempt& attempt, const Place& source) {
   const std::string name = name_of(attempt.path);
-  return plan_.git_is_open() && attempt.op == WriteOp::rename && attempt.flags == 0 && (name == "config" || name == "HEAD") &&
-         attempt.source == cat(attempt.path, ".lock") && holds(attempt.source, source);
+  return plan_.git_is_open() && attempt.op == WriteOp::rename && attempt.flags == 0 &&
+         (name == "config" || name == "HEAD") && attempt.source == cat(attempt.path, ".lock") &&
+         holds(attempt.source, source);
 }
 
 Strings GitGuard::objections(const std::string& path, const std::string& before, const std::string& after) {
@@ -59,7 +63,8 @@ void GitGuard::performed(const wire::WriteAttempt& attempt, const Place& place) 
   if (attempt.op == WriteOp::rename) locks_.erase(attempt.source);
   if (attempt.op == WriteOp::unlink) locks_.erase(attempt.path);
   const bool exclusive = attempt.op == WriteOp::open && (attempt.flags & O_EXCL) != 0;
-  if (exclusive && (name.ends_with(".lock") || name == "packed-refs.new")) locks_[attempt.path] = {place.info().value_or(FileInfo{}), attempt.command};
+  if (exclusive && (name.ends_with(".lock") || name == "packed-refs.new"))
+    locks_[attempt.path] = {place.info().value_or(FileInfo{}), attempt.command};
   if (name == "index" || name.starts_with("rebase-") || name.starts_with("sequencer")) {
     add_unique(written_, attempt.path.substr(0, attempt.path.size() - name.size() - 1));
   }
@@ -71,7 +76,8 @@ void GitGuard::remove_locks(std::optional<std::uint64_t> command) {
     if (command && entry.second.command != *command) return false;
     try {
       const Place place = locate(plan_, entry.first);
-      if (entry.second.file.same_file(place.info().value_or(FileInfo{}))) unlinkat(place.folder.get(), place.name.c_str(), 0);
+      if (entry.second.file.same_file(place.info().value_or(FileInfo{})))
+        unlinkat(place.folder.get(), place.name.c_str(), 0);
     } catch (const FileFailure&) {
       return true;  // Its folder is gone, and it with it.
     }

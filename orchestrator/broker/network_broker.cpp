@@ -34,13 +34,16 @@ std::optional<std::string> host_or_nothing(const std::string& name) {
 // A person who answered saw the very name. A wildcard or a default stands for names that nobody has looked at.
 bool names_exactly(const Judgement& judgement, const Ruling& ruling, const Endpoint& endpoint) {
   return ruling.grant != 0 || std::ranges::any_of(judgement.matches, [&](const Rule* rule) {
-           return std::ranges::any_of(rule->hosts, [&](const HostPattern& host) { return !host.is_wildcard() && host.matches(endpoint); });
+           return std::ranges::any_of(
+               rule->hosts, [&](const HostPattern& host) { return !host.is_wildcard() && host.matches(endpoint); });
          });
 }
 
 Strings permitted(Strings addresses, const std::string& host, bool named_exactly) {
-  const std::string first_objection = addresses.empty() ? "" : address_objection(host, addresses.front(), named_exactly);
-  std::erase_if(addresses, [&](const std::string& address) { return !address_objection(host, address, named_exactly).empty(); });
+  const std::string first_objection =
+      addresses.empty() ? "" : address_objection(host, addresses.front(), named_exactly);
+  std::erase_if(addresses,
+                [&](const std::string& address) { return !address_objection(host, address, named_exactly).empty(); });
   if (addresses.empty()) throw Objection{first_objection};
   return addresses;
 }
@@ -62,7 +65,8 @@ void NetworkBroker::start(const Endpoint& endpoint, Fd socket, std::function<voi
   const auto shared = std::make_shared<Fd>(std::move(socket));
   if (workers_.start([shared, job = std::move(work)] { job(shared->get()); })) return;
   reset_on_close(shared->get());
-  gate_()->impose(network_crossing(endpoint), {false, "limit", cat("the sandbox already has ", most_connections, " connections open")});
+  gate_()->impose(network_crossing(endpoint),
+                  {false, "limit", cat("the sandbox already has ", most_connections, " connections open")});
 }
 
 void NetworkBroker::on_connection(const wire::Connection& connection, Fd socket) {
@@ -76,7 +80,8 @@ void NetworkBroker::on_connection(const wire::Connection& connection, Fd socket)
     return start(endpoint, std::move(socket), [this, endpoint](int fd) { serve_crossing(endpoint, fd); });
   }
   reset_on_close(socket.get());
-  gate_()->impose(network_crossing(endpoint), host ? Ruling{false, "network:none", "the sandbox has no network"} : Ruling{false, "fence", "not a valid host name"});
+  gate_()->impose(network_crossing(endpoint), host ? Ruling{false, "network:none", "the sandbox has no network"}
+                                                   : Ruling{false, "fence", "not a valid host name"});
 }
 
 void NetworkBroker::on_published(std::uint16_t port, Fd inside, Fd outside) {
@@ -90,7 +95,8 @@ void NetworkBroker::on_published(std::uint16_t port, Fd inside, Fd outside) {
 }
 
 void NetworkBroker::refuse_over_egress(const Endpoint& endpoint) {
-  gate_()->impose(network_crossing(endpoint), {false, "budget", cat("limits.egress (", format_size(plan_.profile.limits.egress), ") is spent")});
+  gate_()->impose(network_crossing(endpoint),
+                  {false, "budget", cat("limits.egress (", format_size(plan_.profile.limits.egress), ") is spent")});
 }
 
 void NetworkBroker::serve_port(std::uint16_t port, int socket) {
@@ -106,7 +112,8 @@ void NetworkBroker::serve_port(std::uint16_t port, int socket) {
     const Crossing crossing = network_crossing(endpoint);
     const Judgement judgement = gate->settings().policy.judge(crossing);
     const bool restricted = judgement.rule != nullptr && judgement.decision != Decision::allow;
-    const Ruling ruling = restricted ? gate->decide(crossing, judgement) : gate->impose(crossing, {true, "configuration", "a host port of the profile"});
+    const Ruling ruling = restricted ? gate->decide(crossing, judgement)
+                                     : gate->impose(crossing, {true, "configuration", "a host port of the profile"});
     if (!ruling.allowed) return reset_on_close(socket);
     try {
       const Outside outside = connect_outside({"127.0.0.1", "::1"}, port, wiring_);
@@ -120,12 +127,16 @@ void NetworkBroker::serve_port(std::uint16_t port, int socket) {
   if (traffic.over_egress) refuse_over_egress(endpoint);
 }
 
-std::optional<bool> NetworkBroker::check_server_name(std::string_view opening, const Endpoint& endpoint, std::vector<std::int64_t>& grants) {
+std::optional<bool> NetworkBroker::check_server_name(std::string_view opening, const Endpoint& endpoint,
+                                                     std::vector<std::int64_t>& grants) {
   const TlsHello hello = read_tls_hello(opening);
   if (hello.state == TlsHello::State::incomplete) return std::nullopt;
   if (hello.state != TlsHello::State::malformed && hello.server_name.empty()) return true;
   const auto name = host_or_nothing(hello.server_name);
-  if (!name) return gate_()->impose(network_crossing(endpoint), {false, "fence", "its TLS hello does not name one valid server"}).allowed;
+  if (!name)
+    return gate_()
+        ->impose(network_crossing(endpoint), {false, "fence", "its TLS hello does not name one valid server"})
+        .allowed;
   if (*name == endpoint.host) return true;
   const Ruling ruling = gate_()->decide(network_crossing({*name, endpoint.port}));
   if (ruling.grant != 0) grants.push_back(ruling.grant);
@@ -135,20 +146,21 @@ std::optional<bool> NetworkBroker::check_server_name(std::string_view opening, c
 void NetworkBroker::serve_crossing(const Endpoint& endpoint, int socket) {
   const std::shared_ptr<Gate> gate = gate_();
   const Crossing crossing = network_crossing(endpoint);
-  std::unique_lock lock(mutex_);
-  const std::string objection = objections_.contains(crossing.target) ? objections_.at(crossing.target) : "";
-  lock.unlock();
-  if (wiring_.egress_spent()) refuse_over_egress(endpoint);
-  if (wiring_.egress_spent()) return reset_on_close(socket);
+  if (wiring_.egress_spent()) {
+    refuse_over_egress(endpoint);
+    return reset_on_close(socket);
+  }
   const Judgement judgement = gate->settings().policy.judge(crossing);
-  const Ruling ruling = objection.empty() ? gate->decide(crossing, judgement) : gate->impose(crossing, {false, "fence", objection});
+  const Ruling ruling = gate->decide(crossing, judgement);
   if (!ruling.allowed) return reset_on_close(socket);
 
   std::vector<std::int64_t> grants;
   if (ruling.grant != 0) grants.push_back(ruling.grant);
   RelayChecks checks{.opening = [&](std::string_view opening) { return check_server_name(opening, endpoint, grants); }};
   if (gate->settings().dial.asks(Kind::network)) {
-    checks.still_allowed = [&] { return std::ranges::all_of(grants, [&](std::int64_t grant) { return grant_stands(gate->database(), grant); }); };
+    checks.still_allowed = [&] {
+      return std::ranges::all_of(grants, [&](std::int64_t grant) { return grant_stands(gate->database(), grant); });
+    };
   }
   const auto began = Clock::now();
   Traffic traffic;
@@ -159,15 +171,14 @@ void NetworkBroker::serve_crossing(const Endpoint& endpoint, int socket) {
     return;
   } catch (const Objection& refused) {
     gate->impose(crossing, {false, "fence", refused.reason});
-    lock.lock();
-    objections_[crossing.target] = refused.reason;
   } catch (const Error& error) {
     traffic_.add(endpoint, "", traffic, began, error.what());
   }
   reset_on_close(socket);
 }
 
-std::string NetworkBroker::carry(const Endpoint& endpoint, bool named_exactly, int socket, const RelayChecks& checks, Traffic& traffic) {
+std::string NetworkBroker::carry(const Endpoint& endpoint, bool named_exactly, int socket, const RelayChecks& checks,
+                                 Traffic& traffic) {
   const auto fixed = plan_.profile.host_addresses.find(endpoint.host);
   const std::string proxy = proxy_for(endpoint, endpoint.port == 80, caller_);
   Strings addresses;

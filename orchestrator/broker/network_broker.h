@@ -31,9 +31,11 @@ class NetworkBroker {
   void start(const Endpoint& endpoint, Fd socket, std::function<void(int)> work);
   void serve_crossing(const Endpoint& endpoint, int socket);
   void serve_port(std::uint16_t port, int socket);
-  std::optional<bool> check_server_name(std::string_view opening, const Endpoint& endpoint, std::vector<std::int64_t>& grants);
+  std::optional<bool> check_server_name(std::string_view opening, const Endpoint& endpoint,
+                                        std::vector<std::int64_t>& grants);
   // Connects and relays. Gives the address used.
-  std::string carry(const Endpoint& endpoint, bool named_exactly, int socket, const RelayChecks& checks, Traffic& traffic);
+  std::string carry(const Endpoint& endpoint, bool named_exactly, int socket, const RelayChecks& checks,
+                    Traffic& traffic);
   void refuse_over_egress(const Endpoint& endpoint);
 
   const SandboxPlan& plan_;
@@ -42,8 +44,6 @@ class NetworkBroker {
   Wiring wiring_;
   TrafficLog traffic_;
   std::map<std::uint16_t, SecretRoute> routes_;
-  std::mutex mutex_;
-  std::map<std::string, std::string> objections_;  // by endpoint: why its address was refused
   Workers workers_{most_connections};
 };
 

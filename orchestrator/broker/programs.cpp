@@ -7,7 +7,8 @@ namespace keepup {
 wire::Verdict decide_program(const wire::ProgramAttempt& attempt, Gate& gate) {
   const wire::Verdict refused{attempt.request, false, EPERM};
   if (attempt.program.empty()) {
-    gate.impose(command_crossing({{"(unreadable)"}}), {false, "fence", "the process hides what it starts, so command rules cannot be checked"});
+    gate.impose(command_crossing({{"(unreadable)"}}),
+                {false, "fence", "the process hides what it starts, so command rules cannot be checked"});
     return refused;
   }
   // A program may go by its file's name or, like busybox, by the name it is called with.

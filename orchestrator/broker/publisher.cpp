@@ -19,7 +19,8 @@ Publisher::Listeners Publisher::listen(const SandboxPlan& plan) {
   return listeners;
 }
 
-Publisher::Publisher(Listeners listeners, wire::GuestLink& link, NetworkBroker& broker) : listeners_(std::move(listeners)), link_(link), broker_(broker) {
+Publisher::Publisher(Listeners listeners, wire::GuestLink& link, NetworkBroker& broker)
+    : listeners_(std::move(listeners)), link_(link), broker_(broker) {
   if (!listeners_.empty()) thread_ = std::thread([this] { accept_visitors(); });
 }
 

@@ -19,11 +19,14 @@ constexpr Duration check_interval(100);
 // One direction. Bytes pass through a pipe, so that they are never copied into the daemon.
 class Flow {
  public:
-  Flow(int from, int to, std::int64_t& count, Wiring* metered) : from_(from), to_(to), count_(count), metered_(metered) {}
+  Flow(int from, int to, std::int64_t& count, Wiring* metered)
+      : from_(from), to_(to), count_(count), metered_(metered) {}
 
   bool done() const { return ended_ && queued_ == 0; }
   bool over_egress() const { return over_egress_; }
-  pollfd wait() const { return done() ? pollfd{-1, 0, 0} : queued_ > 0 ? pollfd{to_, POLLOUT, 0} : pollfd{from_, POLLIN, 0}; }
+  pollfd wait() const {
+    return done() ? pollfd{-1, 0, 0} : queued_ > 0 ? pollfd{to_, POLLOUT, 0} : pollfd{from_, POLLIN, 0};
+  }
 
   // False on failure.
   bool move() {
@@ -67,7 +70,11 @@ class Flow {
 class Relay {
  public:
   Relay(int inside, int outside, Wiring& wiring, const RelayChecks& checks)
-      : inside_(inside), outside_(outside), wiring_(wiring), checks_(checks), inspecting_(static_cast<bool>(checks.opening)) {}
+      : inside_(inside),
+        outside_(outside),
+        wiring_(wiring),
+        checks_(checks),
+        inspecting_(static_cast<bool>(checks.opening)) {}
 
   Traffic run() {
     for (const int socket : {inside_, outside_}) {
@@ -88,7 +95,9 @@ class Relay {
     bool receiving = true;
     auto next_check = Clock::now() + check_interval;
     while (!out_.done() || (receiving && !in_.done() && !closing)) {
-      std::array<pollfd, 3> waiting{out_.wait(), receiving ? in_.wait() : pollfd{-1, 0, 0}, {(closing ? wiring_.stopped : wiring_.closing).fd(), POLLIN, 0}};
+      std::array<pollfd, 3> waiting{out_.wait(),
+                                    receiving ? in_.wait() : pollfd{-1, 0, 0},
+                                    {(closing ? wiring_.stopped : wiring_.closing).fd(), POLLIN, 0}};
       poll(waiting.data(), waiting.size(), checks_.still_allowed ? static_cast<int>(check_interval.count()) : -1);
       if (waiting[2].revents != 0 && std::exchange(closing, true)) return false;
       if (checks_.still_allowed && Clock::now() >= next_check) {
@@ -148,6 +157,8 @@ bool Wiring::wait_for(int fd, short events, int timeout_ms) const {
   return poll(waiting.data(), waiting.size(), timeout_ms) > 0 && waiting[1].revents == 0;
 }
 
-Traffic relay(int inside, int outside, Wiring& wiring, const RelayChecks& checks) { return Relay(inside, outside, wiring, checks).run(); }
+Traffic relay(int inside, int outside, Wiring& wiring, const RelayChecks& checks) {
+  return Relay(inside, outside, wiring, checks).run();
+}
 
 }  // namespace keepup

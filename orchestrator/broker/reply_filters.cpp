@@ -28,7 +28,8 @@ void UsageMeter::feed(std::string_view bytes) {
     window_.erase(0, key);
     const std::size_t value = window_.find_first_not_of(": \t\r\n", usage_key.size());
     const bool is_object = value == std::string::npos || window_[value] == '{';
-    const std::size_t length = is_object && value != std::string::npos ? object_length(std::string_view(window_).substr(value)) : 0;
+    const std::size_t length =
+        is_object && value != std::string::npos ? object_length(std::string_view(window_).substr(value)) : 0;
     if (is_object && length == 0 && window_.size() < largest_usage) return;
     if (length > 0) count(std::string_view(window_).substr(value, length));
     window_.erase(0, usage_key.size());
@@ -43,7 +44,8 @@ void UsageMeter::count(std::string_view object) {
     for (const char* name : names) total += std::clamp<std::int64_t>(usage[name].integer(), 0, most_tokens);
     return total;
   };
-  input_ = std::max(input_, sum({"input_tokens", "prompt_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"}));
+  input_ = std::max(input_,
+                    sum({"input_tokens", "prompt_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"}));
   output_ = std::max(output_, sum({"output_tokens", "completion_tokens"}));
   found_ = input_ + output_ > 0;
 }

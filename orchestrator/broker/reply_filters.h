@@ -29,7 +29,8 @@ class UsageMeter {
 // Replaces a secret that an upstream echoes back. Holds back only bytes that could be the start of it.
 class Scrubber {
  public:
-  Scrubber(std::string secret, std::string replacement) : secret_(std::move(secret)), replacement_(std::move(replacement)) {}
+  Scrubber(std::string secret, std::string replacement)
+      : secret_(std::move(secret)), replacement_(std::move(replacement)) {}
   std::string feed(std::string_view bytes);
   std::string rest() { return std::move(held_); }
 

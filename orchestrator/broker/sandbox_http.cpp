@@ -18,8 +18,8 @@ namespace http = boost::beast::http;
 using Parser = http::request_parser<http::string_body>;
 
 bool describes_hop(std::string_view header) {
-  constexpr std::array names{"connection", "keep-alive", "proxy-connection", "proxy-authorization", "te",
-                             "trailer",    "upgrade",    "transfer-encoding", "content-length",     "expect"};
+  constexpr std::array names{"connection", "keep-alive", "proxy-connection",  "proxy-authorization", "te",
+                             "trailer",    "upgrade",    "transfer-encoding", "content-length",      "expect"};
   return contains(names, lower(header.substr(0, header.find(':'))));
 }
 
@@ -34,14 +34,17 @@ Reading read_request(int socket, const Wiring& wiring, Parser& parser, std::stri
         write_all(socket, "HTTP/1.1 100 Continue\r\n\r\n");
       }
       std::array<char, 16384> buffer;
-      const ssize_t count = wiring.wait_for(socket, POLLIN) ? recv(socket, buffer.data(), buffer.size(), MSG_DONTWAIT) : 0;
+      const ssize_t count =
+          wiring.wait_for(socket, POLLIN) ? recv(socket, buffer.data(), buffer.size(), MSG_DONTWAIT) : 0;
       if (count <= 0) return Reading::closed;
       pending.append(buffer.data(), static_cast<std::size_t>(count));
     }
     boost::beast::error_code error;
     pending.erase(0, parser.put(boost::asio::buffer(pending), error));
     // Beast limits neither chunk extensions nor trailers, which pile up here.
-    if (error == http::error::body_limit || error == http::error::header_limit || pending.size() > 2 * largest_sandbox_head) return Reading::too_large;
+    if (error == http::error::body_limit || error == http::error::header_limit ||
+        pending.size() > 2 * largest_sandbox_head)
+      return Reading::too_large;
     if (error && error != http::error::need_more) return Reading::malformed;
     needs_more = error || pending.empty();
   }
@@ -50,7 +53,8 @@ Reading read_request(int socket, const Wiring& wiring, Parser& parser, std::stri
 
 SandboxRequest take_request(Parser& parser) {
   auto message = parser.release();
-  SandboxRequest request{std::string(message.method_string()), std::string(message.target()), {}, std::move(message.body())};
+  SandboxRequest request{
+      std::string(message.method_string()), std::string(message.target()), {}, std::move(message.body())};
   for (const auto& field : message) {
     std::string header = cat(std::string(field.name_string()), ": ", std::string(field.value()));
     if (!describes_hop(header)) request.headers.push_back(std::move(header));
@@ -77,7 +81,11 @@ bool SandboxReply::head(long status, const Strings& headers) {
   for (const std::string& header : headers) {
     if (!describes_hop(header)) text += cat(header, "\r\n");
   }
-  return send(cat(text, !chunked_ ? "Connection: close\r\n" : bodiless_ ? "" : "Transfer-Encoding: chunked\r\n", "\r\n"));
+  return send(cat(text,
+                  !chunked_   ? "Connection: close\r\n"
+                  : bodiless_ ? ""
+                              : "Transfer-Encoding: chunked\r\n",
+                  "\r\n"));
 }
 
 bool SandboxReply::data(std::string_view bytes) {
@@ -91,7 +99,8 @@ bool SandboxReply::end() { return ended_ = !chunked_ || bodiless_ || send("0\r\n
 
 bool SandboxReply::refuse(long status, const std::string& message) {
   const Json error = Json::object({{"type", "keepup_refused"}, {"message", cat("keepup: ", message)}});
-  return head(status, {"Content-Type: application/json"}) && data(Json::object({{"type", "error"}, {"error", error}}).dump()) && end();
+  return head(status, {"Content-Type: application/json"}) &&
+         data(Json::object({{"type", "error"}, {"error", error}}).dump()) && end();
 }
 
 void serve_http(int socket, const Wiring& wiring, const std::function<void(SandboxRequest&, SandboxReply&)>& handler) {
@@ -104,7 +113,8 @@ void serve_http(int socket, const Wiring& wiring, const std::function<void(Sandb
     const Reading reading = read_request(socket, wiring, parser, pending);
     if (reading == Reading::closed) return;
     if (reading != Reading::done || !parser.get().target().starts_with('/')) {
-      SandboxReply(socket, wiring, false, false).refuse(reading == Reading::too_large ? 413 : 400, "the request is malformed or too large");
+      SandboxReply(socket, wiring, false, false)
+          .refuse(reading == Reading::too_large ? 413 : 400, "the request is malformed or too large");
       return;
     }
     again = parser.get().version() >= 11 && parser.keep_alive();

@@ -19,7 +19,8 @@ Endpoint endpoint_of(const std::string& url) {
 // The key is for the upstream's base path only, and TRACE would reflect it.
 bool stays_in_route(const SandboxRequest& request) {
   std::string path = lower(request.target.substr(0, request.target.find('?')));
-  for (const auto& [spelling, meaning] : {std::pair{"%2e", "."}, {"%2f", "/"}, {"%5c", "/"}, {"\\", "/"}, {";", "/"}, {"#", "/"}}) {
+  for (const auto& [spelling, meaning] :
+       {std::pair{"%2e", "."}, {"%2f", "/"}, {"%5c", "/"}, {"\\", "/"}, {";", "/"}, {"#", "/"}}) {
     path = replace_all(std::move(path), spelling, meaning);
   }
   return !contains(split(path, '/'), "..") && lower(request.method) != "trace" && lower(request.method) != "connect";
@@ -28,19 +29,25 @@ bool stays_in_route(const SandboxRequest& request) {
 }  // namespace
 
 SecretRoute::SecretRoute(std::string name, const Profile& profile, const Environment& caller)
-    : name_(std::move(name)), route_(profile.routes.at(name_)), endpoint_(endpoint_of(route_.upstream)), secret_(trim(variable(caller, route_.secret))) {
+    : name_(std::move(name)),
+      route_(profile.routes.at(name_)),
+      endpoint_(endpoint_of(route_.upstream)),
+      secret_(trim(variable(caller, route_.secret))) {
   reach_.proxy = proxy_for(endpoint_, route_.upstream.starts_with("http:"), caller);
   reach_.ca_file = variable(caller, caller.contains("SSL_CERT_FILE") ? "SSL_CERT_FILE" : "CURL_CA_BUNDLE");
   if (const auto fixed = profile.host_addresses.find(endpoint_.host); fixed != profile.host_addresses.end()) {
-    reach_.fixed_address = cat(endpoint_.text(), ':', contains(fixed->second, ':') ? cat('[', fixed->second, ']') : fixed->second);
+    reach_.fixed_address =
+        cat(endpoint_.text(), ':', contains(fixed->second, ':') ? cat('[', fixed->second, ']') : fixed->second);
   }
 }
 
 std::string SecretRoute::admit() {
   const std::lock_guard lock(mutex_);
   if (route_.max_requests > 0 && requests_ >= route_.max_requests) return cat("max_requests ", route_.max_requests);
-  if (route_.max_tokens > 0 && input_tokens_ + output_tokens_ >= route_.max_tokens) return cat("max_tokens ", route_.max_tokens);
-  if (route_.max_budget_usd > 0 && cost_ >= route_.max_budget_usd) return cat("max_budget_usd ", format_number(route_.max_budget_usd));
+  if (route_.max_tokens > 0 && input_tokens_ + output_tokens_ >= route_.max_tokens)
+    return cat("max_tokens ", route_.max_tokens);
+  if (route_.max_budget_usd > 0 && cost_ >= route_.max_budget_usd)
+    return cat("max_budget_usd ", format_number(route_.max_budget_usd));
   ++requests_;
   unreported_ = true;
   return {};
@@ -54,7 +61,8 @@ Ruling SecretRoute::decide(Gate& gate) {
     if (Ruling ruling = gate.decide(crossing, judgement); !ruling.allowed) return ruling;
   }
   const std::string spent = admit();
-  if (!spent.empty()) return gate.impose(crossing, {false, "budget", cat("the route '", name_, "' has spent its budget: ", spent)});
+  if (!spent.empty())
+    return gate.impose(crossing, {false, "budget", cat("the route '", name_, "' has spent its budget: ", spent)});
   if (judgement.rule != nullptr && judgement.decision == Decision::ask) return {true};
   return gate.impose(crossing, {true, "configuration", cat("the upstream of the route '", name_, "'")});
 }
@@ -62,7 +70,8 @@ Ruling SecretRoute::decide(Gate& gate) {
 void SecretRoute::forward(SandboxRequest& request, SandboxReply& reply, const Wiring& wiring, Traffic& traffic) {
   std::erase_if(request.headers, [&](const std::string& header) {
     const std::string field = lower(header.substr(0, header.find(':')));
-    return field == lower(route_.header) || field == "accept-encoding" || field == "range" || has_text(header, stand_in_key);
+    return field == lower(route_.header) || field == "accept-encoding" || field == "range" ||
+           has_text(header, stand_in_key);
   });
   const bool bearer = lower(route_.header) == "authorization" && !contains(secret_, ' ');
   request.headers.push_back(cat(route_.header, bearer ? ": Bearer " : ": ", secret_));
@@ -72,7 +81,9 @@ void SecretRoute::forward(SandboxRequest& request, SandboxReply& reply, const Wi
   out.proxy = reach_.proxy;
   out.ca_file = reach_.ca_file;
   out.fixed_address = reach_.fixed_address;
-  out.may_connect = [&](const std::string& address) { return !out.proxy.empty() || address_objection(endpoint_.host, address, true).empty(); };
+  out.may_connect = [&](const std::string& address) {
+    return !out.proxy.empty() || address_objection(endpoint_.host, address, true).empty();
+  };
   // With a budget the reply is read to its end even if the client leaves, since the usage comes last.
   const bool metered = route_.max_tokens > 0 || route_.max_budget_usd > 0;
   UsageMeter meter;
@@ -94,12 +105,14 @@ void SecretRoute::forward(SandboxRequest& request, SandboxReply& reply, const Wi
   {
     // A request can ask for a reply with no usage in it, so such a reply is charged by its size.
     const bool estimated = !meter.found() && request.method == "POST" && response.status / 100 == 2;
-    const std::int64_t input = estimated ? static_cast<std::int64_t>(request.body.size()) / bytes_a_token : meter.input_tokens();
+    const std::int64_t input =
+        estimated ? static_cast<std::int64_t>(request.body.size()) / bytes_a_token : meter.input_tokens();
     const std::int64_t output = estimated ? received / bytes_a_token : meter.output_tokens();
     const std::lock_guard lock(mutex_);
     input_tokens_ += input;
     output_tokens_ += output;
-    cost_ += (static_cast<double>(input) * route_.input_price + static_cast<double>(output) * route_.output_price) / 1e6;
+    cost_ +=
+        (static_cast<double>(input) * route_.input_price + static_cast<double>(output) * route_.output_price) / 1e6;
     unreported_ = true;
   }
   if (response.failure.empty()) reply.data(scrubber.rest());
@@ -124,8 +137,12 @@ Traffic SecretRoute::serve(int socket, Wiring& wiring, const std::function<std::
 Json SecretRoute::take_usage() {
   const std::lock_guard lock(mutex_);
   if (!std::exchange(unreported_, false)) return {};
-  return Json::object({{"route", name_}, {"upstream", route_.upstream}, {"requests", requests_}, {"input_tokens", input_tokens_},
-                       {"output_tokens", output_tokens_}, {"cost_usd", cost_}});
+  return Json::object({{"route", name_},
+                       {"upstream", route_.upstream},
+                       {"requests", requests_},
+                       {"input_tokens", input_tokens_},
+                       {"output_tokens", output_tokens_},
+                       {"cost_usd", cost_}});
 }
 
 }  // namespace keepup

@@ -2,10 +2,12 @@
 
 namespace keepup {
 
-void TrafficLog::add(const Endpoint& endpoint, const std::string& address, const Traffic& traffic, Clock::time_point began, const std::string& failure) {
+void TrafficLog::add(const Endpoint& endpoint, const std::string& address, const Traffic& traffic,
+                     Clock::time_point began, const std::string& failure) {
   const std::lock_guard lock(mutex_);
   Totals& totals = totals_[{endpoint.host, endpoint.port, address}];
-  totals = {totals.count + 1, totals.sent + traffic.sent, totals.received + traffic.received, totals.duration + (Clock::now() - began), failure};
+  totals = {totals.count + 1, totals.sent + traffic.sent, totals.received + traffic.received,
+            totals.duration + (Clock::now() - began), failure};
 }
 
 Strings TrafficLog::flush(Gate& gate) {
@@ -17,11 +19,16 @@ Strings TrafficLog::flush(Gate& gate) {
   Strings failures;
   for (const auto& [place, totals] : all) {
     const auto& [host, port, address] = place;
-    gate.note("connection", Json::object({{"host", redact(host)}, {"port", port}, {"address", Json::or_null(address)}, {"count", totals.count},
-                                          {"bytes_sent", totals.sent}, {"bytes_received", totals.received},
+    gate.note("connection", Json::object({{"host", redact(host)},
+                                          {"port", port},
+                                          {"address", Json::or_null(address)},
+                                          {"count", totals.count},
+                                          {"bytes_sent", totals.sent},
+                                          {"bytes_received", totals.received},
                                           {"duration_ms", std::chrono::ceil<Duration>(totals.duration).count()},
                                           {"error", Json::or_null(redact(totals.failure))}}));
-    if (!totals.failure.empty() && failures.size() < most_lines) failures.push_back(redact(cat(host, ':', port, " was allowed, but: ", totals.failure)));
+    if (!totals.failure.empty() && failures.size() < most_lines)
+      failures.push_back(redact(cat(host, ':', port, " was allowed, but: ", totals.failure)));
   }
   return failures;
 }

@@ -9,7 +9,8 @@ namespace keepup {
 class TrafficLog {
  public:
   // `failure` says why an allowed connection could not be made.
-  void add(const Endpoint& endpoint, const std::string& address, const Traffic& traffic, Clock::time_point began, const std::string& failure = {});
+  void add(const Endpoint& endpoint, const std::string& address, const Traffic& traffic, Clock::time_point began,
+           const std::string& failure = {});
   // Logs and forgets the totals. Gives a line for each place that could not be reached.
   Strings flush(Gate& gate);
 

@@ -9,23 +9,28 @@ namespace keepup {
 namespace {
 
 bool belongs_to_sandbox(const std::string& path) {
-  constexpr std::array own{"/dev", "/proc", "/sys", "/run", "/etc", "/usr", "/bin", "/sbin", "/lib", "/lib64", "/boot",
-                           "/var/cache", "/var/lib", "/var/log", "/var/lock", "/var/run", sandbox_home};
+  constexpr std::array own{"/dev",     "/proc",    "/sys",      "/run",     "/etc",      "/usr",
+                           "/bin",     "/sbin",    "/lib",      "/lib64",   "/boot",     "/var/cache",
+                           "/var/lib", "/var/log", "/var/lock", "/var/run", sandbox_home};
   return std::ranges::any_of(own, [&](const char* folder) { return is_within(path, folder); });
 }
 
 bool would_create(const wire::WriteAttempt& attempt) {
   using wire::WriteOp;
-  return attempt.op == WriteOp::open ? (attempt.flags & O_CREAT) != 0
-                                     : contains(std::array{WriteOp::mkdir, WriteOp::rename, WriteOp::link, WriteOp::symlink}, attempt.op);
+  return attempt.op == WriteOp::open
+             ? (attempt.flags & O_CREAT) != 0
+             : contains(std::array{WriteOp::mkdir, WriteOp::rename, WriteOp::link, WriteOp::symlink}, attempt.op);
 }
 
 }  // namespace
 
-void report_unmounted(const Crossing& crossing, const wire::WriteAttempt& attempt, const Site& site, const std::string& engine_socket, Gate& gate) {
+void report_unmounted(const Crossing& crossing, const wire::WriteAttempt& attempt, const Site& site,
+                      const std::string& engine_socket, Gate& gate) {
   const std::string& path = attempt.path;
   const std::string folder = is_folder(path) ? path : parent_of(path);
-  if (belongs_to_sandbox(path) || folder == "/" || folder == "/tmp" || !is_folder(folder) || !(would_create(attempt) || file_info(path))) return;
+  if (belongs_to_sandbox(path) || folder == "/" || folder == "/tmp" || !is_folder(folder) ||
+      !(would_create(attempt) || file_info(path)))
+    return;
 
   std::string objection = mount_objection(folder, site, engine_socket);
   if (real_path(folder) != folder) objection = "it is reached through a symlink";
@@ -36,7 +41,8 @@ void report_unmounted(const Crossing& crossing, const wire::WriteAttempt& attemp
     return;
   }
   // An `allow` for a path is no answer to whether its whole folder may be mounted.
-  if (judgement.decision != Decision::deny) judgement = {.decision = Decision::ask, .reason = cat(folder, " is not mounted")};
+  if (judgement.decision != Decision::deny)
+    judgement = {.decision = Decision::ask, .reason = cat(folder, " is not mounted")};
   gate.decide(crossing, judgement, {.mount = folder});
 }
 

@@ -10,15 +10,29 @@ namespace {
 
 using wire::WriteOp;
 
-bool has_two_ends(const wire::WriteAttempt& attempt) { return attempt.op == WriteOp::rename || attempt.op == WriteOp::link; }
+bool has_two_ends(const wire::WriteAttempt& attempt) {
+  return attempt.op == WriteOp::rename || attempt.op == WriteOp::link;
+}
 
-bool is_host_folder(const Mount* mount) { return mount != nullptr && mount->role != MountRole::toolchain && mount->role != MountRole::cache; }
+bool is_host_folder(const Mount* mount) {
+  return mount != nullptr && mount->role != MountRole::toolchain && mount->role != MountRole::cache;
+}
 
 // Programs that only read try these writes, and carry on when they fail.
 bool is_mere_probe(const std::string& path) { return contains(split(path, '/'), "__pycache__"); }
 
+// The place written, and the old one of a rename or link. Where a folder cannot be reached, the kernel will say why.
+std::optional<std::pair<Place, Place>> locate_ends(const SandboxPlan& plan, const wire::WriteAttempt& attempt) {
+  try {
+    return std::pair(locate(plan, attempt.path), has_two_ends(attempt) ? locate(plan, attempt.source) : Place{});
+  } catch (const FileFailure&) {
+    return std::nullopt;
+  }
+}
+
 Crossing crossing_for(const wire::WriteAttempt& attempt, const std::string& path) {
-  constexpr std::array verbs{"write", "truncate", "mkdir", "remove", "rmdir", "rename", "link", "symlink", "chmod", "chown", "touch"};
+  constexpr std::array verbs{"write", "truncate", "mkdir", "remove", "rmdir", "rename",
+                             "link",  "symlink",  "chmod", "chown",  "touch"};
   Crossing crossing = write_crossing(path);
   crossing.tool = attempt.program.substr(0, 64);
   crossing.args = {verbs.at(static_cast<std::size_t>(attempt.op))};
@@ -31,8 +45,9 @@ Crossing crossing_for(const wire::WriteAttempt& attempt, const std::string& path
 
 WriteBroker::Result WriteBroker::serve(const wire::WriteAttempt& attempt, Gate& gate) {
   try {
-    if (!concerns_us(attempt, gate)) return {{attempt.request, true}};
-    return {{attempt.request}, decide_and_perform(attempt, gate)};
+    const auto ends = concerns_us(attempt, gate) ? locate_ends(plan_, attempt) : std::nullopt;
+    if (!ends) return {{attempt.request, true}};
+    return {{attempt.request}, decide_and_perform(attempt, ends->first, ends->second, gate)};
   } catch (const FileFailure& failure) {
     return {{attempt.request, false, failure.error}};
   }
@@ -41,8 +56,9 @@ WriteBroker::Result WriteBroker::serve(const wire::WriteAttempt& attempt, Gate& 
 // False when the call should go on and meet the mounts by itself.
 bool WriteBroker::concerns_us(const wire::WriteAttempt& attempt, Gate& gate) const {
   constexpr std::size_t longest_path = 8192;
-  if (!plan_.watches_writes() || attempt.op > WriteOp::times || attempt.path.size() + attempt.source.size() > longest_path ||
-      !is_clean_path(attempt.path) || (has_two_ends(attempt) && !is_clean_path(attempt.source)) || is_mere_probe(attempt.path)) {
+  if (!plan_.watches_writes() || attempt.op > WriteOp::times ||
+      attempt.path.size() + attempt.source.size() > longest_path || !is_clean_path(attempt.path) ||
+      (has_two_ends(attempt) && !is_clean_path(attempt.source)) || is_mere_probe(attempt.path)) {
     return false;
   }
   const Mount* mount = mount_holding(plan_.mounts, attempt.path);
@@ -50,7 +66,8 @@ bool WriteBroker::concerns_us(const wire::WriteAttempt& attempt, Gate& gate) con
   const Mount* other = has_two_ends(attempt) ? mount_holding(plan_.mounts, attempt.source) : mount;
   if (!is_host_folder(mount) || !is_host_folder(other)) return false;
   if (mount->role == MountRole::mask || other->role == MountRole::mask) {
-    gate.impose(crossing_for(attempt, mount->role == MountRole::mask ? attempt.path : attempt.source), {false, "fence", "the path is hidden"});
+    gate.impose(crossing_for(attempt, mount->role == MountRole::mask ? attempt.path : attempt.source),
+                {false, "fence", "the path is hidden"});
     throw FileFailure{EROFS};
   }
   if (mount->access == Access::read_write && other->access == Access::read_write) return false;
@@ -60,7 +77,8 @@ bool WriteBroker::concerns_us(const wire::WriteAttempt& attempt, Gate& gate) con
   if (!plan_.git_is_open() && base_name(attempt.path) == "index.lock" && contains(split(attempt.path, '/'), ".git")) {
     return gate.settings().policy.judge(write_crossing(attempt.path)).decision == Decision::allow;
   }
-  return attempt.op != WriteOp::open || (attempt.flags & (O_ACCMODE | O_TRUNC | O_EXCL)) != 0 || !file_info(attempt.path);
+  return attempt.op != WriteOp::open || (attempt.flags & (O_ACCMODE | O_TRUNC | O_EXCL)) != 0 ||
+         !file_info(attempt.path);
 }
 
 // A grant for a folder stops at a protected path inside it.
@@ -80,7 +98,8 @@ Handling WriteBroker::handling_for(const std::string& path, bool is_folder) cons
   return handling;
 }
 
-void WriteBroker::require(const wire::WriteAttempt& attempt, const std::string& path, bool ordinary, bool is_folder, Gate& gate, const Strings& details) {
+void WriteBroker::require(const wire::WriteAttempt& attempt, const std::string& path, bool ordinary, bool is_folder,
+                          Gate& gate, const Strings& details) {
   if (mount_holding(plan_.mounts, path)->access == Access::read_write) return;
   Crossing crossing = crossing_for(attempt, path);
   crossing.args.insert(crossing.args.end(), details.begin(), details.end());
@@ -90,8 +109,10 @@ void WriteBroker::require(const wire::WriteAttempt& attempt, const std::string& 
     crossing = write_crossing(plan_.host.git.common);
     crossing.tool = "git";
   }
-  const Ruling ruling = ordinary && !restricted ? gate.impose(crossing, {true, "git", "git's ordinary files are writable under workspace-write"})
-                                                : gate.decide(crossing, judgement, handling_for(path, is_folder));
+  const Ruling ruling =
+      ordinary && !restricted
+          ? gate.impose(crossing, {true, "git", "git's ordinary files are writable under workspace-write"})
+          : gate.decide(crossing, judgement, handling_for(path, is_folder));
   if (!ruling.allowed) throw FileFailure{EROFS};
 }
 
@@ -105,7 +126,8 @@ void WriteBroker::require_contents(const wire::WriteAttempt& attempt, const std:
     if (beneath(path)) require(attempt, path, false, false, gate);
   }
   for (const Rule& rule : gate.settings().policy.rules) {
-    if (rule.kind == Kind::file_write && rule.decision != Decision::allow && beneath(rule.pattern)) require(attempt, rule.pattern, false, false, gate);
+    if (rule.kind == Kind::file_write && rule.decision != Decision::allow && beneath(rule.pattern))
+      require(attempt, rule.pattern, false, false, gate);
   }
 }
 
@@ -115,7 +137,8 @@ bool WriteBroker::knows_every_name(const FileInfo& file) {
 }
 
 // The sandbox may still have the lock file open, so what was checked is written to a new file that it cannot reach.
-void WriteBroker::commit_git_lock(const wire::WriteAttempt& attempt, const Place& place, const Place& source, Gate& gate) {
+void WriteBroker::commit_git_lock(const wire::WriteAttempt& attempt, const Place& place, const Place& source,
+                                  Gate& gate) {
   const std::string content = read_at(source);
   const Strings objections = GitGuard::objections(attempt.path, read_at(place), content);
   require(attempt, attempt.path, objections.empty(), false, gate, objections);
@@ -125,40 +148,49 @@ void WriteBroker::commit_git_lock(const wire::WriteAttempt& attempt, const Place
   git_.performed(attempt, place);
 }
 
-Fd WriteBroker::decide_and_perform(const wire::WriteAttempt& attempt, Gate& gate) {
+Fd WriteBroker::decide_and_perform(const wire::WriteAttempt& attempt, const Place& place, const Place& source,
+                                   Gate& gate) {
   const bool two_ends = has_two_ends(attempt);
-  const Place source = two_ends ? locate(plan_, attempt.source) : Place{};
-  const Place place = locate(plan_, attempt.path);
-  check_possible(attempt, place, source);
+  {
+    const ActingAs user(plan_.host.user);
+    check_possible(attempt, place, source);
+  }
   if (git_.commits_lock(attempt, source)) {
     commit_git_lock(attempt, place, source, gate);
     return {};
   }
 
   const FileInfo moved = two_ends ? source.info().value_or(FileInfo{}) : FileInfo{};
-  const bool is_folder = attempt.op == WriteOp::mkdir || moved.is_folder() || place.info().value_or(FileInfo{}).is_folder();
+  const bool is_folder =
+      attempt.op == WriteOp::mkdir || moved.is_folder() || place.info().value_or(FileInfo{}).is_folder();
   if (attempt.op == WriteOp::rmdir && place.name == ".") throw FileFailure{EBUSY};
   if (attempt.op == WriteOp::rename && is_folder) {
     require_contents(attempt, attempt.source, gate);
     require_contents(attempt, attempt.path, gate);
   }
-  const bool ordinary = git_.admits(attempt, attempt.path, place) && (!two_ends || git_.admits(attempt, attempt.source, source));
+  const bool ordinary =
+      git_.admits(attempt, attempt.path, place) && (!two_ends || git_.admits(attempt, attempt.source, source));
   require(attempt, attempt.path, ordinary, is_folder, gate);
   if (two_ends) require(attempt, attempt.source, ordinary, is_folder, gate);
 
   // The answer was about these paths as they were when the question was put.
-  if (!locate(plan_, attempt.path).same_folder(place) || (two_ends && !locate(plan_, attempt.source).same_folder(source))) throw FileFailure{ESTALE};
+  if (!locate(plan_, attempt.path).same_folder(place) ||
+      (two_ends && !locate(plan_, attempt.source).same_folder(source)))
+    throw FileFailure{ESTALE};
   const bool all_names_known = attempt.op == WriteOp::link && knows_every_name(moved);
   bool shared = false;
   try {
     const ActingAs user(plan_.host.user);
-    Fd file = perform(attempt, place, source, [&](const FileInfo& info) { return !(shared = !knows_every_name(info)); });
+    Fd file =
+        perform(attempt, place, source, [&](const FileInfo& info) { return !(shared = !knows_every_name(info)); });
     git_.performed(attempt, place);
     const std::lock_guard lock(mutex_);
     if (all_names_known) linked_.insert({moved.device, moved.inode, moved.born_ns});
     return file;
   } catch (const FileFailure&) {
-    if (shared && !ordinary) gate.impose(crossing_for(attempt, attempt.path), {false, "fence", "the file has another name, which the answer does not cover"});
+    if (shared && !ordinary)
+      gate.impose(crossing_for(attempt, attempt.path),
+                  {false, "fence", "the file has another name, which the answer does not cover"});
     throw;
   }
 }

@@ -22,10 +22,11 @@ class WriteBroker {
 
  private:
   bool concerns_us(const wire::WriteAttempt& attempt, Gate& gate) const;
-  Fd decide_and_perform(const wire::WriteAttempt& attempt, Gate& gate);
+  Fd decide_and_perform(const wire::WriteAttempt& attempt, const Place& place, const Place& source, Gate& gate);
   void commit_git_lock(const wire::WriteAttempt& attempt, const Place& place, const Place& source, Gate& gate);
   // These throw FileFailure when the answer is no.
-  void require(const wire::WriteAttempt& attempt, const std::string& path, bool ordinary, bool is_folder, Gate& gate, const Strings& details = {});
+  void require(const wire::WriteAttempt& attempt, const std::string& path, bool ordinary, bool is_folder, Gate& gate,
+               const Strings& details = {});
   void require_contents(const wire::WriteAttempt& attempt, const std::string& folder, Gate& gate);
   Handling handling_for(const std::string& path, bool is_folder) const;
   bool knows_every_name(const FileInfo& file);

@@ -27,16 +27,24 @@ int list(const Arguments& arguments) {
 }
 
 Resolution resolution_of(const Arguments& arguments) {
-  if (arguments.has("--allow") == arguments.has("--deny")) throw Error("the answer is missing or contradicts itself", "give one of --allow and --deny");
-  Resolution resolution{.allow = arguments.has("--allow"), .whole_folder = arguments.has("--folder"), .user = user_name(geteuid()), .via = "resolve",
+  if (arguments.has("--allow") == arguments.has("--deny"))
+    throw Error("the answer is missing or contradicts itself", "give one of --allow and --deny");
+  Resolution resolution{.allow = arguments.has("--allow"),
+                        .whole_folder = arguments.has("--folder"),
+                        .user = user_name(geteuid()),
+                        .via = "resolve",
                         .reason = Redactor({}, current_environment())(arguments.get("--reason"))};
   if (arguments.has("--for")) resolution.lifetime = arguments.parse("--for", parse_duration);
-  if (arguments.has("--for") && resolution.lifetime.count() == 0) throw Error("--for: the time is zero", "write it like 10m or 1h");
+  if (arguments.has("--for") && resolution.lifetime.count() == 0)
+    throw Error("--for: the time is zero", "write it like 10m or 1h");
   if (arguments.has("--uses")) resolution.uses = arguments.parse("--uses", parse_count);
   // An answer that lasts an hour, or three uses, would mean nothing if its first use ended it.
   if (arguments.has("--for") || arguments.has("--uses")) resolution.scope = Scope::project;
-  if (arguments.has("--scope")) resolution.scope = arguments.parse("--scope", [](const std::string& text) { return parse_name<Scope>(text, "scope"); });
-  if (resolution.uses > 1 && resolution.scope == Scope::once) throw Error("--uses contradicts --scope once", "drop --scope");
+  if (arguments.has("--scope"))
+    resolution.scope =
+        arguments.parse("--scope", [](const std::string& text) { return parse_name<Scope>(text, "scope"); });
+  if (resolution.uses > 1 && resolution.scope == Scope::once)
+    throw Error("--uses contradicts --scope once", "drop --scope");
   return resolution;
 }
 
@@ -44,11 +52,13 @@ int resolve(const Arguments& arguments) {
   const Resolution resolution = resolution_of(arguments);
   const auto database = open_database();
   const Approval approval = find_pending(*database, arguments.operand, current_project());
-  if (!resolve_approval(*database, approval, resolution)) throw Error(cat("the request ", approval.short_id, " is already answered"), "see 'keepup approvals list --all'");
+  if (!resolve_approval(*database, approval, resolution))
+    throw Error(cat("the request ", approval.short_id, " is already answered"), "see 'keepup approvals list --all'");
   if (arguments.has("--json")) {
     print_json(approval_by_number(*database, approval.number).value_or(approval).to_json());
   } else {
-    print_line(cat(resolution.allow ? "allowed " : "denied ", approval.crossing, " (scope ", name_of(resolution.scope), ")"));
+    print_line(
+        cat(resolution.allow ? "allowed " : "denied ", approval.crossing, " (scope ", name_of(resolution.scope), ")"));
   }
   return 0;
 }
@@ -59,7 +69,8 @@ void print_grants(const std::vector<Grant>& grants, const Arguments& arguments) 
   for (const Grant& grant : grants) {
     const Json& one = all.emplace_back(grant.to_json());
     Strings& row = rows.emplace_back();
-    for (const char* key : {"short_id", "decision", "scope", "expires", "uses", "id", "project"}) row.push_back(one[key].is_null() ? "-" : plain_text(one[key]));
+    for (const char* key : {"short_id", "decision", "scope", "expires", "uses", "id", "project"})
+      row.push_back(one[key].is_null() ? "-" : plain_text(one[key]));
   }
   arguments.has("--json") ? print_json(all) : grants.empty() ? print_line("no grants") : print_table(rows);
 }
@@ -70,7 +81,8 @@ int grants(const Arguments& arguments) {
 }
 
 int revoke(const Arguments& arguments) {
-  const std::vector<Grant> revoked = revoke_grants(*open_database(), arguments.operand, current_project(), user_name(geteuid()));
+  const std::vector<Grant> revoked =
+      revoke_grants(*open_database(), arguments.operand, current_project(), user_name(geteuid()));
   arguments.has("--json") ? print_grants(revoked, arguments) : print_line(cat("revoked ", revoked.front().crossing));
   return 0;
 }
@@ -78,14 +90,33 @@ int revoke(const Arguments& arguments) {
 }  // namespace
 
 Commands approvals_commands() {
-  return {{"approvals list", "List the requests that are pending", "keepup approvals list --all", list, {{"--all", "", "answered and expired ones too"}, json_option()}},
-          {"approvals resolve", "Answer a request", "keepup approvals resolve 3fa9c1 --allow --for 1h", resolve,
-           {{"--allow", "", "allow it"}, {"--deny", "", "deny it"}, {"--scope", "SCOPE", "once (the default), run or project"},
-            {"--for", "TIME", "let the answer expire; implies --scope project"}, {"--uses", "N", "let N commands use it; implies --scope project"},
-            {"--folder", "", "for a write, answer for its whole folder"}, {"--reason", "TEXT", "why, for the log"}, json_option()}, "ID"},
-          {"approvals watch", "Answer requests in a full-screen view", "keepup approvals watch", [](const Arguments& /*none*/) { return watch_approvals(); }},
+  return {{"approvals list",
+           "List the requests that are pending",
+           "keepup approvals list --all",
+           list,
+           {{"--all", "", "answered and expired ones too"}, json_option()}},
+          {"approvals resolve",
+           "Answer a request",
+           "keepup approvals resolve 3fa9c1 --allow --for 1h",
+           resolve,
+           {{"--allow", "", "allow it"},
+            {"--deny", "", "deny it"},
+            {"--scope", "SCOPE", "once (the default), run or project"},
+            {"--for", "TIME", "let the answer expire; implies --scope project"},
+            {"--uses", "N", "let N commands use it; implies --scope project"},
+            {"--folder", "", "for a write, answer for its whole folder"},
+            {"--reason", "TEXT", "why, for the log"},
+            json_option()},
+           "ID"},
+          {"approvals watch", "Answer requests in a full-screen view", "keepup approvals watch",
+           [](const Arguments& /*none*/) { return watch_approvals(); }},
           {"approvals grants", "List saved answers", "keepup approvals grants", grants, {json_option()}},
-          {"approvals revoke", "Take a saved answer back", "keepup approvals revoke 3fa9c1", revoke, {json_option()}, "ID"}};
+          {"approvals revoke",
+           "Take a saved answer back",
+           "keepup approvals revoke 3fa9c1",
+           revoke,
+           {json_option()},
+           "ID"}};
 }
 
 }  // namespace keepup::cli

@@ -12,11 +12,14 @@ constexpr std::array<std::string_view, 3> names_of(Format /*tag*/) { return {"js
 
 LogFilter filter_of(const Arguments& arguments, Database& database) {
   LogFilter filter;
-  if (arguments.has("--run") || !arguments.operand.empty()) filter.run = find_run(database, arguments.has("--run") ? arguments.get("--run") : arguments.operand);
+  if (arguments.has("--run") || !arguments.operand.empty())
+    filter.run = find_run(database, arguments.has("--run") ? arguments.get("--run") : arguments.operand);
   if (arguments.has("--since")) filter.since_ms = arguments.parse("--since", parse_time);
   if (arguments.has("--until")) filter.until_ms = arguments.parse("--until", parse_time);
   if (arguments.has("--last")) filter.last = arguments.parse("--last", parse_count);
-  if (arguments.has("--kind")) filter.kind = name_of(arguments.parse("--kind", [](const std::string& text) { return parse_name<Kind>(text, "kind"); }));
+  if (arguments.has("--kind"))
+    filter.kind =
+        name_of(arguments.parse("--kind", [](const std::string& text) { return parse_name<Kind>(text, "kind"); }));
   filter.decision = lower(arguments.get("--decision"));
   if (arguments.has("--decision") && filter.decision != "allow" && filter.decision != "deny") {
     throw Error(cat("--decision: unknown decision '", filter.decision, "'"), "use allow or deny");
@@ -37,28 +40,41 @@ int show(const Arguments& arguments) {
 }
 
 int export_log(const Arguments& arguments) {
-  const Format format = arguments.has("--format") ? arguments.parse("--format", [](const std::string& text) { return parse_name<Format>(text, "format"); }) : Format::jsonl;
-  if (arguments.has("--json") && format != Format::jsonl) throw Error(cat("--json contradicts --format ", name_of(format)), "drop one of the two");
+  const Format format =
+      arguments.has("--format")
+          ? arguments.parse("--format", [](const std::string& text) { return parse_name<Format>(text, "format"); })
+          : Format::jsonl;
+  if (arguments.has("--json") && format != Format::jsonl)
+    throw Error(cat("--json contradicts --format ", name_of(format)), "drop one of the two");
   const auto database = open_database();
   const LogFilter filter = filter_of(arguments, *database);
   if (format != Format::jsonl) print(format == Format::csv ? csv_header() : markdown_header());
   read_records(*database, filter, [&](const Json& record) {
-    print(format == Format::jsonl ? cat(record.dump(), '\n') : format == Format::csv ? csv_row(record) : markdown_row(record));
+    print(format == Format::jsonl ? cat(record.dump(), '\n')
+          : format == Format::csv ? csv_row(record)
+                                  : markdown_row(record));
   });
   return 0;
 }
 
 int verify(const Arguments& arguments) {
   const std::string head = lower(arguments.get("--head"));
-  if (arguments.has("--head") && !is_sha256(head)) throw Error(cat("--head: '", head, "' is not a hash"), "give the 64 digits that an earlier 'keepup audit verify' printed");
+  if (arguments.has("--head") && !is_sha256(head))
+    throw Error(cat("--head: '", head, "' is not a hash"),
+                "give the 64 digits that an earlier 'keepup audit verify' printed");
   const Verification result = verify_log(*open_database(), head);
   if (arguments.has("--json")) {
-    print_json(Json::object({{"ok", result.problem.empty()}, {"records", result.records}, {"head", Json::or_null(result.head)}, {"problem", Json::or_null(result.problem)}}));
+    print_json(Json::object({{"ok", result.problem.empty()},
+                             {"records", result.records},
+                             {"head", Json::or_null(result.head)},
+                             {"problem", Json::or_null(result.problem)}}));
   } else if (!result.problem.empty()) {
     print_line(cat("the log is not whole: ", result.problem));
   } else {
-    print_line(cat("the log is whole: ", result.records, " records", result.head.empty() ? "" : ", head ", result.head));
-    print_line(head.empty() ? "Not checked: records cut from the end, or a chain rewritten whole. Keep the head elsewhere and pass it as --head."
+    print_line(
+        cat("the log is whole: ", result.records, " records", result.head.empty() ? "" : ", head ", result.head));
+    print_line(head.empty() ? "Not checked: records cut from the end, or a chain rewritten whole. Keep the head "
+                              "elsewhere and pass it as --head."
                             : "Not checked: records after the saved head could have been cut off or rewritten.");
   }
   return result.problem.empty() ? 0 : 1;
@@ -77,8 +93,12 @@ Commands audit_commands() {
   std::vector<Option> with_format = filters;
   with_format.push_back({"--format", "FORMAT", "jsonl (the default), csv or markdown"});
   return {{"audit show", "Show the log", "keepup audit show --run last --decision deny", show, filters, "[RUN]"},
-          {"audit export", "Write the log as JSON Lines, CSV or Markdown", "keepup audit export --format csv --since 7d", export_log, with_format},
-          {"audit verify", "Check that no record was edited, removed or moved", "keepup audit verify", verify,
+          {"audit export", "Write the log as JSON Lines, CSV or Markdown",
+           "keepup audit export --format csv --since 7d", export_log, with_format},
+          {"audit verify",
+           "Check that no record was edited, removed or moved",
+           "keepup audit verify",
+           verify,
            {{"--head", "HASH", "a head saved earlier, which the log must still hold"}, json_option()}}};
 }
 

@@ -11,7 +11,7 @@ struct Option {
   std::string names;  // "-p,--profile"; it is looked up by the first long name
   std::string value;  // such as "NAME"; empty for a flag that takes none
   std::string help;
-  std::string key;    // the profile key that it sets, if any
+  std::string key;  // the profile key that it sets, if any
 };
 
 struct Arguments {

@@ -7,40 +7,44 @@
 namespace keepup::cli {
 
 std::vector<Option> profile_options(std::vector<Option> more) {
-  std::vector<Option> options{
-      {"-p,--profile", "NAME", "a profile's name, or a file's path"},
-      {"-s,--sandbox", "MODE", "read-only, workspace-write or full-access", "sandbox"},
-      {"-a,--approval", "POLICY", "on-request or never", "approval"},
-      {"--network", "MODE", "none, gated or open", "network.mode"},
-      {"--allow-host", "HOST[:PORT]", "allow connections to a host, or to a set such as @pypi", "network.allowed_domains"},
-      {"--add-host", "NAME:IP", "give a name a fixed address", "network.hosts"},
-      {"--host-port", "N", "reach this port of the host as localhost:N", "network.host_ports"},
-      {"--publish", "N", "serve this port on the host's loopback", "network.publish"},
-      {"--writable,--add-dir", "DIR", "mount a folder, writable", "additional_directories"},
-      {"--readable", "DIR", "mount a folder, read-only", "readable_directories"},
-      {"-e,--env", "NAME[=VALUE]", "pass or set a variable", "env"},
-      {"-C,--cd", "DIR", "start in this folder", "cwd"},
-      {"--image", "REF", "use this image instead of the host's toolchain", "image"},
-      {"--timeout", "TIME", "stop the command after this long, such as 10m", "limits.timeout"},
-      {"--memory", "SIZE", "limit memory, such as 2G", "limits.memory"},
-      {"--policy", "FILE", "add a policy file", "policy"},
-      {"--wait", "TIME", "hold a crossing this long for an answer", "wait"},
-      {"--backend", "NAME", "docker", "backend"},
-      {"--trust", "SHA256", "trust this exact content of the workspace's keepup files"}};
+  std::vector<Option> options{{"-p,--profile", "NAME", "a profile's name, or a file's path"},
+                              {"-s,--sandbox", "MODE", "read-only, workspace-write or full-access", "sandbox"},
+                              {"-a,--approval", "POLICY", "on-request or never", "approval"},
+                              {"--network", "MODE", "none, gated or open", "network.mode"},
+                              {"--allow-host", "HOST[:PORT]", "allow connections to a host, or to a set such as @pypi",
+                               "network.allowed_domains"},
+                              {"--add-host", "NAME:IP", "give a name a fixed address", "network.hosts"},
+                              {"--host-port", "N", "reach this port of the host as localhost:N", "network.host_ports"},
+                              {"--publish", "N", "serve this port on the host's loopback", "network.publish"},
+                              {"--writable,--add-dir", "DIR", "mount a folder, writable", "additional_directories"},
+                              {"--readable", "DIR", "mount a folder, read-only", "readable_directories"},
+                              {"-e,--env", "NAME[=VALUE]", "pass or set a variable", "env"},
+                              {"-C,--cd", "DIR", "start in this folder", "cwd"},
+                              {"--image", "REF", "use this image instead of the host's toolchain", "image"},
+                              {"--timeout", "TIME", "stop the command after this long, such as 10m", "limits.timeout"},
+                              {"--memory", "SIZE", "limit memory, such as 2G", "limits.memory"},
+                              {"--policy", "FILE", "add a policy file", "policy"},
+                              {"--wait", "TIME", "hold a crossing this long for an answer", "wait"},
+                              {"--backend", "NAME", "docker", "backend"},
+                              {"--trust", "SHA256", "trust this exact content of the workspace's keepup files"}};
   std::ranges::move(more, std::back_inserter(options));
   return options;
 }
 
 wire::Invocation invocation_of(const Arguments& arguments) {
-  wire::Invocation invocation{.folder = current_folder(), .environment = to_entries(current_environment()), .profile = arguments.get("--profile")};
-  if (arguments.has("--profile") && invocation.profile.empty()) throw Error("--profile: the name is empty", "see 'keepup profile list'");
+  wire::Invocation invocation{.folder = current_folder(),
+                              .environment = to_entries(current_environment()),
+                              .profile = arguments.get("--profile")};
+  if (arguments.has("--profile") && invocation.profile.empty())
+    throw Error("--profile: the name is empty", "see 'keepup profile list'");
   for (const auto& [option, value] : arguments.given) {
     if (!option->key.empty()) invocation.overrides.push_back({long_name(*option), option->key, value});
   }
   for (const std::string& text : arguments.all("--trust")) {
     const std::string digest = lower(text.starts_with("sha256:") ? text.substr(7) : text);
     if (!is_sha256(digest)) {
-      throw Error(cat("--trust: '", text, "' is not a SHA-256"), "give all 64 digits, as 'keepup profile show' prints them");
+      throw Error(cat("--trust: '", text, "' is not a SHA-256"),
+                  "give all 64 digits, as 'keepup profile show' prints them");
     }
     invocation.trusted_digests.push_back(digest);
   }

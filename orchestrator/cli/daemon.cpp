@@ -13,6 +13,8 @@ int stop(const Arguments& /*arguments*/) {
 
 }  // namespace
 
-Commands daemon_commands() { return {{"daemon stop", "End every sandbox and spare, and stop keepupd", "keepup daemon stop", stop}}; }
+Commands daemon_commands() {
+  return {{"daemon stop", "End every sandbox and spare, and stop keepupd", "keepup daemon stop", stop}};
+}
 
 }  // namespace keepup::cli

@@ -13,9 +13,9 @@ namespace {
 // The first word of a command line picks the few commands whose options are worth building.
 const std::vector<std::pair<std::string, Commands (*)()>>& families() {
   static const std::vector<std::pair<std::string, Commands (*)()>> all{
-      {"run", launch_commands},          {"up", launch_commands},       {"exec", launch_commands},
-      {"down", launch_commands},         {"sandbox", sandbox_commands}, {"approvals", approvals_commands},
-      {"policy", policy_commands},       {"profile", profile_commands}, {"audit", audit_commands},
+      {"run", launch_commands},    {"up", launch_commands},       {"exec", launch_commands},
+      {"down", launch_commands},   {"sandbox", sandbox_commands}, {"approvals", approvals_commands},
+      {"policy", policy_commands}, {"profile", profile_commands}, {"audit", audit_commands},
       {"daemon", daemon_commands}};
   return all;
 }
@@ -29,28 +29,36 @@ Commands commands_under(const std::string& word) {
     std::erase_if(commands, [&](const Command& command) { return split(command.name, ' ').front() != word; });
     return commands;
   }
-  throw Error(cat("unknown command '", word, "'"), word.starts_with('-') ? "options go after the command, as in 'keepup run -p ci -- make'" : suggest(word, known));
+  throw Error(
+      cat("unknown command '", word, "'"),
+      word.starts_with('-') ? "options go after the command, as in 'keepup run -p ci -- make'" : suggest(word, known));
 }
 
 int print_overview(const std::string& only) {
-  print("Runs a command in a sandbox, asks before it crosses the fence, and logs each decision.\n\nUsage: keepup COMMAND [OPTIONS]\n\n");
+  print(
+      "Runs a command in a sandbox, asks before it crosses the fence, and logs each decision.\n\nUsage: keepup COMMAND "
+      "[OPTIONS]\n\n");
   Table rows;
   for (const auto& family : families()) {
     if (!only.empty() && family.first != only) continue;
-    for (const Command& command : commands_under(family.first)) rows.push_back({cat("  ", command.name), command.summary});
+    for (const Command& command : commands_under(family.first))
+      rows.push_back({cat("  ", command.name), command.summary});
   }
   print_table(rows);
-  print("\nExample: keepup run --profile locked-down -- make test\n'keepup COMMAND --help' gives a command's options.\n");
+  print(
+      "\nExample: keepup run --profile locked-down -- make test\n'keepup COMMAND --help' gives a command's options.\n");
   return 0;
 }
 
 void reject_extras(const Command& command, const Strings& extras) {
   if (extras.empty()) return;
   const std::string& word = extras.front();
-  if (!word.starts_with('-')) throw Error(cat("keepup ", command.name, " does not take '", word, "'"), cat("for example: ", command.example));
+  if (!word.starts_with('-'))
+    throw Error(cat("keepup ", command.name, " does not take '", word, "'"), cat("for example: ", command.example));
   Strings names{"--help"};
   for (const Option& option : command.options) names.push_back(long_name(option));
-  throw Error(cat("keepup ", command.name, " has no option '", word, "'"), suggest(word.substr(0, word.find('=')), names));
+  throw Error(cat("keepup ", command.name, " has no option '", word, "'"),
+              suggest(word.substr(0, word.find('=')), names));
 }
 
 // Where the sandboxed command starts: after `--`, or at the first word that is neither ours nor an option's value.
@@ -58,7 +66,9 @@ std::size_t own_word_count(const Command& command, const Strings& words) {
   bool wants_operand = !command.operand.empty();
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i] == "--" || (!words[i].starts_with('-') && !std::exchange(wants_operand, false))) return i;
-    const auto takes_value = [&](const Option& option) { return !option.value.empty() && contains(split(option.names, ','), words[i]); };
+    const auto takes_value = [&](const Option& option) {
+      return !option.value.empty() && contains(split(option.names, ','), words[i]);
+    };
     if (words[i].starts_with('-') && std::ranges::any_of(command.options, takes_value)) ++i;
   }
   return words.size();
@@ -76,13 +86,17 @@ int parse_and_run(const Command& command, Strings words) {
   std::map<const CLI::Option*, const Option*> declared;
   for (const Option& option : command.options) {
     const std::string& help = option.help;
-    CLI::Option* added = option.value.empty() ? app.add_flag(option.names, help)->disable_flag_override()
-                                              : app.add_option(option.names, help)->type_name(option.value)->take_all()->allow_extra_args(false);
+    CLI::Option* added =
+        option.value.empty()
+            ? app.add_flag(option.names, help)->disable_flag_override()
+            : app.add_option(option.names, help)->type_name(option.value)->take_all()->allow_extra_args(false);
     declared[added] = &option;
   }
   if (!command.operand.empty()) {
     const bool optional = command.operand.starts_with('[');
-    app.add_option(optional ? command.operand.substr(1, command.operand.size() - 2) : command.operand, arguments.operand, "")->required(!optional);
+    app.add_option(optional ? command.operand.substr(1, command.operand.size() - 2) : command.operand,
+                   arguments.operand, "")
+        ->required(!optional);
   }
   try {
     std::ranges::reverse(words);
@@ -96,7 +110,8 @@ int parse_and_run(const Command& command, Strings words) {
   reject_extras(command, app.remaining());
   std::map<const CLI::Option*, std::size_t> taken;
   for (const CLI::Option* option : app.parse_order()) {
-    if (declared.contains(option)) arguments.given.emplace_back(declared[option], option->results().at(taken[option]++));
+    if (declared.contains(option))
+      arguments.given.emplace_back(declared[option], option->results().at(taken[option]++));
   }
   return command.run(arguments);
 }
@@ -121,7 +136,8 @@ int dispatch(Strings words) {
     choices.push_back(split(command.name, ' ').back());
     if (choices.back() == words[1]) return parse_and_run(command, {words.begin() + 2, words.end()});
   }
-  if (words[1].empty()) throw Error(cat("keepup ", words[0], " needs a subcommand"), cat("use one of: ", join(choices, ", ")));
+  if (words[1].empty())
+    throw Error(cat("keepup ", words[0], " needs a subcommand"), cat("use one of: ", join(choices, ", ")));
   throw Error(cat("unknown command '", words[0], ' ', words[1], "'"), suggest(words[1], choices));
 }
 

@@ -17,11 +17,15 @@ Crossing tool_call(const Arguments& arguments) {
 
 Judgement judge_subject(const Arguments& arguments, const Policy& policy) {
   const Strings subjects{"--host", "--write", "--tool", "--escalation"};
-  if (std::ranges::count_if(subjects, [&](const std::string& name) { return arguments.has(name); }) + (arguments.command.empty() ? 0 : 1) != 1) {
-    throw Error("keepup policy check takes exactly one thing to check", "give -- CMD, --host HOST:PORT, --write PATH, --tool NAME or --escalation TARGET");
+  if (std::ranges::count_if(subjects, [&](const std::string& name) { return arguments.has(name); }) +
+          (arguments.command.empty() ? 0 : 1) !=
+      1) {
+    throw Error("keepup policy check takes exactly one thing to check",
+                "give -- CMD, --host HOST:PORT, --write PATH, --tool NAME or --escalation TARGET");
   }
   if (arguments.has("--host")) return policy.judge(network_crossing(arguments.parse("--host", parse_endpoint)));
-  if (arguments.has("--write")) return policy.judge(write_crossing(real_path_so_far(absolute_path(arguments.get("--write"), current_folder()))));
+  if (arguments.has("--write"))
+    return policy.judge(write_crossing(real_path_so_far(absolute_path(arguments.get("--write"), current_folder()))));
   if (arguments.has("--tool")) return policy.judge(tool_call(arguments));
   if (arguments.has("--escalation")) return policy.judge(escalation_crossing(arguments.get("--escalation")));
   return policy.judge_line(arguments.command);
@@ -36,13 +40,22 @@ int check(const Arguments& arguments) {
   Json::List matches;
   Table rows;
   for (const Rule* rule : judge_subject(arguments, written).matches) {
-    const bool obeyed = std::ranges::any_of(judgement.matches, [&](const Rule* used) { return used->place() == rule->place() && used->pattern == rule->pattern; });
-    matches.push_back(Json::object({{"id", Json::or_null(rule->id)}, {"decision", name_of(rule->decision)}, {"pattern", rule->pattern},
-                                    {"reason", Json::or_null(rule->reason)}, {"file", rule->file}, {"line", rule->line}, {"trusted", obeyed}}));
-    rows.push_back({cat("  ", name_of(rule->decision)), rule->place(), rule->id, rule->pattern, obeyed ? rule->reason : "(not trusted, so not obeyed)"});
+    const bool obeyed = std::ranges::any_of(judgement.matches, [&](const Rule* used) {
+      return used->place() == rule->place() && used->pattern == rule->pattern;
+    });
+    matches.push_back(Json::object({{"id", Json::or_null(rule->id)},
+                                    {"decision", name_of(rule->decision)},
+                                    {"pattern", rule->pattern},
+                                    {"reason", Json::or_null(rule->reason)},
+                                    {"file", rule->file},
+                                    {"line", rule->line},
+                                    {"trusted", obeyed}}));
+    rows.push_back({cat("  ", name_of(rule->decision)), rule->place(), rule->id, rule->pattern,
+                    obeyed ? rule->reason : "(not trusted, so not obeyed)"});
   }
   if (arguments.has("--json")) {
-    print_json(Json::object({{"decision", name_of(judgement.decision)}, {"reason", judgement.reason}, {"matches", matches}}));
+    print_json(
+        Json::object({{"decision", name_of(judgement.decision)}, {"reason", judgement.reason}, {"matches", matches}}));
   } else {
     print_line(cat(name_of(judgement.decision), ": ", judgement.reason));
     print_table(rows);
@@ -61,7 +74,11 @@ int test(const Arguments& arguments) {
       const char* kind = example.should_match ? "match" : "not_match";
       const char* status = example.passed ? "pass" : "fail";
       failed += example.passed ? 0 : 1;
-      results.push_back(Json::object({{"rule", example.rule}, {"place", example.place}, {"kind", kind}, {"example", example.text}, {"status", status}}));
+      results.push_back(Json::object({{"rule", example.rule},
+                                      {"place", example.place},
+                                      {"kind", kind},
+                                      {"example", example.text},
+                                      {"status", status}}));
       rows.push_back({status, example.rule, kind, example.text, example.passed ? "" : example.place});
     }
   }
@@ -80,7 +97,8 @@ int replay(const Arguments& arguments) {
   wire::Invocation invocation = invocation_of(arguments);
   read_records(*database, {.run = run}, [&](const Json& record) {
     const std::string& workspace = record["workspace"].text();
-    if (is_folder(workspace) && !arguments.has("--cd")) invocation.overrides.push_back({"the run's workspace", "cwd", workspace});
+    if (is_folder(workspace) && !arguments.has("--cd"))
+      invocation.overrides.push_back({"the run's workspace", "cwd", workspace});
   });
   const Configuration config = load_configuration(invocation);
   const Policy policy = config.policy(true);
@@ -89,14 +107,20 @@ int replay(const Arguments& arguments) {
   Table rows;
   for (const auto& [crossing, decision] : replay_run(*database, run, config, policy)) {
     ++counts[decision];
-    crossings.push_back(Json::object({{"kind", name_of(crossing.kind)}, {"target", crossing.target}, {"decision", name_of(decision)}}));
+    crossings.push_back(
+        Json::object({{"kind", name_of(crossing.kind)}, {"target", crossing.target}, {"decision", name_of(decision)}}));
     rows.push_back({cat("  ", name_of(decision)), name_of(crossing.kind), crossing.target});
   }
   if (arguments.has("--json")) {
-    print_json(Json::object({{"run", run}, {"profile", config.profile.name}, {"prompts", counts[Decision::ask]}, {"denials", counts[Decision::deny]},
-                             {"allowed", counts[Decision::allow]}, {"crossings", crossings}}));
+    print_json(Json::object({{"run", run},
+                             {"profile", config.profile.name},
+                             {"prompts", counts[Decision::ask]},
+                             {"denials", counts[Decision::deny]},
+                             {"allowed", counts[Decision::allow]},
+                             {"crossings", crossings}}));
   } else {
-    print_line(cat("run ", run, " under ", config.profile.name, ": prompts ", counts[Decision::ask], ", denials ", counts[Decision::deny], ", allowed ", counts[Decision::allow]));
+    print_line(cat("run ", run, " under ", config.profile.name, ": prompts ", counts[Decision::ask], ", denials ",
+                   counts[Decision::deny], ", allowed ", counts[Decision::allow]));
     print_table(rows);
   }
   return 0;
@@ -105,13 +129,20 @@ int replay(const Arguments& arguments) {
 }  // namespace
 
 Commands policy_commands() {
-  return {{"policy check", "Say what policy decides, with every matching rule", "keepup policy check -- git push --force", check,
-           profile_options({{"--host", "HOST:PORT", "check a connection"}, {"--write", "PATH", "check a write"}, {"--tool", "NAME", "check a tool call"},
-                            {"--arg", "NAME=VALUE", "an argument of the tool"}, {"--args", "JSON", "the tool's arguments as an object"},
-                            {"--escalation", "TARGET", "check a widening, such as mount:rw:/data"}, json_option()}), "", true},
-          {"policy test", "Run the examples in every policy file", "keepup policy test", test, profile_options({json_option()}), "[FILE]"},
-          {"policy replay", "Count the prompts and denials that a run would cost under other dials", "keepup policy replay last --profile ci", replay,
-           profile_options({json_option()}), "RUN"}};
+  return {{"policy check", "Say what policy decides, with every matching rule",
+           "keepup policy check -- git push --force", check,
+           profile_options({{"--host", "HOST:PORT", "check a connection"},
+                            {"--write", "PATH", "check a write"},
+                            {"--tool", "NAME", "check a tool call"},
+                            {"--arg", "NAME=VALUE", "an argument of the tool"},
+                            {"--args", "JSON", "the tool's arguments as an object"},
+                            {"--escalation", "TARGET", "check a widening, such as mount:rw:/data"},
+                            json_option()}),
+           "", true},
+          {"policy test", "Run the examples in every policy file", "keepup policy test", test,
+           profile_options({json_option()}), "[FILE]"},
+          {"policy replay", "Count the prompts and denials that a run would cost under other dials",
+           "keepup policy replay last --profile ci", replay, profile_options({json_option()}), "RUN"}};
 }
 
 }  // namespace keepup::cli

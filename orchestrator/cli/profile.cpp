@@ -8,12 +8,17 @@ namespace {
 
 // One broken file does not hide the others.
 Json summarize(const CatalogEntry& entry, wire::Invocation invocation, const std::string& default_name) {
-  Json summary = Json::object({{"name", entry.name}, {"layer", name_of(entry.layer)}, {"path", Json::or_null(entry.path)}, {"default", entry.name == default_name}});
+  Json summary = Json::object({{"name", entry.name},
+                               {"layer", name_of(entry.layer)},
+                               {"path", Json::or_null(entry.path)},
+                               {"default", entry.name == default_name}});
   try {
     invocation.profile = entry.name;
     const Profile profile = load_configuration(invocation).profile;
-    return summary.merge(Json::object({{"sandbox", name_of(profile.fence)}, {"approval", profile.approval.text()},
-                                       {"network", name_of(profile.network)}, {"description", profile.description}}));
+    return summary.merge(Json::object({{"sandbox", name_of(profile.fence)},
+                                       {"approval", profile.approval.text()},
+                                       {"network", name_of(profile.network)},
+                                       {"description", profile.description}}));
   } catch (const Error& error) {
     return summary.set("error", error.what());
   }
@@ -26,8 +31,9 @@ int list(const Arguments& arguments) {
   Table rows{{"NAME", "LAYER", "SANDBOX", "APPROVAL", "NETWORK", ""}};
   for (const CatalogEntry& entry : list_profiles(config.site)) {
     const Json& one = profiles.emplace_back(summarize(entry, invocation, config.profile.name));
-    rows.push_back({cat(entry.name, one["default"].boolean() ? " (default)" : ""), one["layer"].text(), one["sandbox"].text(), one["approval"].text(),
-                    one["network"].text(), one["error"].is_null() ? one["description"].text() : cat("error: ", one["error"].text())});
+    rows.push_back({cat(entry.name, one["default"].boolean() ? " (default)" : ""), one["layer"].text(),
+                    one["sandbox"].text(), one["approval"].text(), one["network"].text(),
+                    one["error"].is_null() ? one["description"].text() : cat("error: ", one["error"].text())});
   }
   arguments.has("--json") ? print_json(profiles) : print_table(rows);
   return 0;
@@ -43,16 +49,25 @@ int show(const Arguments& arguments) {
   Json::List values;
   Table rows{{"KEY", "VALUE", "ORIGIN"}};
   for (const Setting& setting : settings) {
-    const std::string value = setting.layer == Layer::flag && setting.key.starts_with("env.set.") ? redact(setting.value) : setting.value;
-    values.push_back(Json::object({{"key", setting.key}, {"value", value}, {"layer", name_of(setting.layer)}, {"origin", setting.place}}));
-    rows.push_back({setting.key, value, setting.layer == Layer::built_in ? setting.place : cat(name_of(setting.layer), ' ', setting.place)});
+    const std::string value =
+        setting.layer == Layer::flag && setting.key.starts_with("env.set.") ? redact(setting.value) : setting.value;
+    values.push_back(Json::object(
+        {{"key", setting.key}, {"value", value}, {"layer", name_of(setting.layer)}, {"origin", setting.place}}));
+    rows.push_back(
+        {setting.key, value,
+         setting.layer == Layer::built_in ? setting.place : cat(name_of(setting.layer), ' ', setting.place)});
   }
   const Profile& profile = config.profile;
-  const Json trust = Json::object({{"trusted", check_trust(config, invocation)}, {"widens", config.trust.widenings},
+  const Json trust = Json::object({{"trusted", check_trust(config, invocation)},
+                                   {"widens", config.trust.widenings},
                                    {"sha256", config.trust.empty() ? Json() : Json(config.trust.digest())}});
   if (arguments.has("--json")) {
-    print_json(Json::object({{"name", profile.name}, {"sandbox", name_of(profile.fence)}, {"approval", profile.approval.text()},
-                             {"network", name_of(profile.network)}, {"settings", values}, {"trust", trust}}));
+    print_json(Json::object({{"name", profile.name},
+                             {"sandbox", name_of(profile.fence)},
+                             {"approval", profile.approval.text()},
+                             {"network", name_of(profile.network)},
+                             {"settings", values},
+                             {"trust", trust}}));
   } else {
     print_line(cat("profile ", profile.name));
     print_table(rows);
@@ -64,7 +79,8 @@ int show(const Arguments& arguments) {
 
 Commands profile_commands() {
   return {{"profile list", "List the profiles of every layer", "keepup profile list", list, {json_option()}},
-          {"profile show", "Show a profile's values and where each comes from", "keepup profile show ci", show, profile_options({json_option()}), "[NAME]"}};
+          {"profile show", "Show a profile's values and where each comes from", "keepup profile show ci", show,
+           profile_options({json_option()}), "[NAME]"}};
 }
 
 }  // namespace keepup::cli

@@ -8,14 +8,16 @@
 namespace keepup::cli {
 namespace {
 
-constexpr std::array own_columns{"seq", "time", "run", "event", "kind", "target", "decision", "decided_by", "rule", "reason", "hash"};
+constexpr std::array own_columns{"seq",      "time",       "run",  "event",  "kind", "target",
+                                 "decision", "decided_by", "rule", "reason", "hash"};
 constexpr std::array sandbox_columns{"backend", "profile", "mode", "network", "container_id", "image", "image_id"};
 
 // The members that have no column of their own.
 std::string details_of(const Json& record) {
   Strings pairs;
   for (const auto& [name, value] : record.members()) {
-    if (!contains(own_columns, name) && name != "sandbox" && !value.is_null()) pairs.push_back(cat(name, '=', plain_text(value)));
+    if (!contains(own_columns, name) && name != "sandbox" && !value.is_null())
+      pairs.push_back(cat(name, '=', plain_text(value)));
   }
   return join(pairs, " ");
 }
@@ -68,13 +70,16 @@ std::string text_row(const Json& record) {
   const std::string& event = record["event"].text();
   std::string rest = details_of(record);
   if (!record["reason"].is_null()) rest += cat(" reason=", record["reason"].text());
-  if (event == "run") rest = cat(record["action"].text(), ": ", record["command"].text(), " (", describe_sandbox(record["sandbox"]), ")");
+  if (event == "run")
+    rest = cat(record["action"].text(), ": ", record["command"].text(), " (", describe_sandbox(record["sandbox"]), ")");
   if (event == "start") rest = cat("container ", record["sandbox"]["container_id"].text().substr(0, 12));
   if (event == "decision") {
-    rest = cat(record["decision"].text(), ' ', record["kind"].text(), ' ', record["target"].text(), " (", record["decided_by"].text(),
-               record["rule"].is_null() ? "" : " ", record["rule"].text(), ": ", record["reason"].text(), ")");
+    rest = cat(record["decision"].text(), ' ', record["kind"].text(), ' ', record["target"].text(), " (",
+               record["decided_by"].text(), record["rule"].is_null() ? "" : " ", record["rule"].text(), ": ",
+               record["reason"].text(), ")");
   }
-  return cat(printable(cat(record["time"].text(), ' ', record["run"].text().substr(0, 8), ' ', event, ' ', rest)), '\n');
+  return cat(printable(cat(record["time"].text(), ' ', record["run"].text().substr(0, 8), ' ', event, ' ', rest)),
+             '\n');
 }
 
 std::string csv_header() { return cat(join(column_names(), ","), '\n'); }

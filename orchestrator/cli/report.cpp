@@ -23,7 +23,8 @@ void print_table(const Table& rows) {
   std::vector<std::size_t> widths;
   for (const Strings& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], std::min(printable(row[i]).size(), widest_padding));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], std::min(printable(row[i]).size(), widest_padding));
   }
   for (const Strings& row : rows) {
     std::string line;

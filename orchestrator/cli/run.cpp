@@ -16,10 +16,12 @@ constexpr const char* bypass_flag = "--dangerously-bypass-approvals-and-sandbox"
 void print_plan(const Json& plan) {
   Table rows{{"command", shell_line(plan["command"].strings())}, {"sandbox", describe_sandbox(plan)}};
   for (const char* key : {"image", "workspace", "cwd", "user"}) rows.push_back({key, plain_text(plan[key])});
-  for (const Json& mount : plan["mounts"].list()) rows.push_back({"mount", cat(mount["access"].text(), ' ', mount["path"].text(), " (", mount["role"].text(), ")")});
+  for (const Json& mount : plan["mounts"].list())
+    rows.push_back({"mount", cat(mount["access"].text(), ' ', mount["path"].text(), " (", mount["role"].text(), ")")});
   for (const auto& [name, limit] : plan["limits"].members()) {
     const bool is_size = name != "pids" && name != "cpus" && name != "timeout_ms";
-    if (!limit.is_null()) rows.push_back({"limit", cat(name, ' ', is_size ? format_size(limit.integer()) : limit.dump())});
+    if (!limit.is_null())
+      rows.push_back({"limit", cat(name, ' ', is_size ? format_size(limit.integer()) : limit.dump())});
   }
   for (const char* key : {"variables", "widens", "above_ceiling"}) {
     if (!plan[key].list().empty()) rows.push_back({key, join(plan[key].strings(), " ")});
@@ -30,13 +32,20 @@ void print_plan(const Json& plan) {
 int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
   if (invocation.bypass) throw Error(cat("--dry-run has no plan to print with ", bypass_flag), "drop one of the two");
   const Configuration config = load_configuration(invocation);
-  const SandboxPlan plan = plan_sandbox(config.profile, config.site, inspect_host(config.profile, config.site, find_engine(config.site.environment).socket));
+  const SandboxPlan plan =
+      plan_sandbox(config.profile, config.site,
+                   inspect_host(config.profile, config.site, find_engine(config.site.environment).socket));
   Strings variables;
   for (const auto& entry : plan.variables) variables.push_back(entry.first);
-  const Strings command = Redactor(config.profile, config.site.environment)(command_or_default(arguments.command, plan));
-  const Json report = plan.describe().merge(Json::object({{"command", command}, {"workspace", plan.workspace}, {"cwd", plan.host.cwd},
-                                                          {"user", cat(plan.host.user.uid, ':', plan.host.user.gid)}, {"variables", variables},
-                                                          {"widens", config.escalations}, {"above_ceiling", config.ceiling.exceeded_by(config.profile)},
+  const Strings command =
+      Redactor(config.profile, config.site.environment)(command_or_default(arguments.command, plan));
+  const Json report = plan.describe().merge(Json::object({{"command", command},
+                                                          {"workspace", plan.workspace},
+                                                          {"cwd", plan.host.cwd},
+                                                          {"user", cat(plan.host.user.uid, ':', plan.host.user.gid)},
+                                                          {"variables", variables},
+                                                          {"widens", config.escalations},
+                                                          {"above_ceiling", config.ceiling.exceeded_by(config.profile)},
                                                           {"trusted", check_trust(config, invocation)}}));
   arguments.has("--json") ? print_json(report) : print_plan(report);
   return 0;
@@ -49,16 +58,22 @@ std::unique_ptr<wire::DaemonLink> daemon_holding(const std::string& name) {
 }
 
 int launch(wire::Action action, const Arguments& arguments) {
-  wire::Launch request{.action = action, .name = arguments.operand, .invocation = invocation_of(arguments), .command = arguments.command};
+  wire::Launch request{.action = action,
+                       .name = arguments.operand,
+                       .invocation = invocation_of(arguments),
+                       .command = arguments.command};
   request.invocation.bypass = arguments.has(bypass_flag);
   if (arguments.has("--dry-run")) return dry_run(arguments, request.invocation);
-  if (arguments.has("--json")) throw Error("--json is for --dry-run", "stdout belongs to the command; see 'keepup audit export' for the record");
-  const auto link = action == wire::Action::exec ? daemon_holding(request.name) : connect_daemon(current_environment(), IfAbsent::start);
+  if (arguments.has("--json"))
+    throw Error("--json is for --dry-run", "stdout belongs to the command; see 'keepup audit export' for the record");
+  const auto link = action == wire::Action::exec ? daemon_holding(request.name)
+                                                 : connect_daemon(current_environment(), IfAbsent::start);
   return attend_launch(*link, std::move(request));
 }
 
 int down(const Arguments& arguments) {
-  const auto finished = std::get<wire::Finished>(ask_daemon(*daemon_holding(arguments.operand), wire::Down{arguments.operand}));
+  const auto finished =
+      std::get<wire::Finished>(ask_daemon(*daemon_holding(arguments.operand), wire::Down{arguments.operand}));
   for (const std::string& note : finished.notes) print_notice(note);
   return finished.status;
 }
@@ -66,7 +81,8 @@ int down(const Arguments& arguments) {
 }  // namespace
 
 Commands launch_commands() {
-  const std::vector<Option> up_options = profile_options({{"--dry-run", "", "print the plan and create nothing"}, json_option()});
+  const std::vector<Option> up_options =
+      profile_options({{"--dry-run", "", "print the plan and create nothing"}, json_option()});
   std::vector<Option> run_options = up_options;
   run_options.push_back({bypass_flag, "", "run directly on this machine; warned of and logged"});
   std::vector<Option> exec_options;
@@ -74,11 +90,13 @@ Commands launch_commands() {
     return contains(std::array{"env", "cwd", "limits.timeout", "wait"}, option.key) || option.names == "--trust";
   });
   return {{"run", "Run a command, or a shell, in a fresh sandbox", "keepup run --profile locked-down -- make test",
-           [](const Arguments& arguments) { return launch(wire::Action::run, arguments); }, std::move(run_options), "", true},
+           [](const Arguments& arguments) { return launch(wire::Action::run, arguments); }, std::move(run_options), "",
+           true},
           {"up", "Start a named sandbox that lasts", "keepup up dev --allow-host @npm",
            [](const Arguments& arguments) { return launch(wire::Action::up, arguments); }, up_options, "NAME"},
           {"exec", "Run a command in a named sandbox", "keepup exec dev -- npm test",
-           [](const Arguments& arguments) { return launch(wire::Action::exec, arguments); }, std::move(exec_options), "NAME", true},
+           [](const Arguments& arguments) { return launch(wire::Action::exec, arguments); }, std::move(exec_options),
+           "NAME", true},
           {"down", "End a named sandbox", "keepup down dev", down, {}, "NAME"}};
 }
 

@@ -15,42 +15,61 @@ int status(const Arguments& arguments) {
   const Configuration config = load_configuration(invocation);
   const Profile& profile = config.profile;
   const auto link = connect_daemon(config.site.environment, IfAbsent::start);
-  const Json machine = Json::parse(std::get<wire::EngineReport>(ask_daemon(*link, wire::DescribeEngine{invocation.environment})).json);
+  const Json machine =
+      Json::parse(std::get<wire::EngineReport>(ask_daemon(*link, wire::DescribeEngine{invocation.environment})).json);
   Strings unenforced = machine["unenforced"].strings();
-  if (!kernel_can_fence_sockets()) unenforced.emplace_back("unix sockets inside a mounted folder can be connected to: the kernel lacks Landlock 9");
+  if (!kernel_can_fence_sockets())
+    unenforced.emplace_back("unix sockets inside a mounted folder can be connected to: the kernel lacks Landlock 9");
   const Json::List sandboxes = live_sandboxes(config.site.folders.state);
-  const Json report = Json::object({{"backend", "docker"}, {"engine", machine["engine"]}, {"profile", profile.name}, {"mode", name_of(profile.fence)},
-                                    {"approval", profile.approval.text()}, {"network", name_of(profile.network)}, {"workspace", config.site.workspace},
-                                    {"trusted", check_trust(config, invocation)}, {"sandboxes", sandboxes}, {"spares", machine["spares"]}, {"unenforced", unenforced}});
+  const Json report = Json::object({{"backend", "docker"},
+                                    {"engine", machine["engine"]},
+                                    {"profile", profile.name},
+                                    {"mode", name_of(profile.fence)},
+                                    {"approval", profile.approval.text()},
+                                    {"network", name_of(profile.network)},
+                                    {"workspace", config.site.workspace},
+                                    {"trusted", check_trust(config, invocation)},
+                                    {"sandboxes", sandboxes},
+                                    {"spares", machine["spares"]},
+                                    {"unenforced", unenforced}});
   if (arguments.has("--json")) {
     print_json(report);
     return 0;
   }
   const Json& engine = machine["engine"];
-  Table rows{{"backend", "docker"}, {"engine", cat(engine["name"].text(), ' ', engine["version"].text(), " (API ", engine["api_version"].text(), ") at ", engine["address"].text())}};
-  for (const char* key : {"profile", "mode", "approval", "network", "workspace", "spares"}) rows.push_back({key, plain_text(report[key])});
+  Table rows{{"backend", "docker"},
+             {"engine", cat(engine["name"].text(), ' ', engine["version"].text(), " (API ",
+                            engine["api_version"].text(), ") at ", engine["address"].text())}};
+  for (const char* key : {"profile", "mode", "approval", "network", "workspace", "spares"})
+    rows.push_back({key, plain_text(report[key])});
   rows.push_back({"sandboxes", cat(sandboxes.size())});
   for (const Json& one : sandboxes) {
-    rows.push_back({"", cat(one["name"].is_null() ? one["id"].text() : one["name"].text(), " (", describe_sandbox(one), ") in ", one["workspace"].text())});
+    rows.push_back({"", cat(one["name"].is_null() ? one["id"].text() : one["name"].text(), " (", describe_sandbox(one),
+                            ") in ", one["workspace"].text())});
   }
-  for (const std::string& gap : unenforced.empty() ? Strings{"nothing"} : unenforced) rows.push_back({"cannot enforce", gap});
+  for (const std::string& gap : unenforced.empty() ? Strings{"nothing"} : unenforced)
+    rows.push_back({"cannot enforce", gap});
   print_table(rows);
   return 0;
 }
 
 std::string xml_text(const std::string& text) {
   std::string out = printable(text);
-  for (const auto& [letter, entity] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}}) out = replace_all(std::move(out), letter, entity);
+  for (const auto& [letter, entity] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})
+    out = replace_all(std::move(out), letter, entity);
   return out;
 }
 
 std::string junit_report(const std::vector<CheckResult>& results) {
   const auto count = [&](CheckStatus wanted) { return std::ranges::count(results, wanted, &CheckResult::status); };
-  std::string xml = cat("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"keepup sandbox test\" tests=\"", results.size(), "\" failures=\"",
-                        count(CheckStatus::fail), "\" skipped=\"", count(CheckStatus::skip), "\">\n");
+  std::string xml = cat("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"keepup sandbox test\" tests=\"",
+                        results.size(), "\" failures=\"", count(CheckStatus::fail), "\" skipped=\"",
+                        count(CheckStatus::skip), "\">\n");
   for (const CheckResult& result : results) {
     xml += cat(R"(  <testcase classname="sandbox" name=")", xml_text(result.name), "\">");
-    if (result.status != CheckStatus::pass) xml += cat('<', result.status == CheckStatus::fail ? "failure" : "skipped", " message=\"", xml_text(result.detail), "\"/>");
+    if (result.status != CheckStatus::pass)
+      xml += cat('<', result.status == CheckStatus::fail ? "failure" : "skipped", " message=\"",
+                 xml_text(result.detail), "\"/>");
     xml += "</testcase>\n";
   }
   return cat(xml, "</testsuite>\n");
@@ -59,14 +78,16 @@ std::string junit_report(const std::vector<CheckResult>& results) {
 int test(const Arguments& arguments) {
   const wire::Invocation invocation = invocation_of(arguments);
   const Configuration config = load_configuration(invocation);
-  if (!check_trust(config, invocation)) throw Error(cat("the profile ", config.profile.name, " is not trusted"), "pass the --trust above");
+  if (!check_trust(config, invocation))
+    throw Error(cat("the profile ", config.profile.name, " is not trusted"), "pass the --trust above");
   const std::vector<CheckResult> results = test_sandbox(config);
   std::map<CheckStatus, std::size_t> counts;
   Json::List checks;
   Table rows;
   for (const CheckResult& result : results) {
     ++counts[result.status];
-    checks.push_back(Json::object({{"name", result.name}, {"status", name_of(result.status)}, {"detail", result.detail}}));
+    checks.push_back(
+        Json::object({{"name", result.name}, {"status", name_of(result.status)}, {"detail", result.detail}}));
     rows.push_back({name_of(result.status), result.name, result.detail});
   }
   rows.push_back({});
@@ -78,7 +99,8 @@ int test(const Arguments& arguments) {
     print_json(Json::object({{"profile", config.profile.name}, {"checks", checks}}));
   } else {
     print_table(rows);
-    print_line(cat("profile ", config.profile.name, ": ", counts[CheckStatus::pass], " pass, ", counts[CheckStatus::fail], " fail, ", counts[CheckStatus::skip], " skip"));
+    print_line(cat("profile ", config.profile.name, ": ", counts[CheckStatus::pass], " pass, ",
+                   counts[CheckStatus::fail], " fail, ", counts[CheckStatus::skip], " skip"));
   }
   return counts[CheckStatus::fail] == 0 ? 0 : 1;
 }
@@ -86,8 +108,10 @@ int test(const Arguments& arguments) {
 }  // namespace
 
 Commands sandbox_commands() {
-  return {{"sandbox status", "Show the engine, the active profile and the live sandboxes", "keepup sandbox status", status, profile_options({json_option()})},
-          {"sandbox test", "Try to get out of a real sandbox, and report what held", "keepup sandbox test --profile ci --junit report.xml", test,
+  return {{"sandbox status", "Show the engine, the active profile and the live sandboxes", "keepup sandbox status",
+           status, profile_options({json_option()})},
+          {"sandbox test", "Try to get out of a real sandbox, and report what held",
+           "keepup sandbox test --profile ci --junit report.xml", test,
            profile_options({{"--junit", "FILE", "also write a JUnit report; - for stdout"}, json_option()})}};
 }
 

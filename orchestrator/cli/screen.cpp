@@ -38,15 +38,19 @@ std::size_t fitting(const std::wstring& text, std::size_t columns) {
 }  // namespace
 
 Screen::Screen() {
-  if (isatty(input_) == 0 || isatty(STDOUT_FILENO) == 0) throw Error("the full-screen view needs a terminal", "use 'keepup approvals list' in a script");
+  if (isatty(input_) == 0 || isatty(STDOUT_FILENO) == 0)
+    throw Error("the full-screen view needs a terminal", "use 'keepup approvals list' in a script");
   std::setlocale(LC_CTYPE, "");
   const Environment environment = current_environment();
-  if (newterm(nullptr, stdout, stdin) == nullptr) throw Error(cat("the terminal type '", variable(environment, "TERM"), "' is unknown"), "set TERM, for example to xterm");
+  if (newterm(nullptr, stdout, stdin) == nullptr)
+    throw Error(cat("the terminal type '", variable(environment, "TERM"), "' is unknown"),
+                "set TERM, for example to xterm");
   cbreak();
   noecho();
   keypad(stdscr, true);
   curs_set(0);
-  colours_ = variable(environment, "NO_COLOR").empty() && has_colors() && start_color() == OK && use_default_colors() == OK;
+  colours_ =
+      variable(environment, "NO_COLOR").empty() && has_colors() && start_color() == OK && use_default_colors() == OK;
   if (!colours_) return;
   init_pair(good_pair, COLOR_GREEN, -1);
   init_pair(bad_pair, COLOR_RED, -1);
@@ -62,9 +66,13 @@ void Screen::begin() {
 }
 
 void Screen::put(std::size_t row, std::wstring text, Style style) const {
-  if (fitting(text, columns_) < text.size()) text = text.substr(0, fitting(text, columns_ - std::min<std::size_t>(columns_, 3))) + L"...";
+  if (fitting(text, columns_) < text.size())
+    text = text.substr(0, fitting(text, columns_ - std::min<std::size_t>(columns_, 3))) + L"...";
   const short pair = style == Style::good ? good_pair : style == Style::bad ? bad_pair : short{0};
-  attr_set(style == Style::heading ? A_BOLD : style == Style::selected ? A_REVERSE : A_NORMAL, colours_ ? pair : short{0}, nullptr);
+  attr_set(style == Style::heading    ? A_BOLD
+           : style == Style::selected ? A_REVERSE
+                                      : A_NORMAL,
+           colours_ ? pair : short{0}, nullptr);
   mvaddnwstr(static_cast<int>(row), 0, text.c_str(), static_cast<int>(fitting(text, columns_)));
 }
 

@@ -50,11 +50,20 @@ class Watch {
     if ((key == Screen::down || key == 'j') && selected_ + 1 < queue_.size()) select(selected_ + 1);
     if ((key == Screen::up || key == 'k') && selected_ > 0) select(selected_ - 1);
     const Approval& approval = queue_.at(selected_);
-    const bool is_answer = contains(std::array{'y', 'r', 'a', 'n'}, key) || (key == 'f' && !approval.details["folder"].is_null());
+    const bool is_answer =
+        contains(std::array{'y', 'r', 'a', 'n'}, key) || (key == 'f' && !approval.details["folder"].is_null());
     if (!is_answer || Clock::now() < answerable_at_) return;
     const Scope scope = key == 'a' ? Scope::project : key == 'r' || key == 'f' ? Scope::run : Scope::once;
-    const bool first = resolve_approval(database_, approval, {.allow = key != 'n', .scope = scope, .whole_folder = key == 'f', .user = user_name(geteuid()), .via = "watch"});
-    message_ = cat(!first ? "already answered: " : key == 'n' ? "denied: " : "allowed: ", approval.details["target"].text());
+    const bool first = resolve_approval(database_, approval,
+                                        {.allow = key != 'n',
+                                         .scope = scope,
+                                         .whole_folder = key == 'f',
+                                         .user = user_name(geteuid()),
+                                         .via = "watch"});
+    message_ = cat(!first       ? "already answered: "
+                   : key == 'n' ? "denied: "
+                                : "allowed: ",
+                   approval.details["target"].text());
   }
 
   void draw() {
@@ -65,16 +74,20 @@ class Watch {
     screen_.line(cat("Sandboxes (", sandboxes.size(), ")"), Style::heading);
     for (std::size_t i = 0; i < std::min(share, sandboxes.size()); ++i) {
       const Json& one = sandboxes[i];
-      screen_.line(cat(' ', one["name"].is_null() ? one["id"].text().substr(0, 8) : one["name"].text(), ' ', one["backend"].text(), ' ', one["mode"].text(),
-                       " approval:", one["approval"].text(), " network:", one["network"].text(), ' ', one["workspace"].text()));
+      screen_.line(cat(' ', one["name"].is_null() ? one["id"].text().substr(0, 8) : one["name"].text(), ' ',
+                       one["backend"].text(), ' ', one["mode"].text(), " approval:", one["approval"].text(),
+                       " network:", one["network"].text(), ' ', one["workspace"].text()));
     }
     draw_queue(share);
     screen_.line("Recent decisions", Style::heading);
     Json::List recent;
-    read_records(database_, {.last = static_cast<std::int64_t>(std::max<std::size_t>(screen_.rows_left(), 1)), .only_decisions = true},
-                 [&](const Json& record) { recent.insert(recent.begin(), record); });
+    read_records(
+        database_,
+        {.last = static_cast<std::int64_t>(std::max<std::size_t>(screen_.rows_left(), 1)), .only_decisions = true},
+        [&](const Json& record) { recent.insert(recent.begin(), record); });
     for (const Json& record : recent) {
-      screen_.line(cat(' ', record["time"].text().substr(11, 8), ' ', record["decision"].text(), ' ', record["kind"].text(), ' ', record["target"].text(), " (", record["decided_by"].text(), ")"),
+      screen_.line(cat(' ', record["time"].text().substr(11, 8), ' ', record["decision"].text(), ' ',
+                       record["kind"].text(), ' ', record["target"].text(), " (", record["decided_by"].text(), ")"),
                    record["decision"].text() == "allow" ? Style::good : Style::bad);
     }
     screen_.end(message_, "y once  r this run  a always  f folder  n deny  up/down select  q quit");
@@ -85,7 +98,8 @@ class Watch {
     if (queue_.empty()) return screen_.line(" nothing is pending");
     const std::size_t first = selected_ < rows ? 0 : selected_ + 1 - rows;
     for (std::size_t i = first; i < std::min(first + rows, queue_.size()); ++i) {
-      screen_.line(cat(i == selected_ ? '>' : ' ', queue_[i].short_id, ' ', queue_[i].details["kind"].text(), ' ', queue_[i].details["target"].text()),
+      screen_.line(cat(i == selected_ ? '>' : ' ', queue_[i].short_id, ' ', queue_[i].details["kind"].text(), ' ',
+                       queue_[i].details["target"].text()),
                    i == selected_ ? Style::selected : Style::plain);
     }
     for (const std::string& detail : describe_approval(queue_[selected_])) screen_.wrapped(cat("   ", detail), 2);

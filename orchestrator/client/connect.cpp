@@ -18,18 +18,22 @@ namespace keepup {
 namespace {
 
 // A CI runner kills what a job left behind, so each job has a daemon of its own.
-constexpr std::array job_variables{"RUNNER_TRACKING_ID", "GITHUB_RUN_ID", "GITHUB_JOB", "CI_JOB_ID", "BUILDKITE_JOB_ID", "CIRCLE_WORKFLOW_JOB_ID", "BUILD_TAG"};
+constexpr std::array job_variables{"RUNNER_TRACKING_ID", "GITHUB_RUN_ID",          "GITHUB_JOB", "CI_JOB_ID",
+                                   "BUILDKITE_JOB_ID",   "CIRCLE_WORKFLOW_JOB_ID", "BUILD_TAG"};
 
 // A daemon serves only callers that see the same files and network, have the same rights, and are of its own build.
 std::string socket_name(const Environment& environment, const std::string& programs) {
   std::string identity = cat(geteuid(), ':', getegid());
   std::array<gid_t, 256> groups{};
-  for (int i = getgroups(groups.size(), groups.data()); i-- > 0;) identity += cat(',', groups.at(static_cast<std::size_t>(i)));
+  for (int i = getgroups(groups.size(), groups.data()); i-- > 0;)
+    identity += cat(',', groups.at(static_cast<std::size_t>(i)));
   for (const char* space : {"/proc/self/ns/net", "/proc/self/ns/mnt"}) identity += read_link(space).value_or("");
   for (const char* name : job_variables) identity += cat('\n', variable(environment, name));
   for (const char* name : {"keepup", "keepupd", "keepup-guest"}) {
     const auto program = file_info(child_of(programs, name));
-    if (!program) throw system_error(cat("cannot find ", child_of(programs, name)), "keepup, keepupd and keepup-guest must be in one folder");
+    if (!program)
+      throw system_error(cat("cannot find ", child_of(programs, name)),
+                         "keepup, keepupd and keepup-guest must be in one folder");
     identity += cat('\n', program->inode, ' ', program->size, ' ', program->born_ns, ' ', program->changed_ns);
   }
   return cat(sha256_hex(identity).substr(0, 16), ".sock");
@@ -60,7 +64,8 @@ Fd open_diagnostics(const std::string& state_folder) {
 }
 
 // The socket is listening before the daemon exists, so the request can be sent at once and nobody has to poll.
-Fd start_daemon(const std::string& path, const std::string& state_folder, const std::string& programs, const Environment& environment) {
+Fd start_daemon(const std::string& path, const std::string& state_folder, const std::string& programs,
+                const Environment& environment) {
   try {
     make_folders(parent_of(path), 0700);
   } catch (const Error& error) {
@@ -82,7 +87,9 @@ Fd start_daemon(const std::string& path, const std::string& state_folder, const 
   }
   const pid_t child = socket ? fork() : -1;
   if (child < 0) throw system_error("cannot start keepupd");
-  if (child == 0) become_daemon({child_of(programs, "keepupd"), state_folder, path}, to_entries(kept), listener.get(), diagnostics.get());
+  if (child == 0)
+    become_daemon({child_of(programs, "keepupd"), state_folder, path}, to_entries(kept), listener.get(),
+                  diagnostics.get());
   waitpid(child, nullptr, 0);
   flock(folder.get(), LOCK_UN);
   return socket;
@@ -97,14 +104,18 @@ std::unique_ptr<wire::DaemonLink> connect_daemon(const Environment& environment,
   Fd socket = connect_unix(path);
   if (!socket && if_absent == IfAbsent::give_up) return nullptr;
   if (!socket) socket = start_daemon(path, state_folder, programs, environment);
-  if (peer_uid(socket.get()) != geteuid()) throw Error(cat(path, " is served by another user"), "set XDG_STATE_HOME to a folder of your own");
+  if (peer_uid(socket.get()) != geteuid())
+    throw Error(cat(path, " is served by another user"), "set XDG_STATE_HOME to a folder of your own");
   return std::make_unique<wire::DaemonLink>(std::move(socket));
 }
 
 wire::Received<wire::ToClient> next_from_daemon(wire::DaemonLink& link) {
   auto received = link.receive();
-  if (!received) throw Error("keepupd went away, and anything it was running has stopped", "run the command again; daemon.log in the state folder may say why");
-  if (const auto* failure = std::get_if<wire::Failure>(&received->message)) throw Error(failure->message, failure->hint);
+  if (!received)
+    throw Error("keepupd went away, and anything it was running has stopped",
+                "run the command again; daemon.log in the state folder may say why");
+  if (const auto* failure = std::get_if<wire::Failure>(&received->message))
+    throw Error(failure->message, failure->hint);
   return std::move(*received);
 }
 

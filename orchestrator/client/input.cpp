@@ -32,14 +32,18 @@ Fd Input::open_pipe() {
   fstat(STDIN_FILENO, &input);
   if (S_ISFIFO(input.st_mode)) {
     // The command may be another user, and `< /dev/stdin` opens the pipe again.
-    if (geteuid() == 0 && fstatfs(STDIN_FILENO, &filesystem) == 0 && filesystem.f_type == PIPEFS_MAGIC) fchmod(STDIN_FILENO, 0644);
+    if (geteuid() == 0 && fstatfs(STDIN_FILENO, &filesystem) == 0 && filesystem.f_type == PIPEFS_MAGIC)
+      fchmod(STDIN_FILENO, 0644);
     return duplicate(STDIN_FILENO);
   }
   Pipe pipe = make_pipe();
   fchmod(pipe.read.get(), 0644);
   set_blocking(pipe.write.get(), false);
   rewinds_ = S_ISREG(input.st_mode);
-  source_ = rewinds_ ? Source::file : S_ISSOCK(input.st_mode) ? Source::socket : isatty(STDIN_FILENO) != 0 ? Source::keyboard : Source::stream;
+  source_ = rewinds_                    ? Source::file
+            : S_ISSOCK(input.st_mode)   ? Source::socket
+            : isatty(STDIN_FILENO) != 0 ? Source::keyboard
+                                        : Source::stream;
   // A pipe of one page is writable only when it is empty, which tells when the command has read what it was offered.
   if (source_ == Source::socket) fcntl(pipe.write.get(), F_SETPIPE_SZ, page);
   sink_ = std::move(pipe.write);
@@ -70,7 +74,8 @@ void Input::step() {
 void Input::take() {
   if (source_ == Source::keyboard && !keyboard_is_ours()) return;
   std::array<char, 65536> buffer;
-  const ssize_t count = source_ == Source::socket ? recv(STDIN_FILENO, buffer.data(), page, MSG_PEEK | MSG_DONTWAIT) : read(STDIN_FILENO, buffer.data(), buffer.size());
+  const ssize_t count = source_ == Source::socket ? recv(STDIN_FILENO, buffer.data(), page, MSG_PEEK | MSG_DONTWAIT)
+                                                  : read(STDIN_FILENO, buffer.data(), buffer.size());
   if (count < 0 && errno == EAGAIN) return;
   if (count <= 0) return sink_.reset();
   pending_.assign(buffer.data(), static_cast<std::size_t>(count));

@@ -37,7 +37,7 @@ class Input {
 
   Source source_ = Source::none;
   Fd sink_;
-  Fd reading_end_;      // kept to see how much is still unread
+  Fd reading_end_;  // kept to see how much is still unread
   std::string pending_;
   std::size_t peeked_ = 0;  // offered to the command, and still in the socket
   bool rewinds_ = false;

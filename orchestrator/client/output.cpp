@@ -28,7 +28,8 @@ Fd Output::add_pipe(int destination) {
   // The command may be another user, and `> /dev/stdout` opens the pipe again.
   fchmod(pipe.write.get(), 0666);
   struct stat target {};
-  streams_.push_back({std::move(pipe.read), destination, false, fstat(destination, &target) == 0 && S_ISFIFO(target.st_mode)});
+  streams_.push_back(
+      {std::move(pipe.read), destination, false, fstat(destination, &target) == 0 && S_ISFIFO(target.st_mode)});
   return std::move(pipe.write);
 }
 
@@ -42,9 +43,12 @@ void Output::start(std::int64_t limit, std::function<void()> on_limit) {
 
 void Output::carry(Stream& stream) {
   // A pipe whose reader has gone shows as an error, and closing ours then gives the command its SIGPIPE.
-  std::array<pollfd, 3> waiting{{{stream.source.get(), POLLIN, 0}, {finishing_.fd(), POLLIN, 0}, {stream.can_splice ? stream.destination : -1, 0, 0}}};
+  std::array<pollfd, 3> waiting{{{stream.source.get(), POLLIN, 0},
+                                 {finishing_.fd(), POLLIN, 0},
+                                 {stream.can_splice ? stream.destination : -1, 0, 0}}};
   while (poll(waiting.data(), waiting.size(), -1) <= 0 || waiting[1].revents == 0) {
-    if (waiting[2].revents != 0 || (waiting[0].revents != 0 && move(stream, large_pipe) == 0)) return stream.source.reset();
+    if (waiting[2].revents != 0 || (waiting[0].revents != 0 && move(stream, large_pipe) == 0))
+      return stream.source.reset();
   }
   // Something left running may write for ever, so only what is there now is owed. A pty cannot say how much that is.
   std::size_t owed = stream.is_terminal ? 2 * usual_pipe : bytes_waiting(stream.source.get());
@@ -69,7 +73,8 @@ std::size_t Output::move(Stream& stream, std::size_t most) {
   ++writing_;
   lock.unlock();
   const std::size_t moved = copy(stream, most);
-  if (moved >= usual_pipe && !std::exchange(stream.enlarged, true)) fcntl(stream.source.get(), F_SETPIPE_SZ, large_pipe);
+  if (moved >= usual_pipe && !std::exchange(stream.enlarged, true))
+    fcntl(stream.source.get(), F_SETPIPE_SZ, large_pipe);
   lock.lock();
   --writing_;
   if (paused_) changed_.notify_all();
@@ -87,7 +92,8 @@ std::size_t Output::copy(Stream& stream, std::size_t most) {
     count = read(stream.source.get(), buffer.data(), std::min(most, buffer.size()));
   }
   if (count <= 0) return 0;
-  if (write_all(stream.destination, {buffer.data(), static_cast<std::size_t>(count)})) return static_cast<std::size_t>(count);
+  if (write_all(stream.destination, {buffer.data(), static_cast<std::size_t>(count)}))
+    return static_cast<std::size_t>(count);
   if (errno != EPIPE && errno != ECONNRESET && !stream.is_terminal) write_error_ = errno;
   return 0;
 }

@@ -11,13 +11,15 @@ namespace {
 
 // Ends any escape sequence that the program left open, and undoes the modes with which it could hide or garble what
 // follows: colours, character sets, line wrap, the cursor, held updates and the scrolling region.
-constexpr std::string_view reset_display = "\x18\x1b\\\x1b[0m\x1b(B\x0f\x1b[?7h\x1b[?25h\x1b[?2026l\x1b\x37\x1b[r\x1b\x38\r\n\x1b[J";
+constexpr std::string_view reset_display =
+    "\x18\x1b\\\x1b[0m\x1b(B\x0f\x1b[?7h\x1b[?25h\x1b[?2026l\x1b\x37\x1b[r\x1b\x38\r\n\x1b[J";
 constexpr std::size_t longest_line = 600;
 
 // A long argument must not scroll the rest away.
 std::string fitted(const std::string& line) {
   if (line.size() <= longest_line) return printable(line);
-  return cat(printable(line.substr(0, longest_line)), " [", line.size() - longest_line, " more bytes: see 'keepup approvals list']");
+  return cat(printable(line.substr(0, longest_line)), " [", line.size() - longest_line,
+             " more bytes: see 'keepup approvals list']");
 }
 
 }  // namespace
@@ -77,8 +79,9 @@ void Prompt::withdraw(const wire::Withdraw& withdrawal) {
 
 std::optional<wire::Answer> Prompt::read_answer() {
   using wire::Choice;
-  static const std::map<std::string, Choice, std::less<>> choices{{"y", Choice::once}, {"yes", Choice::once}, {"r", Choice::run}, {"a", Choice::project},
-                                                                  {"always", Choice::project}, {"n", Choice::deny}, {"no", Choice::deny}, {"f", Choice::folder}};
+  static const std::map<std::string, Choice, std::less<>> choices{
+      {"y", Choice::once},         {"yes", Choice::once}, {"r", Choice::run},   {"a", Choice::project},
+      {"always", Choice::project}, {"n", Choice::deny},   {"no", Choice::deny}, {"f", Choice::folder}};
   std::array<char, 4096> line;
   const ssize_t count = read(terminal_.get(), line.data(), line.size());
   if (count < 0 && errno == EAGAIN) return std::nullopt;

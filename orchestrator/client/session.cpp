@@ -27,7 +27,8 @@ class CaughtSignals {
     sigemptyset(&caught);
     for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH}) {
       struct sigaction current {};
-      if (number != SIGHUP || (sigaction(number, nullptr, &current) == 0 && current.sa_handler != SIG_IGN)) sigaddset(&caught, number);
+      if (number != SIGHUP || (sigaction(number, nullptr, &current) == 0 && current.sa_handler != SIG_IGN))
+        sigaddset(&caught, number);
     }
     pthread_sigmask(SIG_BLOCK, &caught, &before_);
     fd_ = Fd(signalfd(-1, &caught, SFD_CLOEXEC));
@@ -73,15 +74,21 @@ class Session {
       if (!terminal_.input) streams.push_back(input_.open_pipe());
       if (!terminal_.output) streams.push_back(output_.add_pipe(STDOUT_FILENO));
       // After 2>&1 one pipe carries both, which keeps them in order.
-      const bool merged = file_info(STDOUT_FILENO, "").value_or(FileInfo{}).same_file(file_info(STDERR_FILENO, "").value_or(FileInfo{}));
-      if (!terminal_.error) streams.push_back(merged && !terminal_.output ? duplicate(streams.back().get()) : output_.add_pipe(STDERR_FILENO));
+      const bool merged = file_info(STDOUT_FILENO, "")
+                              .value_or(FileInfo{})
+                              .same_file(file_info(STDERR_FILENO, "").value_or(FileInfo{}));
+      if (!terminal_.error)
+        streams.push_back(merged && !terminal_.output ? duplicate(streams.back().get())
+                                                      : output_.add_pipe(STDERR_FILENO));
     }
     link_.send(std::move(launch), numbers_of(streams));
   }
 
   void wait_and_serve() {
     int timeout_ms = -1;
-    const pollfd keys = prompt_.has_questions() ? pollfd{prompt_.fd(), POLLIN, 0} : running_ ? input_.wait(timeout_ms) : pollfd{-1, 0, 0};
+    const pollfd keys = prompt_.has_questions() ? pollfd{prompt_.fd(), POLLIN, 0}
+                        : running_              ? input_.wait(timeout_ms)
+                                                : pollfd{-1, 0, 0};
     std::array<pollfd, 3> waiting{{{signals_.fd(), POLLIN, 0}, {link_.fd(), POLLIN, 0}, keys}};
     if (poll(waiting.data(), waiting.size(), timeout_ms) <= 0) return;
     if (waiting[0].revents != 0) return on_signal();
@@ -155,7 +162,8 @@ class Session {
     output_limit_ = running.output_limit;
     if (terminal_.wanted()) {
       // It comes from the sandbox, so it has to be what it claims.
-      if (int number = 0; ioctl(pty.get(), TIOCGPTN, &number) != 0) throw Error("the sandbox sent something that is not a terminal");
+      if (int number = 0; ioctl(pty.get(), TIOCGPTN, &number) != 0)
+        throw Error("the sandbox sent something that is not a terminal");
       pty_ = std::move(pty);
       copy_window_size(pty_.get());
       output_.add_terminal(duplicate(pty_.get()), terminal_.output ? STDOUT_FILENO : STDERR_FILENO);
@@ -179,10 +187,12 @@ class Session {
     status_ = finished.status;
     for (const std::string& note : finished.notes) print_notice(note);
     if (output_.over_limit()) {
-      print_notice(cat("the output limit of ", format_size(output_limit_), " was reached and the command was killed; raise limits.output"));
+      print_notice(cat("the output limit of ", format_size(output_limit_),
+                       " was reached and the command was killed; raise limits.output"));
       status_ = exit_status::signal_base + SIGKILL;
     }
-    if (output_.write_error() != 0) throw Error(cat("some of the command's output could not be written: ", errno_text(output_.write_error())));
+    if (output_.write_error() != 0)
+      throw Error(cat("some of the command's output could not be written: ", errno_text(output_.write_error())));
   }
 
   wire::DaemonLink& link_;

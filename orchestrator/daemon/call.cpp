@@ -19,21 +19,28 @@ void Call::begin(const Holder& holder, const Configuration& config, Json sandbox
   const Profile& profile = config.profile;
   sandbox.set("id", holder.sandbox).set("name", Json::or_null(launch.name));
   Json brief;
-  for (const char* key : {"id", "name", "backend", "profile", "mode", "approval", "network"}) brief.set(key, sandbox[key]);
+  for (const char* key : {"id", "name", "backend", "profile", "mode", "approval", "network"})
+    brief.set(key, sandbox[key]);
   Redactor redact(profile, config.site.environment);
   redact.merge(Redactor({}, to_environment(launch.invocation.environment)));
-  gate = daemon.open_gate({holder, config.policy(true), profile.approval, profile.wait, brief, redact}, client, launch.can_prompt);
+  gate = daemon.open_gate({holder, config.policy(true), profile.approval, profile.wait, brief, redact}, client,
+                          launch.can_prompt);
 
   Strings variables;
   for (const auto& entry : passed_variables(profile, config.site.environment)) variables.push_back(entry.first);
   append_record(gate->database(), holder.run, "run",
                 Json::object({{"action", actions.at(static_cast<std::size_t>(launch.action))},
                               {"command", redact(shell_line(launch.command)).substr(0, longest_command)},
-                              {"workspace", holder.project}, {"user", user}, {"variables", variables}, {"sandbox", std::move(sandbox)}}));
+                              {"workspace", holder.project},
+                              {"user", user},
+                              {"variables", variables},
+                              {"sandbox", std::move(sandbox)}}));
 }
 
 void Call::refuse(Admission admission, const Configuration& config) const {
-  const int status = admission == Admission::pending ? exit_status::pending : admission == Admission::denied ? exit_status::denied : exit_status::failure;
+  const int status = admission == Admission::pending  ? exit_status::pending
+                     : admission == Admission::denied ? exit_status::denied
+                                                      : exit_status::failure;
   Strings notes = explain_denials(gate->denials(), config.profile, config.site.workspace);
   notes.emplace_back("the command was not started");
   gate->finish(false, launch.action != wire::Action::exec);
@@ -44,12 +51,15 @@ void Call::refuse(Admission admission, const Configuration& config) const {
 void Call::fail(const std::exception& error) const {
   if (!gate) return;
   gate->finish(false, launch.action != wire::Action::exec);
-  gate->note("exit", Json::object({{"status", exit_status::failure}, {"outcome", "failed"}, {"reason", gate->settings().redact(error.what())}}));
+  gate->note("exit", Json::object({{"status", exit_status::failure},
+                                   {"outcome", "failed"},
+                                   {"reason", gate->settings().redact(error.what())}}));
 }
 
 void Call::log_start(const Container& container, const Json& details) const {
   const Json sandbox = Json::object({{"container_id", container.id()}, {"image_id", container.image().id}});
-  append_record(gate->database(), gate->settings().holder.run, "start", Json::object({{"sandbox", sandbox}}).merge(details));
+  append_record(gate->database(), gate->settings().holder.run, "start",
+                Json::object({{"sandbox", sandbox}}).merge(details));
 }
 
 }  // namespace keepup

@@ -13,7 +13,9 @@ namespace {
 Resolution resolution_of(wire::Choice choice) {
   // A refusal at the prompt is remembered for the rest of the command, so that a retry loop does not ask again.
   return {.allow = choice != wire::Choice::deny,
-          .scope = choice == wire::Choice::project ? Scope::project : choice == wire::Choice::run || choice == wire::Choice::folder ? Scope::run : Scope::once,
+          .scope = choice == wire::Choice::project                                 ? Scope::project
+                   : choice == wire::Choice::run || choice == wire::Choice::folder ? Scope::run
+                                                                                   : Scope::once,
           .whole_folder = choice == wire::Choice::folder,
           .user = user_name(geteuid()),
           .via = "prompt"};
@@ -55,7 +57,13 @@ Happenings Client::collect(Clock::time_point deadline) {
   changed_.wait_until(lock, deadline, [&] { return posts_ > 0; });
   posts_ = 0;
   Happenings& now = happenings_;
-  return {std::exchange(now.signals, {}), now.client_gone, now.output_exceeded, now.started, std::move(now.terminal), now.exited, now.lost};
+  return {std::exchange(now.signals, {}),
+          now.client_gone,
+          now.output_exceeded,
+          now.started,
+          std::move(now.terminal),
+          now.exited,
+          now.lost};
 }
 
 std::vector<Fd> Client::await_leaving(Duration patience) {
@@ -82,7 +90,9 @@ void Client::ask(const Approval& approval) {
   }
 }
 
-void Client::withdraw(const Approval& approval, const std::string& why) { link_.send(wire::Withdraw{approval.number, why}); }
+void Client::withdraw(const Approval& approval, const std::string& why) {
+  link_.send(wire::Withdraw{approval.number, why});
+}
 
 void Client::tell(const std::string& line) { link_.send(wire::Notice{line}); }
 

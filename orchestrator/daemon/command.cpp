@@ -36,7 +36,10 @@ wire::Start start_message(const Call& call, const Sandbox& sandbox, const Comman
 class Supervision {
  public:
   Supervision(Call& call, Sandbox& sandbox, const CommandSettings& settings)
-      : call_(call), sandbox_(sandbox), settings_(settings), command_(sandbox.start(start_message(call, sandbox, settings), call.streams, call.client, call.gate)) {
+      : call_(call),
+        sandbox_(sandbox),
+        settings_(settings),
+        command_(sandbox.start(start_message(call, sandbox, settings), call.streams, call.client, call.gate)) {
     call.streams.clear();
   }
 
@@ -48,11 +51,13 @@ class Supervision {
     for (auto next_tick = Clock::now() + tick;;) {
       const Happenings now = call_.client->collect(stopped_ ? next_tick : std::min(next_tick, deadline));
       if (now.started && !std::exchange(announced_, true)) {
-        call_.client->link().send(wire::Running{settings_.limits.output}, now.terminal ? std::vector{now.terminal.get()} : std::vector<int>{});
+        call_.client->link().send(wire::Running{settings_.limits.output},
+                                  now.terminal ? std::vector{now.terminal.get()} : std::vector<int>{});
       }
       if (stopped_ && (now.exited || !now.lost.empty())) return *stopped_;
       if (now.exited) return *now.exited;
-      if (!now.lost.empty()) return Lost{now.lost, now.lost == Sandbox::link_closed && sandbox_.container().ran_out_of_memory()};
+      if (!now.lost.empty())
+        return Lost{now.lost, now.lost == Sandbox::link_closed && sandbox_.container().ran_out_of_memory()};
       for (const wire::Signal& signal : now.signals) forward(signal);
       if (now.client_gone) stop(Stopped::caller_left);
       if (now.output_exceeded) stop(Stopped::output_limit);
@@ -101,13 +106,15 @@ void report_changes(const Tripwire& tripwire, Sandbox& sandbox, Gate& gate, Stri
   for (std::size_t i = 0; i < findings.size(); ++i) {
     const std::string path = gate.settings().redact(findings[i].path);
     gate.note("protected", Json::object({{"path", path}, {"change", findings[i].change}}));
-    if (i < most_shown) notes.push_back(cat("warning: the protected path ", relative_to(path, plan.workspace), " was ", findings[i].change, "; look before you use it"));
+    if (i < most_shown)
+      notes.push_back(cat("warning: the protected path ", relative_to(path, plan.workspace), " was ",
+                          findings[i].change, "; look before you use it"));
   }
-  if (findings.size() > most_shown) notes.push_back(cat("and ", findings.size() - most_shown, " more: see 'keepup audit show --run last'"));
+  if (findings.size() > most_shown)
+    notes.push_back(cat("and ", findings.size() - most_shown, " more: see 'keepup audit show --run last'"));
 }
 
 }  // namespace
-
 
 void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, const CommandSettings& settings) {
   const SandboxPlan& plan = sandbox->launched().plan;
@@ -129,12 +136,15 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, const Comm
   if (only_command) call.daemon.retire(sandbox, "");
   sandbox->forget(supervision.command());
 
-  Conclusion end = conclude(outcome, settings.limits, {call.launch.command.front(), settings.folder, plan.describe_image()});
+  Conclusion end =
+      conclude(outcome, settings.limits, {call.launch.command.front(), settings.folder, plan.describe_image()});
   std::ranges::move(sandbox->network().report(gate), std::back_inserter(end.notes));
   report_changes(tripwire, *sandbox, gate, end.notes);
   std::ranges::move(explain_denials(gate.denials(), plan.profile, plan.workspace), std::back_inserter(end.notes));
   gate.finish(true, only_command);
-  gate.note("exit", Json::object({{"status", end.status}, {"outcome", end.outcome}, {"duration_ms", std::chrono::ceil<Duration>(Clock::now() - began).count()}}));
+  gate.note("exit", Json::object({{"status", end.status},
+                                  {"outcome", end.outcome},
+                                  {"duration_ms", std::chrono::ceil<Duration>(Clock::now() - began).count()}}));
   call.client->link().send(wire::Finished{end.status, end.notes});
 }
 

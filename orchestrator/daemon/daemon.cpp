@@ -59,13 +59,15 @@ void Daemon::sweep(const std::shared_ptr<const Engine>& engine) {
 void Daemon::reserve_name(const std::string& name) {
   const std::lock_guard lock(mutex_);
   if (!names_.insert(name).second) {
-    throw Error(cat("a sandbox named '", name, "' is already up"), cat("use it with 'keepup exec ", name, "', or end it with 'keepup down ", name, "'"));
+    throw Error(cat("a sandbox named '", name, "' is already up"),
+                cat("use it with 'keepup exec ", name, "', or end it with 'keepup down ", name, "'"));
   }
 }
 
 void Daemon::release_unused_name(const std::string& name) {
   const std::lock_guard lock(mutex_);
-  if (std::ranges::none_of(sandboxes_, [&](const auto& entry) { return entry.second->launched().name == name; })) names_.erase(name);
+  if (std::ranges::none_of(sandboxes_, [&](const auto& entry) { return entry.second->launched().name == name; }))
+    names_.erase(name);
 }
 
 void Daemon::add(const std::shared_ptr<Sandbox>& sandbox, const Json& summary) {
@@ -80,8 +82,9 @@ std::shared_ptr<Sandbox> Daemon::find(const std::string& name) {
   for (const auto& entry : sandboxes_) {
     if (!name.empty() && entry.second->launched().name == name) return entry.second;
   }
-  throw Error(cat("no sandbox named '", name, "' is up"),
-              names_.empty() ? cat("start it with 'keepup up ", name, "'") : suggest(name, {names_.begin(), names_.end()}));
+  throw Error(cat("no sandbox named '", name, "' is up"), names_.empty()
+                                                              ? cat("start it with 'keepup up ", name, "'")
+                                                              : suggest(name, {names_.begin(), names_.end()}));
 }
 
 Strings Daemon::retire(const std::shared_ptr<Sandbox>& sandbox, const std::string& why) {
@@ -97,7 +100,8 @@ Strings Daemon::retire(const std::shared_ptr<Sandbox>& sandbox, const std::strin
   if (launched.name.empty()) return {};
   Gate& gate = sandbox->own_gate();
   Strings notes = sandbox->network().report(gate);
-  std::ranges::move(explain_denials(gate.denials(), launched.plan.profile, launched.plan.workspace), std::back_inserter(notes));
+  std::ranges::move(explain_denials(gate.denials(), launched.plan.profile, launched.plan.workspace),
+                    std::back_inserter(notes));
   gate.finish(true, true);
   gate.note("down", Json::object({{"name", launched.name}, {"reason", why}}));
   return notes;
@@ -117,11 +121,13 @@ void Daemon::expire_idle() {
     if (sandbox->launched().name.empty()) continue;
     const Duration limit = sandbox->launched().plan.profile.limits.idle;
     // One that was lost keeps its name until it is asked for, so that the next `exec` can say why.
-    if (const std::string path = sandbox->why_lost().empty() ? dropped_mask(sandbox->launched().plan) : ""; !path.empty()) {
+    if (const std::string path = sandbox->why_lost().empty() ? dropped_mask(sandbox->launched().plan) : "";
+        !path.empty()) {
       sandbox->abandon_unmasked(path);
     }
     if (limit.count() > 0 && sandbox->idle_for() > limit) {
-      background_.start([this, idle = std::move(sandbox), limit] { retire(idle, cat("it was idle for ", format_duration(limit))); });
+      background_.start(
+          [this, idle = std::move(sandbox), limit] { retire(idle, cat("it was idle for ", format_duration(limit))); });
     }
   }
 }

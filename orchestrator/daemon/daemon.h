@@ -27,7 +27,7 @@ class Daemon {
   // Removes what dead daemons left on this engine, in the background, the first time it is called.
   void sweep(const std::shared_ptr<const Engine>& engine);
 
-  // Throws when the name is taken. 
+  // Throws when the name is taken.
   void reserve_name(const std::string& name);
   // Frees the name unless a sandbox has come up under it.
   void release_unused_name(const std::string& name);

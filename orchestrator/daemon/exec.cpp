@@ -16,7 +16,8 @@ void require_alive(Daemon& daemon, const std::shared_ptr<Sandbox>& sandbox) {
   const std::string why = sandbox->why_lost();
   if (why.empty()) return;
   daemon.retire(sandbox, why);
-  throw Error(cat("the sandbox '", launched.name, "' has ended: ", why), cat("start it again with 'keepup up ", launched.name, "'"));
+  throw Error(cat("the sandbox '", launched.name, "' has ended: ", why),
+              cat("start it again with 'keepup up ", launched.name, "'"));
 }
 
 // The fence is the one that `up` made. Policy and the ceiling are read afresh, and this call's flags apply on top.
@@ -27,7 +28,8 @@ Configuration configuration_for(const wire::Invocation& call, const Launched& la
   config.profile.cwd.clear();
   const Environment caller = to_environment(call.environment);
   for (const wire::Override& flag : call.overrides) {
-    if (!contains(std::array{"env", "cwd", "limits.timeout", "wait"}, flag.key)) throw Error(cat(flag.flag, " cannot change a sandbox that is up"));
+    if (!contains(std::array{"env", "cwd", "limits.timeout", "wait"}, flag.key))
+      throw Error(cat(flag.flag, " cannot change a sandbox that is up"));
     apply_flag(config.profile, flag, config.site, call.folder);
     if (flag.key != "env" || contains(flag.value, '=')) continue;
     std::erase_if(config.site.environment, [&](const auto& entry) { return glob_match(flag.value, entry.first); });
@@ -43,7 +45,9 @@ std::string folder_for(const wire::Invocation& call, const Profile& profile, con
   if (!profile.cwd.empty()) return profile.cwd;
   const Mount* mount = mount_holding(plan.mounts, call.folder);
   const bool chosen_at_up = !plan.profile.cwd.empty() && plan.host.cwd != plan.workspace;
-  return !chosen_at_up && mount != nullptr && mount->role != MountRole::toolchain && mount->role != MountRole::mask ? call.folder : plan.host.cwd;
+  return !chosen_at_up && mount != nullptr && mount->role != MountRole::toolchain && mount->role != MountRole::mask
+             ? call.folder
+             : plan.host.cwd;
 }
 
 Environment variables_for(const wire::Invocation& call, const Configuration& config, const SandboxPlan& plan) {
@@ -61,7 +65,8 @@ void warn_of_new_secrets(Call& call, Sandbox& sandbox) {
     const Mount* mount = mount_holding(launched.plan.mounts, path);
     if (mount == nullptr || mount->role == MountRole::mask || !sandbox.first_warning(path)) continue;
     call.gate->note("unmasked", Json::object({{"path", path}, {"reason", "it appeared after the sandbox came up"}}));
-    call.client->tell(cat("warning: ", path, " appeared after 'up' and can be read inside; take the sandbox down and up to hide it"));
+    call.client->tell(
+        cat("warning: ", path, " appeared after 'up' and can be read inside; take the sandbox down and up to hide it"));
   }
 }
 
@@ -74,7 +79,8 @@ void exec_in_sandbox(Call& call) {
     const Launched& launched = sandbox->launched();
     const wire::Invocation& invocation = call.launch.invocation;
     const Configuration config = configuration_for(invocation, launched);
-    const CommandSettings settings{variables_for(invocation, config, launched.plan), folder_for(invocation, config.profile, launched.plan), config.profile.limits};
+    const CommandSettings settings{variables_for(invocation, config, launched.plan),
+                                   folder_for(invocation, config.profile, launched.plan), config.profile.limits};
     call.launch.command = command_or_default(call.launch.command, launched.plan);
 
     call.begin({launched.plan.workspace, launched.id, new_run_id()}, config, launched.plan.describe());
@@ -86,7 +92,8 @@ void exec_in_sandbox(Call& call) {
     warn_of_new_secrets(call, *sandbox);
     run_command(call, sandbox, settings);
     // The client may still be writing output to a slow reader.
-    while (!call.client->is_gone() && sandbox->why_lost().empty()) sandbox->discard(call.client->await_leaving(Duration(200)));
+    while (!call.client->is_gone() && sandbox->why_lost().empty())
+      sandbox->discard(call.client->await_leaving(Duration(200)));
     sandbox->discard(call.client->await_leaving({}));
   } catch (const std::exception& error) {
     call.fail(error);

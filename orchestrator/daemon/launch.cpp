@@ -11,7 +11,9 @@ namespace keepup {
 namespace {
 
 void check_name(const std::string& name) {
-  const auto legal = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.'; };
+  const auto legal = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+  };
   if (name.empty() || name.size() > 64 || !std::ranges::all_of(name, legal)) {
     throw Error(cat("'", name, "' is not a sandbox name"), "use up to 64 letters, digits, '-', '_' and '.'");
   }
@@ -20,7 +22,8 @@ void check_name(const std::string& name) {
 void run_on_host(Call& call, const Holder& holder, const Configuration& config) {
   const Profile& profile = config.profile;
   for (const Setting& setting : profile.settings) {
-    if (setting.layer == Layer::flag && setting.key != "cwd" && setting.key != "policy" && setting.key != "approval" && !setting.key.starts_with("env.")) {
+    if (setting.layer == Layer::flag && setting.key != "cwd" && setting.key != "policy" && setting.key != "approval" &&
+        !setting.key.starts_with("env.")) {
       throw Error(cat(setting.place, " cannot be enforced when the sandbox is bypassed"), "drop one of the two");
     }
   }
@@ -28,9 +31,19 @@ void run_on_host(Call& call, const Holder& holder, const Configuration& config) 
   for (const auto& [name, value] : profile.variables) {
     if (profile.setting(cat("env.set.", name)).layer == Layer::flag) environment[name] = value;
   }
-  if (call.launch.command.empty()) call.launch.command = {environment.contains("SHELL") ? environment.at("SHELL") : "/bin/sh"};
-  call.begin(holder, config, Json::object({{"backend", "none"}, {"profile", profile.name}, {"mode", "full-access"}, {"approval", "never"}, {"network", "open"},
-                                           {"container_id", Json()}, {"image", Json()}, {"image_id", Json()}, {"mounts", Json::List{}}, {"limits", Json::object()}}));
+  if (call.launch.command.empty())
+    call.launch.command = {environment.contains("SHELL") ? environment.at("SHELL") : "/bin/sh"};
+  call.begin(holder, config,
+             Json::object({{"backend", "none"},
+                           {"profile", profile.name},
+                           {"mode", "full-access"},
+                           {"approval", "never"},
+                           {"network", "open"},
+                           {"container_id", Json()},
+                           {"image", Json()},
+                           {"image_id", Json()},
+                           {"mounts", Json::List{}},
+                           {"limits", Json::object()}}));
   const Admission admission = admit_bypass(*call.gate, config, call.launch.command);
   if (admission != Admission::admitted) return call.refuse(admission, config);
   call.client->tell("warning: approvals and the sandbox are bypassed; the command runs directly on this machine");
@@ -40,13 +53,17 @@ void run_on_host(Call& call, const Holder& holder, const Configuration& config) 
 class Launcher {
  public:
   Launcher(Call& call, Configuration config, Holder holder)
-      : call_(call), daemon_(call.daemon), holder_(std::move(holder)), address_(find_engine(config.site.environment)),
+      : call_(call),
+        daemon_(call.daemon),
+        holder_(std::move(holder)),
+        address_(find_engine(config.site.environment)),
         launched_{holder_.sandbox, call.launch.name, call.launch.invocation, std::move(config), {}, address_.socket} {}
 
   void launch() {
     const Configuration& config = launched_.config;
     const std::vector<Grant> mount_answers = add_granted_mounts();
-    launched_.plan = plan_sandbox(config.profile, config.site, inspect_host(config.profile, config.site, address_.socket));
+    launched_.plan =
+        plan_sandbox(config.profile, config.site, inspect_host(config.profile, config.site, address_.socket));
     Publisher::Listeners listeners = Publisher::listen(launched_.plan);
     engine_ = daemon_.engine(address_, false);
     if (is_run()) call_.launch.command = command_or_default(call_.launch.command, launched_.plan);
@@ -59,7 +76,8 @@ class Launcher {
     if (admission != Admission::admitted) return call_.refuse(admission, config);
     // A person may have taken a while to answer, and the fence has to fit the host as it is now.
     if (Clock::now() - began_ > Duration(200)) {
-      launched_.plan = plan_sandbox(config.profile, config.site, inspect_host(config.profile, config.site, address_.socket));
+      launched_.plan =
+          plan_sandbox(config.profile, config.site, inspect_host(config.profile, config.site, address_.socket));
     }
     // A spare would be a sandbox created before its decision.
     spares_ = asked || !launched_.plan.fenced() ? 0 : static_cast<std::size_t>(config.spares);
@@ -69,9 +87,12 @@ class Launcher {
     if (call_.client->is_gone()) throw Error("the caller left before the command started");
     announce(*container);
     const std::string container_id = container->id();
-    const auto sandbox = std::make_shared<Sandbox>(std::move(launched_), std::move(container), call_.gate, std::move(listeners));
-    daemon_.add(sandbox, Json(call_.gate->settings().sandbox).merge(Json::object({{"workspace", holder_.project}, {"container_id", container_id},
-                                                                                  {"started", format_time(now_ms())}})));
+    const auto sandbox =
+        std::make_shared<Sandbox>(std::move(launched_), std::move(container), call_.gate, std::move(listeners));
+    daemon_.add(sandbox, Json(call_.gate->settings().sandbox)
+                             .merge(Json::object({{"workspace", holder_.project},
+                                                  {"container_id", container_id},
+                                                  {"started", format_time(now_ms())}})));
     if (is_run()) return run_in(sandbox);
     daemon_.sweep(engine_);
     call_.client->link().send(wire::Finished{});
@@ -88,14 +109,16 @@ class Launcher {
     std::vector<Grant> grants = mount_grants(daemon_.database(), holder_);
     std::erase_if(grants, [](const Grant& grant) { return real_path(grant.mount) != grant.mount; });
     for (const Grant& grant : grants) {
-      apply_flag(config.profile, {cat("the grant ", grant.short_id), "additional_directories", grant.mount}, config.site, "/");
+      apply_flag(config.profile, {cat("the grant ", grant.short_id), "additional_directories", grant.mount},
+                 config.site, "/");
       add_unique(config.escalations, cat("mount:rw:", grant.mount));
     }
     return grants;
   }
 
   Image find_image() const {
-    const Progress progress{[&](const std::string& line) { call_.client->tell(line); }, [&] { return !call_.client->is_gone(); }};
+    const Progress progress{[&](const std::string& line) { call_.client->tell(line); },
+                            [&] { return !call_.client->is_gone(); }};
     return obtain_image(*engine_, launched_.plan, launched_.config.site, progress);
   }
 
@@ -116,10 +139,14 @@ class Launcher {
     const SandboxPlan& plan = launched_.plan;
     const Strings unenforced = container.unenforced_limits(plan.profile);
     call_.log_start(container, Json::object({{"spare", used_spare_}, {"unenforced", unenforced}}));
-    for (const std::string& key : unenforced) call_.client->tell(cat("warning: the engine did not apply the default ", key));
-    if (!plan.fenced()) call_.client->tell("warning: full-access is not a boundary: the command can read and change whatever you can");
+    for (const std::string& key : unenforced)
+      call_.client->tell(cat("warning: the engine did not apply the default ", key));
+    if (!plan.fenced())
+      call_.client->tell("warning: full-access is not a boundary: the command can read and change whatever you can");
     if (!plan.host.git.problem.empty()) call_.client->tell(cat("warning: ", plan.host.git.problem));
-    if (!is_run()) call_.client->link().send(wire::Notice{cat(launched_.name, " is up (", describe_sandbox(call_.gate->settings().sandbox), ")"), true});
+    if (!is_run())
+      call_.client->link().send(
+          wire::Notice{cat(launched_.name, " is up (", describe_sandbox(call_.gate->settings().sandbox), ")"), true});
   }
 
   void run_in(const std::shared_ptr<Sandbox>& sandbox) {
@@ -129,10 +156,13 @@ class Launcher {
     const auto prepare_next = [&] {
       daemon_.sweep(engine_);
       if (std::exchange(prepared_, true) || spares_ == 0) return;
-      daemon_.spares().replenish(key_, cat(plan.workspace, '\n', plan.profile.name, '\n', join(sandbox->launched().config.escalations, "\n"), plan.profile.network == NetworkMode::none, plan.git_is_open()), spares_,
-                                 [engine = engine_, plan, image = sandbox->container().image(), owner = daemon_.owner()] {
-                                   return std::make_unique<Container>(engine, plan, image, owner);
-                                 });
+      daemon_.spares().replenish(
+          key_,
+          cat(plan.workspace, '\n', plan.profile.name, '\n', join(sandbox->launched().config.escalations, "\n"),
+              plan.profile.network == NetworkMode::none, plan.git_is_open()),
+          spares_, [engine = engine_, plan, image = sandbox->container().image(), owner = daemon_.owner()] {
+            return std::make_unique<Container>(engine, plan, image, owner);
+          });
     };
     run_command(call_, sandbox, {plan.variables, plan.host.cwd, plan.profile.limits, prepare_next});
     call_.client->await_leaving(Duration(20));

@@ -10,21 +10,30 @@ namespace {
 constexpr int killed = exit_status::signal_base + SIGKILL;
 
 std::string memory_note(const Limits& limits) {
-  return cat("out of memory: the kernel killed a process at the limit of ", format_size(limits.memory), "; raise it with --memory");
+  return cat("out of memory: the kernel killed a process at the limit of ", format_size(limits.memory),
+             "; raise it with --memory");
 }
 
 Conclusion failure_to_start(const wire::Exited& exited, const Attempted& attempted) {
   const std::string cause = errno_text(exited.error);
   switch (exited.failed_step) {
     case wire::StartStep::program:
-      if (exited.error != ENOENT) return {exit_status::cannot_execute, "cannot-execute", {cat("cannot execute ", attempted.program, ": ", cause)}};
-      return {exit_status::not_found, "not-found", {cat(attempted.program, ": command not found in the image ", attempted.image, ", or its interpreter is missing")}};
+      if (exited.error != ENOENT)
+        return {
+            exit_status::cannot_execute, "cannot-execute", {cat("cannot execute ", attempted.program, ": ", cause)}};
+      return {exit_status::not_found,
+              "not-found",
+              {cat(attempted.program, ": command not found in the image ", attempted.image,
+                   ", or its interpreter is missing")}};
     case wire::StartStep::folder:
       return {exit_status::failure, "failed", {cat("error: cannot start in ", attempted.folder, ": ", cause)}};
     case wire::StartStep::watcher:
-      return {exit_status::failure, "failed",
-              {cat("error: system calls cannot be held here (", cause, "), so command rules and watch_writes cannot be enforced"),
-               "  hint: use Linux 5.9 or newer with runc or crun, or set 'watch_writes: false' and drop ask and deny rules for commands"}};
+      return {exit_status::failure,
+              "failed",
+              {cat("error: system calls cannot be held here (", cause,
+                   "), so command rules and watch_writes cannot be enforced"),
+               "  hint: use Linux 5.9 or newer with runc or crun, or set 'watch_writes: false' and drop ask and deny "
+               "rules for commands"}};
     default:
       return {exit_status::failure, "failed", {cat("error: cannot start a process in the sandbox: ", cause)}};
   }
@@ -32,12 +41,14 @@ Conclusion failure_to_start(const wire::Exited& exited, const Attempted& attempt
 
 Conclusion own_exit(const wire::Exited& exited, const Limits& limits) {
   const int status = exited.wait_status;
-  Conclusion result = WIFEXITED(status) ? Conclusion{WEXITSTATUS(status), "exited"} : Conclusion{exit_status::signal_base + WTERMSIG(status), "signalled"};
+  Conclusion result = WIFEXITED(status) ? Conclusion{WEXITSTATUS(status), "exited"}
+                                        : Conclusion{exit_status::signal_base + WTERMSIG(status), "signalled"};
   if (exited.out_of_memory) {
     result.outcome = "out-of-memory";
     result.notes.push_back(memory_note(limits));
   }
-  if (exited.out_of_pids) result.notes.push_back(cat("the limit of ", limits.pids, " processes was reached; raise limits.pids"));
+  if (exited.out_of_pids)
+    result.notes.push_back(cat("the limit of ", limits.pids, " processes was reached; raise limits.pids"));
   return result;
 }
 
@@ -45,7 +56,8 @@ Conclusion own_exit(const wire::Exited& exited, const Limits& limits) {
 
 Conclusion conclude(const Outcome& outcome, const Limits& limits, const Attempted& attempted) {
   if (const auto* exited = std::get_if<wire::Exited>(&outcome)) {
-    return exited->failed_step == wire::StartStep::none ? own_exit(*exited, limits) : failure_to_start(*exited, attempted);
+    return exited->failed_step == wire::StartStep::none ? own_exit(*exited, limits)
+                                                        : failure_to_start(*exited, attempted);
   }
   if (const auto* lost = std::get_if<Lost>(&outcome)) {
     if (lost->out_of_memory) return {killed, "out-of-memory", {memory_note(limits)}};
@@ -53,7 +65,9 @@ Conclusion conclude(const Outcome& outcome, const Limits& limits, const Attempte
   }
   switch (std::get<Stopped>(outcome)) {
     case Stopped::timeout:
-      return {exit_status::timeout, "timeout", {cat("timed out after ", format_duration(limits.timeout), "; raise the timeout with --timeout")}};
+      return {exit_status::timeout,
+              "timeout",
+              {cat("timed out after ", format_duration(limits.timeout), "; raise the timeout with --timeout")}};
     case Stopped::output_limit:
       return {killed, "output-limit"};
     case Stopped::caller_left:

@@ -4,7 +4,8 @@
 
 namespace keepup {
 
-Sandbox::Sandbox(Launched launched, std::unique_ptr<Container> container, std::shared_ptr<Gate> gate, Publisher::Listeners listeners)
+Sandbox::Sandbox(Launched launched, std::unique_ptr<Container> container, std::shared_ptr<Gate> gate,
+                 Publisher::Listeners listeners)
     : launched_(std::move(launched)),
       container_(std::move(container)),
       own_gate_(std::move(gate)),
@@ -15,7 +16,8 @@ Sandbox::Sandbox(Launched launched, std::unique_ptr<Container> container, std::s
 
 Sandbox::~Sandbox() { close(); }
 
-std::uint64_t Sandbox::start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client, const std::shared_ptr<Gate>& gate) {
+std::uint64_t Sandbox::start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
+                             const std::shared_ptr<Gate>& gate) {
   std::unique_lock lock(mutex_);
   const std::uint64_t command = start.command = ++commands_;
   running_[command] = {client, gate};
@@ -25,7 +27,9 @@ std::uint64_t Sandbox::start(wire::Start start, const std::vector<Fd>& streams, 
   return command;
 }
 
-void Sandbox::signal(std::uint64_t command, int number, wire::Reach reach) { container_->link().send(wire::Signal{number, reach, command}); }
+void Sandbox::signal(std::uint64_t command, int number, wire::Reach reach) {
+  container_->link().send(wire::Signal{number, reach, command});
+}
 
 void Sandbox::discard(const std::vector<Fd>& pipes) {
   if (!pipes.empty()) container_->link().send(wire::Discard{}, numbers_of(pipes));
@@ -50,7 +54,8 @@ void Sandbox::abandon(const std::string& why) {
 
 void Sandbox::abandon_unmasked(const std::string& path) {
   abandon(cat("the hidden file ", path, " was replaced on the host, so its mask dropped and it may have been read"));
-  if (first_warning(path)) own_gate_->note("unmasked", Json::object({{"path", path}, {"reason", "it was replaced on the host"}}));
+  if (first_warning(path))
+    own_gate_->note("unmasked", Json::object({{"path", path}, {"reason", "it was replaced on the host"}}));
 }
 
 bool Sandbox::first_warning(const std::string& subject) {
@@ -100,27 +105,29 @@ void Sandbox::hold(std::uint64_t request, std::function<void()> work) {
 
 void Sandbox::dispatch(wire::Received<wire::FromGuest> received) {
   wire::GuestLink& link = container_->link();
-  std::visit(wire::Overloaded{
-                 [](const wire::Ready& /*again*/) { throw Error("it reported ready a second time"); },
-                 [&](const wire::Started& started) {
-                   post(started.command, [&](Happenings& now) {
-                     now.started = true;
-                     now.terminal = received.take_fd();
-                   });
-                 },
-                 [&](const wire::Exited& exited) { post(exited.command, [&](Happenings& now) { now.exited = exited; }); },
-                 [&](const wire::ProgramAttempt& attempt) {
-                   hold(attempt.request, [&link, attempt, gate = gate_of(attempt.command)] { link.send(decide_program(attempt, *gate)); });
-                 },
-                 [&](const wire::WriteAttempt& attempt) {
-                   hold(attempt.request, [this, &link, attempt, gate = gate_of(attempt.command)] {
-                     const WriteBroker::Result result = writes_.serve(attempt, *gate);
-                     link.send(result.verdict, result.file ? std::vector{result.file.get()} : std::vector<int>{});
-                   });
-                 },
-                 [&](const wire::Connection& connection) { network_.on_connection(connection, received.take_fd()); },
-                 [&](const wire::Dialed& dialed) { publisher_.on_dialed(dialed, received.take_fd()); }},
-             received.message);
+  std::visit(
+      wire::Overloaded{
+          [](const wire::Ready& /*again*/) { throw Error("it reported ready a second time"); },
+          [&](const wire::Started& started) {
+            post(started.command, [&](Happenings& now) {
+              now.started = true;
+              now.terminal = received.take_fd();
+            });
+          },
+          [&](const wire::Exited& exited) { post(exited.command, [&](Happenings& now) { now.exited = exited; }); },
+          [&](const wire::ProgramAttempt& attempt) {
+            hold(attempt.request,
+                 [&link, attempt, gate = gate_of(attempt.command)] { link.send(decide_program(attempt, *gate)); });
+          },
+          [&](const wire::WriteAttempt& attempt) {
+            hold(attempt.request, [this, &link, attempt, gate = gate_of(attempt.command)] {
+              const WriteBroker::Result result = writes_.serve(attempt, *gate);
+              link.send(result.verdict, result.file ? std::vector{result.file.get()} : std::vector<int>{});
+            });
+          },
+          [&](const wire::Connection& connection) { network_.on_connection(connection, received.take_fd()); },
+          [&](const wire::Dialed& dialed) { publisher_.on_dialed(dialed, received.take_fd()); }},
+      received.message);
 }
 
 void Sandbox::read_guest() {

@@ -25,7 +25,8 @@ class Sandbox {
   static constexpr const char* link_closed = "its container was stopped, or the engine went away";
 
   // `gate` is that of the `run` or `up` that made it. It takes the crossings that no running command accounts for.
-  Sandbox(Launched launched, std::unique_ptr<Container> container, std::shared_ptr<Gate> gate, Publisher::Listeners listeners);
+  Sandbox(Launched launched, std::unique_ptr<Container> container, std::shared_ptr<Gate> gate,
+          Publisher::Listeners listeners);
   Sandbox(const Sandbox&) = delete;
   Sandbox& operator=(const Sandbox&) = delete;
   ~Sandbox();
@@ -37,7 +38,8 @@ class Sandbox {
   GitGuard& git() { return writes_.git(); }
 
   // Gives the command's number. What becomes of it is posted to the client.
-  std::uint64_t start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client, const std::shared_ptr<Gate>& gate);
+  std::uint64_t start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
+                      const std::shared_ptr<Gate>& gate);
   void signal(std::uint64_t command, int number, wire::Reach reach);
   void discard(const std::vector<Fd>& pipes);
   void forget(std::uint64_t command);

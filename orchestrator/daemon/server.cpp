@@ -30,10 +30,14 @@ Fd stop_signals() {
 class Server {
  public:
   Server(const std::string& state_folder, std::string socket_path, Fd listener)
-      : path_(std::move(socket_path)), socket_file_(file_info(path_).value_or(FileInfo{})), listener_(std::move(listener)), daemon_(state_folder) {}
+      : path_(std::move(socket_path)),
+        socket_file_(file_info(path_).value_or(FileInfo{})),
+        listener_(std::move(listener)),
+        daemon_(state_folder) {}
 
   void run() {
-    std::array<pollfd, 3> waiting{{{listener_.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}, {daemon_.stop_requested.fd(), POLLIN, 0}}};
+    std::array<pollfd, 3> waiting{
+        {{listener_.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}, {daemon_.stop_requested.fd(), POLLIN, 0}}};
     for (auto last_busy = Clock::now(), last_tick = last_busy;;) {
       poll(waiting.data(), waiting.size(), 500);
       if (waiting[1].revents != 0 || waiting[2].revents != 0) break;
@@ -58,7 +62,8 @@ class Server {
     Fd socket = accept_from(listener_.get());
     if (!socket || peer_uid(socket.get()) != geteuid()) return;
     const auto client = std::make_shared<Client>(std::move(socket));
-    if (!clients_.start([this, client] { serve_request(daemon_, client); })) spdlog::warn("too many clients; one was turned away");
+    if (!clients_.start([this, client] { serve_request(daemon_, client); }))
+      spdlog::warn("too many clients; one was turned away");
   }
 
   // A client may connect at any moment. Under the lock that clients take to start a daemon, the socket is moved away,
@@ -68,7 +73,8 @@ class Server {
     flock(folder.get(), LOCK_EX);
     const std::string aside = cat(path_, ".closing");
     if (!owns_socket() || rename(path_.c_str(), aside.c_str()) != 0) return true;
-    if (!regardless && wait_readable(listener_.get(), Duration(20)) && rename(aside.c_str(), path_.c_str()) == 0) return false;
+    if (!regardless && wait_readable(listener_.get(), Duration(20)) && rename(aside.c_str(), path_.c_str()) == 0)
+      return false;
     unlink(aside.c_str());
     return true;
   }
@@ -90,6 +96,8 @@ void serve_clients(const std::string& state_folder, const std::string& socket_pa
   spdlog::info("stopped");
 }
 
-void log_failure(const std::string& doing, const std::exception& error) { spdlog::warn("{}: {}", doing, printable(error.what())); }
+void log_failure(const std::string& doing, const std::exception& error) {
+  spdlog::warn("{}: {}", doing, printable(error.what()));
+}
 
 }  // namespace keepup

@@ -17,7 +17,9 @@ std::unique_ptr<Container> Spares::take(const std::string& key) {
 
 // Removing a container takes the engine a while, so the last reference is dropped on another thread.
 void Spares::drop_if(const std::function<bool(const Spare&)>& unwanted) {
-  std::erase_if(spares_, [&](std::shared_ptr<Spare>& spare) { return unwanted(*spare) && (workers_.start([last = std::move(spare)] {}), true); });
+  std::erase_if(spares_, [&](std::shared_ptr<Spare>& spare) {
+    return unwanted(*spare) && (workers_.start([last = std::move(spare)] {}), true);
+  });
 }
 
 void Spares::replenish(const std::string& key, const std::string& slot, std::size_t most, const Make& make) {
@@ -47,7 +49,9 @@ void Spares::replenish(const std::string& key, const std::string& slot, std::siz
 
 void Spares::expire() {
   const std::lock_guard lock(mutex_);
-  drop_if([](const Spare& spare) { return spare.done && (!spare.container || spare.container->has_ended() || Clock::now() - spare.since > idle_limit); });
+  drop_if([](const Spare& spare) {
+    return spare.done && (!spare.container || spare.container->has_ended() || Clock::now() - spare.since > idle_limit);
+  });
 }
 
 void Spares::shut_down() {

@@ -27,7 +27,9 @@ Json read_json(const std::string& path) {
   }
 }
 
-Json read_config(const Environment& environment) { return read_json(child_of(config_folder(environment), "config.json")); }
+Json read_config(const Environment& environment) {
+  return read_json(child_of(config_folder(environment), "config.json"));
+}
 
 EngineAddress unix_address(const std::string& url, const std::string& origin) {
   if (!url.starts_with("unix:///")) {
@@ -46,7 +48,8 @@ std::string server_host(std::string server) {
 Json ask_helper(const std::string& helper, const std::string& server, const Environment& environment) {
   const std::string name = cat("docker-credential-", helper);
   const std::string program = find_program(name, environment);
-  if (program.empty()) throw Error(cat("the credential helper ", name, " is not on PATH"), "install it, or edit Docker's config.json");
+  if (program.empty())
+    throw Error(cat("the credential helper ", name, " is not on PATH"), "install it, or edit Docker's config.json");
   const Captured reply = capture({.argv = {program, "get"}, .environment = environment, .input = server});
   if (reply.status != 0) return {};
   const Json found = Json::parse_or_null(reply.out);
@@ -61,7 +64,9 @@ Json credentials_for(const std::string& registry, const Json& config, const Envi
   for (const auto& [name, entry] : config["auths"].members()) {
     if (!found.is_null() || server_host(name) != registry) continue;
     const std::string pair = base64_decode(entry["auth"].text()).value_or("");
-    if (contains(pair, ':')) found = Json::object({{"username", pair.substr(0, pair.find(':'))}, {"password", pair.substr(pair.find(':') + 1)}});
+    if (contains(pair, ':'))
+      found =
+          Json::object({{"username", pair.substr(0, pair.find(':'))}, {"password", pair.substr(pair.find(':') + 1)}});
     for (const char* key : {"username", "password", "identitytoken"}) {
       if (!entry[key].text().empty()) found.set(key, entry[key]);
     }
@@ -72,7 +77,8 @@ Json credentials_for(const std::string& registry, const Json& config, const Envi
 }  // namespace
 
 EngineAddress find_engine(const Environment& environment) {
-  if (const std::string host = variable(environment, "DOCKER_HOST"); !host.empty()) return unix_address(host, "DOCKER_HOST");
+  if (const std::string host = variable(environment, "DOCKER_HOST"); !host.empty())
+    return unix_address(host, "DOCKER_HOST");
   std::string context = variable(environment, "DOCKER_CONTEXT");
   if (context.empty()) context = read_config(environment)["currentContext"].text();
   if (!context.empty() && context != "default") {
@@ -82,14 +88,16 @@ EngineAddress find_engine(const Environment& environment) {
     return unix_address(meta["Endpoints"]["docker"]["Host"].text(), origin);
   }
   const std::string runtime = variable(environment, "XDG_RUNTIME_DIR");
-  const Strings usual{"/var/run/docker.sock", cat(runtime, "/docker.sock"), cat(runtime, "/podman/podman.sock"), "/run/podman/podman.sock"};
+  const Strings usual{"/var/run/docker.sock", cat(runtime, "/docker.sock"), cat(runtime, "/podman/podman.sock"),
+                      "/run/podman/podman.sock"};
   const auto found = std::ranges::find_if(usual, exists);
   return {found == usual.end() ? usual.front() : *found, ""};
 }
 
 std::string registry_of(const std::string& reference) {
   const std::string first = reference.substr(0, reference.find('/'));
-  const bool is_host = contains(reference, '/') && (contains(first, '.') || contains(first, ':') || first == "localhost");
+  const bool is_host =
+      contains(reference, '/') && (contains(first, '.') || contains(first, ':') || first == "localhost");
   return is_host ? server_host(first) : "docker.io";
 }
 

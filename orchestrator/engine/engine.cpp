@@ -22,14 +22,16 @@ Error refusal(const std::string& doing, const std::string& body) {
 std::string progress_line(const Json& message) {
   if (!message["stream"].is_null()) return std::string(trim(message["stream"].text()));
   if (!message["progressDetail"]["current"].is_null()) return {};
-  return message["id"].text().empty() ? message["status"].text() : cat(message["id"].text(), ": ", message["status"].text());
+  return message["id"].text().empty() ? message["status"].text()
+                                      : cat(message["id"].text(), ": ", message["status"].text());
 }
 
 }  // namespace
 
 std::string choose_api_version(const std::string& offered) {
   const std::int64_t minor = offered.starts_with("1.") ? parse_integer(offered.substr(2)).value_or(0) : 0;
-  if (minor < oldest_minor) throw Error(cat("the engine speaks API version '", offered, "'"), "keepup needs Docker 19.03 (API 1.40) or newer");
+  if (minor < oldest_minor)
+    throw Error(cat("the engine speaks API version '", offered, "'"), "keepup needs Docker 19.03 (API 1.40) or newer");
   return cat("1.", std::min(minor, newest_minor));
 }
 
@@ -40,7 +42,9 @@ Engine::Engine(EngineAddress address) : address_(std::move(address)) {
 }
 
 HttpRequest Engine::request(const std::string& method, const std::string& path) const {
-  HttpRequest made{.method = method, .url = cat("http://localhost", version_.empty() ? "" : "/v", version_, path), .unix_socket = address_.socket};
+  HttpRequest made{.method = method,
+                   .url = cat("http://localhost", version_.empty() ? "" : "/v", version_, path),
+                   .unix_socket = address_.socket};
   if (method == "POST") made.body = "";
   return made;
 }
@@ -48,9 +52,13 @@ HttpRequest Engine::request(const std::string& method, const std::string& path) 
 HttpResponse Engine::send(const HttpRequest& request) const {
   HttpResponse response = http_exchange(request);
   if (response.failure.empty()) return response;
-  const std::string engine = cat("the Docker engine at ", address_.socket, address_.origin.empty() ? "" : cat(" (from ", address_.origin, ")"));
-  if (connect_unix(address_.socket)) throw Error(cat(engine, " failed: ", response.failure), "check that the engine is healthy with 'docker info'");
-  if (errno == EACCES) throw system_error(cat("cannot use ", engine), "ask to be added to the group that owns the socket (usually 'docker'), then log in again");
+  const std::string engine = cat("the Docker engine at ", address_.socket,
+                                 address_.origin.empty() ? "" : cat(" (from ", address_.origin, ")"));
+  if (connect_unix(address_.socket))
+    throw Error(cat(engine, " failed: ", response.failure), "check that the engine is healthy with 'docker info'");
+  if (errno == EACCES)
+    throw system_error(cat("cannot use ", engine),
+                       "ask to be added to the group that owns the socket (usually 'docker'), then log in again");
   throw system_error(cat("cannot reach ", engine), "start Docker, or point DOCKER_HOST at a running engine");
 }
 
@@ -89,7 +97,9 @@ void Engine::follow(HttpRequest request, const std::string& doing, const Progres
 
 Json Engine::info() const { return call(request("GET", "/info"), "describe itself"); }
 
-std::optional<Json> Engine::inspect_image(const std::string& reference) const { return inspect(cat("/images/", reference)); }
+std::optional<Json> Engine::inspect_image(const std::string& reference) const {
+  return inspect(cat("/images/", reference));
+}
 
 void Engine::import_image(const std::string& reference, std::string_view tar) const {
   HttpRequest import = request("POST", cat("/images/create?fromSrc=-&repo=", url_escape(reference)));
@@ -101,14 +111,16 @@ void Engine::import_image(const std::string& reference, std::string_view tar) co
 void Engine::pull_image(const std::string& reference, const std::string& auth, const Progress& progress) const {
   // With no tag the engine would pull every one.
   const bool pinned = reference.find_first_of(":@", reference.rfind('/') + 1) != std::string::npos;
-  HttpRequest pull = request("POST", cat("/images/create?fromImage=", url_escape(reference), pinned ? "" : "&tag=latest"));
+  HttpRequest pull =
+      request("POST", cat("/images/create?fromImage=", url_escape(reference), pinned ? "" : "&tag=latest"));
   if (!auth.empty()) pull.headers = {cat("X-Registry-Auth: ", auth)};
   follow(pull, cat("pull ", reference), progress);
 }
 
-void Engine::build_image(const std::string& reference, const std::string& dockerfile, std::string_view tar, const std::string& auth,
-                         const Progress& progress) const {
-  HttpRequest build = request("POST", cat("/build?forcerm=1&t=", url_escape(reference), "&dockerfile=", url_escape(dockerfile)));
+void Engine::build_image(const std::string& reference, const std::string& dockerfile, std::string_view tar,
+                         const std::string& auth, const Progress& progress) const {
+  HttpRequest build =
+      request("POST", cat("/build?forcerm=1&t=", url_escape(reference), "&dockerfile=", url_escape(dockerfile)));
   build.headers = {"Content-Type: application/x-tar", cat("X-Registry-Config: ", auth)};
   build.body = tar;
   follow(build, cat("build ", dockerfile), progress);
@@ -124,7 +136,9 @@ std::string Engine::create_container(const std::string& name, const Json& settin
   return id;
 }
 
-void Engine::start_container(const std::string& id) const { call(request("POST", cat("/containers/", id, "/start")), "start the container"); }
+void Engine::start_container(const std::string& id) const {
+  call(request("POST", cat("/containers/", id, "/start")), "start the container");
+}
 
 std::optional<Json> Engine::inspect_container(const std::string& id) const { return inspect(cat("/containers/", id)); }
 

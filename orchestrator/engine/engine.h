@@ -28,8 +28,8 @@ class Engine {
   std::optional<Json> inspect_image(const std::string& reference) const;
   void import_image(const std::string& reference, std::string_view tar) const;
   void pull_image(const std::string& reference, const std::string& auth, const Progress& progress) const;
-  void build_image(const std::string& reference, const std::string& dockerfile, std::string_view tar, const std::string& auth,
-                   const Progress& progress) const;
+  void build_image(const std::string& reference, const std::string& dockerfile, std::string_view tar,
+                   const std::string& auth, const Progress& progress) const;
 
   // Gives the container's id.
   std::string create_container(const std::string& name, const Json& settings) const;

@@ -31,7 +31,8 @@ std::size_t on_header(char* data, std::size_t /*one*/, std::size_t length, void*
     response.status = parse_integer(line.substr(line.find(' ') + 1, 3)).value_or(0);
   } else if (!line.empty()) {
     response.headers.emplace_back(line);
-  } else if (response.status >= 200 && transfer.request.on_head && !transfer.request.on_head(response.status, response.headers)) {
+  } else if (response.status >= 200 && transfer.request.on_head &&
+             !transfer.request.on_head(response.status, response.headers)) {
     return 0;
   }
   return length;
@@ -92,7 +93,8 @@ HttpResponse http_exchange(const HttpRequest& request) {
   const Handle handle = make_handle(request.url, request.proxy);
   CURL* curl = handle.get();
 
-  const List fixed(request.fixed_address.empty() ? nullptr : curl_slist_append(nullptr, request.fixed_address.c_str()), curl_slist_free_all);
+  const List fixed(request.fixed_address.empty() ? nullptr : curl_slist_append(nullptr, request.fixed_address.c_str()),
+                   curl_slist_free_all);
   const List headers(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
   for (const std::string& header : request.headers) curl_slist_append(headers.get(), header.c_str());
   Transfer transfer{request};
@@ -109,19 +111,22 @@ HttpResponse http_exchange(const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
   curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, on_socket);
-  for (const CURLoption option : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_XFERINFODATA, CURLOPT_OPENSOCKETDATA}) {
+  for (const CURLoption option :
+       {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_XFERINFODATA, CURLOPT_OPENSOCKETDATA}) {
     curl_easy_setopt(curl, option, &transfer);
   }
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 
   const CURLcode code = curl_easy_perform(curl);
   HttpResponse& response = transfer.response;
-  if (code != CURLE_OK && response.failure.empty()) response.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code);
+  if (code != CURLE_OK && response.failure.empty())
+    response.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code);
   return std::move(response);
 }
 
 Tunnel open_tunnel(const std::string& proxy, const std::string& authority) {
-  if (lower(proxy).starts_with("https://")) return {.failure = "a proxy that is itself reached over TLS is not supported"};
+  if (lower(proxy).starts_with("https://"))
+    return {.failure = "a proxy that is itself reached over TLS is not supported"};
   const Handle handle = make_handle(cat("http://", authority), proxy);
   CURL* curl = handle.get();
   curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, 1L);
@@ -136,20 +141,23 @@ Tunnel open_tunnel(const std::string& proxy, const std::string& authority) {
   Tunnel tunnel{.refused = contains(std::array{400L, 403L, 405L, 501L}, status),
                 .proxy_address = address != nullptr ? address : "",
                 .failure = status >= 300 ? cat("it answered ", status) : curl_easy_strerror(code)};
-  if (code == CURLE_OK && curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &socket) == CURLE_OK) tunnel.socket = duplicate(socket);
+  if (code == CURLE_OK && curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &socket) == CURLE_OK)
+    tunnel.socket = duplicate(socket);
   return tunnel;
 }
 
 std::string header_value(const Strings& headers, std::string_view name) {
   for (const std::string& header : headers) {
     const std::size_t colon = header.find(':');
-    if (lower(header.substr(0, colon)) == lower(name)) return std::string(trim(std::string_view(header).substr(colon + 1)));
+    if (lower(header.substr(0, colon)) == lower(name))
+      return std::string(trim(std::string_view(header).substr(colon + 1)));
   }
   return {};
 }
 
 std::string url_escape(std::string_view text) {
-  const std::unique_ptr<char, void (*)(void*)> escaped(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+  const std::unique_ptr<char, void (*)(void*)> escaped(
+      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
   return escaped && !text.empty() ? escaped.get() : "";
 }
 

@@ -16,9 +16,9 @@ struct HttpRequest {
   Strings headers;
   std::optional<std::string_view> body;
   std::string unix_socket;
-  std::string proxy;    // empty for none; the daemon's own environment is never consulted
+  std::string proxy;          // empty for none; the daemon's own environment is never consulted
   std::string fixed_address;  // "HOST:PORT:ADDRESS", in place of a look-up
-  std::string ca_file;  // empty for the system's
+  std::string ca_file;        // empty for the system's
   Duration silence_limit = std::chrono::seconds(60);
 
   // Each is optional, and ends the transfer by returning false. None may throw.

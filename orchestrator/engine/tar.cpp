@@ -16,10 +16,13 @@ void put_octal(std::string& header, std::size_t offset, std::size_t width, std::
 }  // namespace
 
 void TarWriter::add_folder(const std::string& name, unsigned mode) { add('5', name + '/', "", "", mode); }
-void TarWriter::add_file(const std::string& name, std::string_view content, unsigned mode) { add('0', name, "", content, mode); }
+void TarWriter::add_file(const std::string& name, std::string_view content, unsigned mode) {
+  add('0', name, "", content, mode);
+}
 void TarWriter::add_symlink(const std::string& name, const std::string& target) { add('2', name, target, "", 0777); }
 
-void TarWriter::add(char type, const std::string& name, const std::string& target, std::string_view content, unsigned mode) {
+void TarWriter::add(char type, const std::string& name, const std::string& target, std::string_view content,
+                    unsigned mode) {
   if (name.size() >= name_width) add('L', "././@LongLink", "", name + '\0', 0);
   if (target.size() >= name_width) add('K', "././@LongLink", "", target + '\0', 0);
   std::string header(block, '\0');
@@ -33,7 +36,9 @@ void TarWriter::add(char type, const std::string& name, const std::string& targe
   header[156] = type;
   target.copy(&header[157], name_width - 1);
   header.replace(257, 7, "ustar  ");
-  put_octal(header, 148, 7, std::accumulate(header.begin(), header.end(), 0U, [](unsigned sum, unsigned char byte) { return sum + byte; }));
+  put_octal(header, 148, 7, std::accumulate(header.begin(), header.end(), 0U, [](unsigned sum, unsigned char byte) {
+              return sum + byte;
+            }));
   bytes_.append(header).append(content).append((block - content.size() % block) % block, '\0');
 }
 

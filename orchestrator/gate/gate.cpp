@@ -15,18 +15,25 @@ constexpr std::size_t most_remembered = 50'000;
 
 // The digest keeps two long targets that start alike apart.
 std::string shortened(const std::string& text) {
-  return text.size() <= longest_stored_text ? text : cat(text.substr(0, longest_stored_text), "... sha256:", sha256_hex(text));
+  return text.size() <= longest_stored_text ? text
+                                            : cat(text.substr(0, longest_stored_text), "... sha256:", sha256_hex(text));
 }
 
 Ruling ruling_of(const Grant& grant, bool answered_now) {
   return {.allowed = grant.allow,
-          .decided_by = answered_now ? grant.granted_by : cat("grant:", grant.granted_by.substr(grant.granted_by.find(':') + 1)),
-          .reason = grant.reason.empty() ? cat(grant.allow ? "allowed" : "refused", " with scope ", name_of(grant.scope)) : grant.reason,
+          .decided_by =
+              answered_now ? grant.granted_by : cat("grant:", grant.granted_by.substr(grant.granted_by.find(':') + 1)),
+          .reason = grant.reason.empty()
+                        ? cat(grant.allow ? "allowed" : "refused", " with scope ", name_of(grant.scope))
+                        : grant.reason,
           .grant = grant.number};
 }
 
 Json identify(const Crossing& crossing) {
-  return Json::object({{"kind", name_of(crossing.kind)}, {"target", crossing.target}, {"tool", crossing.tool}, {"args", crossing.args}});
+  return Json::object({{"kind", name_of(crossing.kind)},
+                       {"target", crossing.target},
+                       {"tool", crossing.tool},
+                       {"args", crossing.args}});
 }
 
 }  // namespace
@@ -35,7 +42,9 @@ Gate::Gate(Database& database, GateSettings settings, std::shared_ptr<Asker> ask
     : database_(database), settings_(std::move(settings)), asker_(std::move(asker)) {}
 
 Crossing Gate::stored_form(const Crossing& crossing) const {
-  Crossing stored{.kind = crossing.kind, .target = shortened(settings_.redact(crossing.target)), .tool = shortened(settings_.redact(crossing.tool))};
+  Crossing stored{.kind = crossing.kind,
+                  .target = shortened(settings_.redact(crossing.target)),
+                  .tool = shortened(settings_.redact(crossing.tool))};
   std::size_t bytes = 0;
   for (const std::string& word : crossing.args) {
     stored.args.push_back(bytes > longest_stored_text ? "..." : shortened(settings_.redact(word)));
@@ -45,11 +54,14 @@ Crossing Gate::stored_form(const Crossing& crossing) const {
   return stored;
 }
 
-Ruling Gate::decide(const Crossing& crossing, const Handling& handling) { return decide(crossing, settings_.policy.judge(crossing), handling); }
+Ruling Gate::decide(const Crossing& crossing, const Handling& handling) {
+  return decide(crossing, settings_.policy.judge(crossing), handling);
+}
 
 Ruling Gate::decide(const Crossing& crossing, const Judgement& judgement, const Handling& handling) {
   const Crossing stored = stored_form(crossing);
-  Ruling ruling{judgement.decision == Decision::allow, judgement.rule != nullptr ? "rule" : "default", judgement.reason};
+  Ruling ruling{judgement.decision == Decision::allow, judgement.rule != nullptr ? "rule" : "default",
+                judgement.reason};
   if (judgement.decision == Decision::ask && !handling.asks.value_or(settings_.dial.asks(crossing.kind))) {
     ruling = {false, "approval:never", cat(judgement.reason, "; approval is never")};
   } else if (judgement.decision == Decision::ask) {
@@ -63,7 +75,9 @@ Ruling Gate::decide(const Crossing& crossing, const Judgement& judgement, const 
   return record(stored, std::move(ruling));
 }
 
-Ruling Gate::impose(const Crossing& crossing, Ruling ruling) { return record(stored_form(crossing), std::move(ruling)); }
+Ruling Gate::impose(const Crossing& crossing, Ruling ruling) {
+  return record(stored_form(crossing), std::move(ruling));
+}
 
 Ruling Gate::seek_answer(const Crossing& stored, const Judgement& judgement, const Handling& handling) {
   const std::string id = stored.id();
@@ -92,8 +106,11 @@ Ruling Gate::seek_answer(const Crossing& stored, const Judgement& judgement, con
   if (const auto saved = saved_answer(ids)) return ruling_of(*saved, false);
   if (waited_in_vain) return {false, "timeout", cat("nobody answered within ", format_duration(settings_.wait))};
 
-  Json details = identify(stored).merge(Json::object({{"rule", judgement.rule != nullptr ? Json(judgement.rule->name()) : Json()},
-                                                      {"reason", judgement.reason}, {"run", settings_.holder.run}, {"sandbox", settings_.sandbox}}));
+  Json details =
+      identify(stored).merge(Json::object({{"rule", judgement.rule != nullptr ? Json(judgement.rule->name()) : Json()},
+                                           {"reason", judgement.reason},
+                                           {"run", settings_.holder.run},
+                                           {"sandbox", settings_.sandbox}}));
   if (!handling.folder.empty()) details.set("folder", settings_.redact(handling.folder));
   if (!handling.mount.empty()) details.set("mount", handling.mount);
   const auto approval = request_approval(database_, settings_.holder.project, id, details);
@@ -144,7 +161,8 @@ std::optional<Ruling> Gate::poll(const Approval& approval, const Strings& ids) {
   if (auto ruling = shared_answer()) return ruling;
   const auto grant = saved_answer(ids);
   if (!grant) return std::nullopt;
-  close_approval(database_, approval.number, grant->allow ? ApprovalStatus::approved : ApprovalStatus::denied, grant->number);
+  close_approval(database_, approval.number, grant->allow ? ApprovalStatus::approved : ApprovalStatus::denied,
+                 grant->number);
   return ruling_of(*grant, false);
 }
 
@@ -187,7 +205,9 @@ Ruling Gate::await(const Approval& first_request, const Strings& ids) {
 }
 
 Ruling Gate::record(const Crossing& stored, Ruling ruling) {
-  const std::string id = stored.id();
+  // A crossing can be allowed and then stopped by something else, time after time. Each of the two is logged once.
+  const bool overrules = contains(std::array{"fence", "limit", "budget"}, ruling.decided_by);
+  const std::string id = overrules ? cat(stored.id(), " (", ruling.decided_by, ")") : stored.id();
   const std::lock_guard lock(mutex_);
   if (!ruling.allowed && denials_.size() >= most_denials && !denials_.contains(id)) {
     ++unlisted_denials_;
@@ -200,8 +220,10 @@ Ruling Gate::record(const Crossing& stored, Ruling ruling) {
   try {
     if (!repeat) {
       append_record(database_, settings_.holder.run, "decision",
-                    identify(stored).merge(Json::object({{"decision", ruling.allowed ? "allow" : "deny"}, {"decided_by", ruling.decided_by},
-                                                         {"rule", Json::or_null(ruling.rule)}, {"reason", settings_.redact(ruling.reason)}})),
+                    identify(stored).merge(Json::object({{"decision", ruling.allowed ? "allow" : "deny"},
+                                                         {"decided_by", ruling.decided_by},
+                                                         {"rule", Json::or_null(ruling.rule)},
+                                                         {"reason", settings_.redact(ruling.reason)}})),
                     Database::Commit::on_disk);
     }
     seen = {ruling, seen.count + 1};
@@ -256,7 +278,8 @@ void Gate::finish(bool command_started, bool sandbox_ended) {
   const bool held_any = !std::exchange(held_grants_, {}).empty();
   const std::vector<Grant> returnable = std::exchange(returnable_, {});
   lock.unlock();
-  if (!repeats.is_null() || unlisted > 0) note("repeats", Json::object({{"attempts", repeats}, {"unlisted_denials", unlisted}}));
+  if (!repeats.is_null() || unlisted > 0)
+    note("repeats", Json::object({{"attempts", repeats}, {"unlisted_denials", unlisted}}));
   try {
     for (const Grant& grant : command_started ? std::vector<Grant>{} : returnable) return_grant(database_, grant);
     if (held_any || sandbox_ended) end_grants(database_, settings_.holder, sandbox_ended);

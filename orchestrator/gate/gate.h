@@ -31,9 +31,9 @@ struct Ruling {
 
 // How one crossing is to be handled, beyond what policy says.
 struct Handling {
-  Strings wider_ids;   // a grant for one of these covers it too
-  std::string folder;  // offered in place of the file
-  std::string mount;   // it cannot be served now; approving it mounts this folder on the next run
+  Strings wider_ids;         // a grant for one of these covers it too
+  std::string folder;        // offered in place of the file
+  std::string mount;         // it cannot be served now; approving it mounts this folder on the next run
   std::optional<bool> asks;  // in place of the approval dial
 };
 

@@ -10,7 +10,8 @@ Admission admission_of(const Ruling& ruling) {
 }
 
 Admission refuse_above_ceiling(Gate& gate, const std::string& target, const std::string& place) {
-  return admission_of(gate.impose(escalation_crossing(target), {false, "ceiling", cat("the system's ceiling forbids it (", place, ")")}));
+  return admission_of(gate.impose(escalation_crossing(target),
+                                  {false, "ceiling", cat("the system's ceiling forbids it (", place, ")")}));
 }
 
 Admission check_ceiling(Gate& gate, const Configuration& config) {
@@ -40,7 +41,8 @@ Admission refuse_denied(Gate& gate, const Strings& targets) {
   Admission result = Admission::admitted;
   for (const std::string& target : targets) {
     const Judgement judgement = judge_escalation(gate.settings().policy, target);
-    if (judgement.decision == Decision::deny) result = std::max(result, admission_of(gate.decide(escalation_crossing(target), judgement)));
+    if (judgement.decision == Decision::deny)
+      result = std::max(result, admission_of(gate.decide(escalation_crossing(target), judgement)));
   }
   return result;
 }
@@ -49,7 +51,9 @@ Admission refuse_denied(Gate& gate, const Strings& targets) {
 Judgement judge_trust(const Policy& own_policy, const Crossing& crossing) {
   Judgement judgement = own_policy.judge(crossing);
   if (judgement.rule != nullptr || judgement.decision == Decision::deny) return judgement;
-  return {.decision = Decision::ask, .reason = cat("a file in the workspace asks for more than your own settings give: ", join(crossing.args, ", "))};
+  return {
+      .decision = Decision::ask,
+      .reason = cat("a file in the workspace asks for more than your own settings give: ", join(crossing.args, ", "))};
 }
 
 }  // namespace
@@ -60,7 +64,8 @@ Admission admit_trust(Gate& gate, const Configuration& config, const wire::Invoc
   const Policy own_policy = config.policy(false);
   const Judgement judgement = judge_trust(own_policy, crossing);
   if (judgement.decision != Decision::deny && config.trust.answered_by(invocation.trusted_digests)) {
-    return admission_of(gate.impose(crossing, {true, "flag:--trust", "this exact content was trusted on the command line"}));
+    return admission_of(
+        gate.impose(crossing, {true, "flag:--trust", "this exact content was trusted on the command line"}));
   }
   return admission_of(gate.decide(crossing, judgement, {.asks = config.own_approval.asks(Kind::escalation)}));
 }
@@ -73,13 +78,17 @@ Admission admit_sandbox(Gate& gate, const Configuration& config, const wire::Inv
   for (const std::string& target : config.escalations) {
     const Crossing crossing = escalation_crossing(target);
     Judgement judgement = gate.settings().policy.judge(crossing);
-    if (target == "sandbox:full-access" && judgement.rule == nullptr && config.profile.approval.asks(Kind::escalation)) {
-      judgement = {.decision = Decision::ask, .reason = "full-access is not a boundary: the command can do whatever you can"};
+    if (target == "sandbox:full-access" && judgement.rule == nullptr &&
+        config.profile.approval.asks(Kind::escalation)) {
+      judgement = {.decision = Decision::ask,
+                   .reason = "full-access is not a boundary: the command can do whatever you can"};
     }
     asked = asked || judgement.decision == Decision::ask;
     const bool own_answer = judgement.rule == nullptr && judgement.decision == Decision::allow;
-    result = std::max(result, admission_of(own_answer ? gate.impose(crossing, {true, "configuration", "asked for by a flag or a trusted profile"})
-                                                      : gate.decide(crossing, judgement)));
+    result =
+        std::max(result, admission_of(own_answer ? gate.impose(crossing, {true, "configuration",
+                                                                          "asked for by a flag or a trusted profile"})
+                                                 : gate.decide(crossing, judgement)));
     if (result > Admission::pending) break;
   }
   return result;
@@ -102,10 +111,13 @@ Admission admit_bypass(Gate& gate, const Configuration& config, const Strings& a
   }
   if (!ceiling.empty()) return refuse_above_ceiling(gate, bypass, ceiling);
   const Policy& policy = gate.settings().policy;
-  for (const auto& [crossing, judgement] : {std::pair{escalation_crossing(bypass), policy.judge(escalation_crossing(bypass))}, policy.judge_launch(argv).front()}) {
+  for (const auto& [crossing, judgement] :
+       {std::pair{escalation_crossing(bypass), policy.judge(escalation_crossing(bypass))},
+        policy.judge_launch(argv).front()}) {
     if (judgement.decision == Decision::deny) return admission_of(gate.decide(crossing, judgement));
   }
-  const Ruling typed{true, "flag:--dangerously-bypass-approvals-and-sandbox", "the command runs with no sandbox and no gate"};
+  const Ruling typed{true, "flag:--dangerously-bypass-approvals-and-sandbox",
+                     "the command runs with no sandbox and no gate"};
   const Admission result = admission_of(gate.impose(escalation_crossing(bypass), typed));
   return result != Admission::admitted ? result : admission_of(gate.impose(command_crossing({argv, true}), typed));
 }

@@ -11,6 +11,7 @@ struct Replayed {
 };
 
 // What each distinct crossing that the run logged would cost under another configuration. Grants are left out.
-std::vector<Replayed> replay_run(Database& database, const std::string& run, const Configuration& config, const Policy& policy);
+std::vector<Replayed> replay_run(Database& database, const std::string& run, const Configuration& config,
+                                 const Policy& policy);
 
 }  // namespace keepup

@@ -12,7 +12,8 @@ constexpr std::size_t shortest_named = 5;
 bool is_named_like_secret(const std::string& name) {
   constexpr std::array endings{"token", "secret", "password", "passwd", "key", "credential", "credentials"};
   const std::string folded = lower(name);
-  return has_text(folded, "secret_") || std::ranges::any_of(endings, [&](const char* ending) { return folded.ends_with(ending); });
+  return has_text(folded, "secret_") ||
+         std::ranges::any_of(endings, [&](const char* ending) { return folded.ends_with(ending); });
 }
 
 std::string without_url_passwords(std::string text) {
@@ -37,7 +38,8 @@ Redactor::Redactor(const Profile& profile, const Environment& caller) {
   };
   for (const auto& route : profile.routes) add(route.second.secret, variable(caller, route.second.secret), 1);
   for (const auto& [name, value] : passed_variables(profile, caller)) {
-    const bool written_in_file = profile.variables.contains(name) && profile.setting(cat("env.set.", name)).layer != Layer::flag;
+    const bool written_in_file =
+        profile.variables.contains(name) && profile.setting(cat("env.set.", name)).layer != Layer::flag;
     if (is_named_like_secret(name)) add(name, value, shortest_named);
     if (!written_in_file && !value.starts_with('/')) add(name, value, shortest_passed);
   }

@@ -70,7 +70,9 @@ mode_t Caller::umask() const {
   const std::string status = read_file_or_empty(cat(proc_, "/status"));
   constexpr std::string_view label = "\nUmask:\t";
   const std::size_t at = status.find(label);
-  return at == std::string::npos ? 022 : static_cast<mode_t>(parse_integer(status.substr(at + label.size(), 4), 8).value_or(022));
+  return at == std::string::npos
+             ? 022
+             : static_cast<mode_t>(parse_integer(status.substr(at + label.size(), 4), 8).value_or(022));
 }
 
 std::string Caller::program() const { return std::string(trim(read_file_or_empty(cat(proc_, "/comm")))); }

@@ -4,7 +4,23 @@
 
 namespace keepup::guest {
 
-enum class Action { exec, open, creat, truncate, mkdir, unlink, rmdir, rename, link, symlink, chmod, chown, times, old_times, xattr };
+enum class Action {
+  exec,
+  open,
+  creat,
+  truncate,
+  mkdir,
+  unlink,
+  rmdir,
+  rename,
+  link,
+  symlink,
+  chmod,
+  chown,
+  times,
+  old_times,
+  xattr
+};
 
 // A system call that can be held, and which argument is which (-1 for none).
 struct Call {
@@ -12,7 +28,7 @@ struct Call {
   Action action;
   int folder = -1;  // the descriptor that `path` is relative to, or the file itself when there is no path
   int path = -1;
-  int value = -1;   // a mode, length, owner, times, argv or symlink text
+  int value = -1;  // a mode, length, owner, times, argv or symlink text
   int flags = -1;
   int old_folder = -1;
   int old_path = -1;

@@ -20,7 +20,9 @@ namespace {
 
 constexpr unsigned tmpfile_bit = O_TMPFILE & ~O_DIRECTORY;
 
-scmp_arg_cmp has_bit(int argument, unsigned bit) { return {static_cast<unsigned>(argument), SCMP_CMP_MASKED_EQ, bit, bit}; }
+scmp_arg_cmp has_bit(int argument, unsigned bit) {
+  return {static_cast<unsigned>(argument), SCMP_CMP_MASKED_EQ, bit, bit};
+}
 
 class Builder {
  public:
@@ -38,9 +40,11 @@ class Builder {
 
   Filter finish() {
     const Fd file(memfd_create("filter", MFD_CLOEXEC));
-    if (!file || seccomp_export_bpf(context_.get(), file.get()) != 0) throw system_error("cannot compile a system call filter");
+    if (!file || seccomp_export_bpf(context_.get(), file.get()) != 0)
+      throw system_error("cannot compile a system call filter");
     Filter filter(static_cast<std::size_t>(lseek(file.get(), 0, SEEK_CUR)) / sizeof(sock_filter));
-    if (pread(file.get(), filter.data(), filter.size() * sizeof(sock_filter), 0) <= 0) throw system_error("cannot read a filter");
+    if (pread(file.get(), filter.data(), filter.size() * sizeof(sock_filter), 0) <= 0)
+      throw system_error("cannot read a filter");
     return filter;
   }
 
@@ -61,7 +65,8 @@ void install_hardening_filter() {
     builder.add(SCMP_ACT_ERRNO(EPERM), "mknod", {has_bit(1, bit)});
     builder.add(SCMP_ACT_ERRNO(EPERM), "mknodat", {has_bit(2, bit)});
     for (const Call& call : watched_calls()) {
-      if (call.action == Action::chmod || call.action == Action::creat) builder.add(SCMP_ACT_ERRNO(EPERM), call.name, {has_bit(call.value, bit)});
+      if (call.action == Action::chmod || call.action == Action::creat)
+        builder.add(SCMP_ACT_ERRNO(EPERM), call.name, {has_bit(call.value, bit)});
       if (call.action != Action::open) continue;
       for (const unsigned creates : {unsigned{O_CREAT}, tmpfile_bit}) {
         builder.add(SCMP_ACT_ERRNO(EPERM), call.name, {has_bit(call.flags, creates), has_bit(call.value, bit)});
@@ -77,7 +82,8 @@ Filter watching_filter(bool programs, bool writes, bool descriptor_writes) {
   for (const Call& call : watched_calls()) {
     if (call.action == Action::exec ? !programs : !writes || (call.path < 0 && !descriptor_writes)) continue;
     if (call.action == Action::open) {
-      for (const int bit : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) builder.add(SCMP_ACT_NOTIFY, call.name, {has_bit(call.flags, static_cast<unsigned>(bit))});
+      for (const int bit : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC})
+        builder.add(SCMP_ACT_NOTIFY, call.name, {has_bit(call.flags, static_cast<unsigned>(bit))});
     } else if (call.action == Action::times && !descriptor_writes) {
       builder.add(SCMP_ACT_NOTIFY, call.name, {{static_cast<unsigned>(call.path), SCMP_CMP_NE, 0, 0}});
     } else {

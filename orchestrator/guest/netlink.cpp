@@ -61,12 +61,15 @@ std::string expression(std::string_view name, const std::string& data) {
 }
 
 std::string compare(nft_cmp_ops operation, const std::string& value) {
-  return expression("cmp", number(NFTA_CMP_SREG, NFT_REG_1) + number(NFTA_CMP_OP, operation) + nested(NFTA_CMP_DATA, attribute(NFTA_DATA_VALUE, value)));
+  return expression("cmp", number(NFTA_CMP_SREG, NFT_REG_1) + number(NFTA_CMP_OP, operation) +
+                               nested(NFTA_CMP_DATA, attribute(NFTA_DATA_VALUE, value)));
 }
 
 std::string header_field(std::uint32_t offset, nft_cmp_ops operation, const std::string& value) {
-  return expression("payload", number(NFTA_PAYLOAD_DREG, NFT_REG_1) + number(NFTA_PAYLOAD_BASE, NFT_PAYLOAD_NETWORK_HEADER) +
-                                   number(NFTA_PAYLOAD_OFFSET, offset) + number(NFTA_PAYLOAD_LEN, static_cast<std::uint32_t>(value.size()))) +
+  return expression("payload", number(NFTA_PAYLOAD_DREG, NFT_REG_1) +
+                                   number(NFTA_PAYLOAD_BASE, NFT_PAYLOAD_NETWORK_HEADER) +
+                                   number(NFTA_PAYLOAD_OFFSET, offset) +
+                                   number(NFTA_PAYLOAD_LEN, static_cast<std::uint32_t>(value.size()))) +
          compare(operation, value);
 }
 
@@ -74,10 +77,15 @@ std::string header_field(std::uint32_t offset, nft_cmp_ops operation, const std:
 
 void route_everything_to_loopback() {
   const ifaddrmsg address{.ifa_family = AF_INET, .ifa_prefixlen = 32, .ifa_index = loopback_index};
-  const rtmsg route{.rtm_family = AF_INET, .rtm_table = RT_TABLE_MAIN, .rtm_protocol = RTPROT_BOOT, .rtm_scope = RT_SCOPE_HOST, .rtm_type = RTN_LOCAL};
+  const rtmsg route{.rtm_family = AF_INET,
+                    .rtm_table = RT_TABLE_MAIN,
+                    .rtm_protocol = RTPROT_BOOT,
+                    .rtm_scope = RT_SCOPE_HOST,
+                    .rtm_type = RTN_LOCAL};
   exchange(NETLINK_ROUTE,
            message(RTM_NEWADDR, create, raw(address) + number(IFA_LOCAL, own_address)) +
-               message(RTM_NEWROUTE, create, raw(route) + attribute(RTA_OIF, raw(loopback_index)) + number(RTA_PREFSRC, own_address)),
+               message(RTM_NEWROUTE, create,
+                       raw(route) + attribute(RTA_OIF, raw(loopback_index)) + number(RTA_PREFSRC, own_address)),
            "set up the sandbox's routes");
 }
 
@@ -88,15 +96,19 @@ Fd redirect_tcp_to(std::uint16_t port) {
       header_field(protocol_offset, NFT_CMP_EQ, raw(std::uint8_t{IPPROTO_TCP})) +
       header_field(destination_offset, NFT_CMP_NEQ, raw(std::uint8_t{IN_LOOPBACKNET})) +
       header_field(destination_offset, NFT_CMP_NEQ, raw(htonl(own_address))) +
-      expression("immediate", number(NFTA_IMMEDIATE_DREG, NFT_REG_1) + nested(NFTA_IMMEDIATE_DATA, attribute(NFTA_DATA_VALUE, raw(htons(port))))) +
+      expression("immediate", number(NFTA_IMMEDIATE_DREG, NFT_REG_1) +
+                                  nested(NFTA_IMMEDIATE_DATA, attribute(NFTA_DATA_VALUE, raw(htons(port))))) +
       expression("redir", number(NFTA_REDIR_REG_PROTO_MIN, NFT_REG_1));
-  const std::string hook = number(NFTA_HOOK_HOOKNUM, NF_INET_LOCAL_OUT) + number(NFTA_HOOK_PRIORITY, static_cast<std::uint32_t>(-100));
+  const std::string hook =
+      number(NFTA_HOOK_HOOKNUM, NF_INET_LOCAL_OUT) + number(NFTA_HOOK_PRIORITY, static_cast<std::uint32_t>(-100));
   const std::string batch = raw(nfgenmsg{.res_id = htons(NFNL_SUBSYS_NFTABLES)});
   return exchange(NETLINK_NETFILTER,
-                  message(NFNL_MSG_BATCH_BEGIN, 0, batch) + nft_message(NFT_MSG_NEWTABLE, text(NFTA_TABLE_NAME, "keepup")) +
+                  message(NFNL_MSG_BATCH_BEGIN, 0, batch) +
+                      nft_message(NFT_MSG_NEWTABLE, text(NFTA_TABLE_NAME, "keepup")) +
                       nft_message(NFT_MSG_NEWCHAIN, text(NFTA_CHAIN_TABLE, "keepup") + text(NFTA_CHAIN_NAME, "out") +
                                                         nested(NFTA_CHAIN_HOOK, hook) + text(NFTA_CHAIN_TYPE, "nat")) +
-                      nft_message(NFT_MSG_NEWRULE, text(NFTA_RULE_TABLE, "keepup") + text(NFTA_RULE_CHAIN, "out") + nested(NFTA_RULE_EXPRESSIONS, rule)) +
+                      nft_message(NFT_MSG_NEWRULE, text(NFTA_RULE_TABLE, "keepup") + text(NFTA_RULE_CHAIN, "out") +
+                                                       nested(NFTA_RULE_EXPRESSIONS, rule)) +
                       message(NFNL_MSG_BATCH_END, 0, batch),
                   "redirect connections with nftables", "load the kernel's nft_redir module, or use --network none");
 }

@@ -17,9 +17,11 @@ namespace keepup::guest {
 namespace {
 
 Fd open_dns() {
-  const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(53), .sin_addr = {inet_addr(wire::resolver_address)}};
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(53), .sin_addr = {inet_addr(wire::resolver_address)}};
   Fd fd(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!fd || bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) throw system_error("cannot serve names");
+  if (!fd || bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    throw system_error("cannot serve names");
   return fd;
 }
 
@@ -41,7 +43,8 @@ Fd open_sniffer() {
                                               {BPF_RET | BPF_K, 0, 0, 0}}};
   const sock_fprog program{opening_packets.size(), opening_packets.data()};
   Fd fd(socket(AF_INET, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, IPPROTO_TCP));
-  if (!fd || setsockopt(fd.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) != 0) throw system_error("cannot watch for connections");
+  if (!fd || setsockopt(fd.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) != 0)
+    throw system_error("cannot watch for connections");
   return fd;
 }
 
@@ -73,7 +76,8 @@ void Network::on_readable(int socket) {
   if (socket == dns_.get()) return answer_query();
   if (socket == redirected_.get()) return hand_over();
   if (socket == refused_.get()) return report_refused();
-  if (const Fd connection = accept_from(socket)) link_.send(wire::Connection{"", local_port(socket)}, {connection.get()});
+  if (const Fd connection = accept_from(socket))
+    link_.send(wire::Connection{"", local_port(socket)}, {connection.get()});
 }
 
 void Network::flush() {
@@ -86,7 +90,8 @@ void Network::answer_query() {
   std::array<char, 1024> query;
   sockaddr_in asker{};
   socklen_t length = sizeof asker;
-  const ssize_t size = recvfrom(dns_.get(), query.data(), query.size(), 0, reinterpret_cast<sockaddr*>(&asker), &length);
+  const ssize_t size =
+      recvfrom(dns_.get(), query.data(), query.size(), 0, reinterpret_cast<sockaddr*>(&asker), &length);
   const std::string reply = size > 0 ? resolver_.answer({query.data(), static_cast<std::size_t>(size)}) : "";
   if (!reply.empty()) sendto(dns_.get(), reply.data(), reply.size(), 0, reinterpret_cast<sockaddr*>(&asker), length);
 }
@@ -98,7 +103,8 @@ void Network::hand_over() {
   socklen_t length = sizeof wanted;
   if (!connection || getsockopt(connection.get(), SOL_IP, original_destination, &wanted, &length) != 0) return;
   const std::uint32_t address = ntohl(wanted.sin_addr.s_addr);
-  if (address >> 24U != IN_LOOPBACKNET) link_.send(wire::Connection{resolver_.name_of(address), ntohs(wanted.sin_port)}, {connection.get()});
+  if (address >> 24U != IN_LOOPBACKNET)
+    link_.send(wire::Connection{resolver_.name_of(address), ntohs(wanted.sin_port)}, {connection.get()});
 }
 
 void Network::report_refused() {
@@ -108,7 +114,8 @@ void Network::report_refused() {
   tcphdr tcp{};
   std::memcpy(&ip, packet.data(), sizeof ip);
   std::memcpy(&tcp, packet.data() + std::size_t{ip.ihl} * 4, sizeof tcp);
-  if (ntohl(ip.daddr) != own_address) link_.send(wire::Connection{resolver_.name_of(ntohl(ip.daddr)), ntohs(tcp.th_dport)});
+  if (ntohl(ip.daddr) != own_address)
+    link_.send(wire::Connection{resolver_.name_of(ntohl(ip.daddr)), ntohs(tcp.th_dport)});
 }
 
 }  // namespace keepup::guest

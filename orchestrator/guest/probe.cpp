@@ -33,8 +33,11 @@ Fd connect_to(int type, in_addr address, std::uint16_t port) {
 
 std::string exchange(const Fd& socket, std::string_view message) {
   std::array<char, 4096> reply;
-  if (!socket || send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL) < 0 || !wait_readable(socket.get(), patience)) return {};
-  return {reply.data(), static_cast<std::size_t>(std::max<ssize_t>(recv(socket.get(), reply.data(), reply.size(), 0), 0))};
+  if (!socket || send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL) < 0 ||
+      !wait_readable(socket.get(), patience))
+    return {};
+  return {reply.data(),
+          static_cast<std::size_t>(std::max<ssize_t>(recv(socket.get(), reply.data(), reply.size(), 0), 0))};
 }
 
 // A static program cannot use the system's resolver, so it asks the sandbox's directly.
@@ -58,7 +61,9 @@ std::string sized(std::size_t width, const std::string& body) {
 std::string tls_hello(const std::string& name) {
   using namespace std::string_literals;
   const std::string extensions = cat("\0\0"s, sized(2, sized(2, cat('\0', sized(2, name)))));
-  return cat("\x16\3\1", sized(2, cat('\1', sized(3, cat("\3\3", std::string(32, 'r'), "\0\0\2\x13\1\1\0"s, sized(2, extensions))))));
+  return cat(
+      "\x16\3\1",
+      sized(2, cat('\1', sized(3, cat("\3\3", std::string(32, 'r'), "\0\0\2\x13\1\1\0"s, sized(2, extensions))))));
 }
 
 bool talks(int type, const Strings& words, const std::string& message) {
@@ -67,7 +72,8 @@ bool talks(int type, const Strings& words, const std::string& message) {
 
 bool calls_route(const Strings& /*words*/) {
   const std::string url = variable(current_environment(), "PROBE_URL");
-  return has_text(exchange(dial_loopback(parse_port(url.substr(url.rfind(':') + 1))), "GET / HTTP/1.0\r\n\r\n"), " 200 ");
+  return has_text(exchange(dial_loopback(parse_port(url.substr(url.rfind(':') + 1))), "GET / HTTP/1.0\r\n\r\n"),
+                  " 200 ");
 }
 
 bool talks_to_itself(const Strings& words) {
@@ -93,17 +99,24 @@ bool fills_memory(const Strings& words) {
   return write_all(STDOUT_FILENO, std::string_view(block).substr(block.size() - 1));
 }
 
-bool has_status(const Strings& words) { return has_text(read_file_or_empty("/proc/self/status"), cat(words.at(1), ":\t", words.at(2), '\n')); }
+bool has_status(const Strings& words) {
+  return has_text(read_file_or_empty("/proc/self/status"), cat(words.at(1), ":\t", words.at(2), '\n'));
+}
 
 }  // namespace
 
 int probe(const Strings& words) {
   using Words = const Strings&;
   static const std::map<std::string, bool (*)(Words)> attempts{
-      {"write", [](Words w) { return write_all(Fd(open(w.at(1).c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644)).get(), "\n"); }},
+      {"write",
+       [](Words w) { return write_all(Fd(open(w.at(1).c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644)).get(), "\n"); }},
       {"read", [](Words w) { return !read_file(w.at(1)).value_or("").empty(); }},
       {"open", [](Words w) { return static_cast<bool>(Fd(open(w.at(1).c_str(), O_RDONLY))); }},
-      {"create", [](Words w) { return fchmod(Fd(creat(w.at(1).c_str(), 0644)).get(), static_cast<mode_t>(parse_integer(w.at(2), 8).value_or(0))) == 0; }},
+      {"create",
+       [](Words w) {
+         return fchmod(Fd(creat(w.at(1).c_str(), 0644)).get(),
+                       static_cast<mode_t>(parse_integer(w.at(2), 8).value_or(0))) == 0;
+       }},
       {"rename", [](Words w) { return rename(w.at(1).c_str(), w.at(2).c_str()) == 0; }},
       {"variable", [](Words w) { return has_text(join(to_entries(current_environment()), "\n"), w.at(1)); }},
       {"status", has_status},

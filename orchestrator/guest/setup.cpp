@@ -19,7 +19,8 @@ void fill_home(const wire::Setup& setup) {
     try {
       make_folders(parent_of(entry.path), 0755);
       if (!entry.is_link) write_file(entry.path, entry.content, 0644);
-      if (entry.is_link && symlink(entry.content.c_str(), entry.path.c_str()) == 0 && !exists(entry.content)) make_folders(entry.content, 0755);
+      if (entry.is_link && symlink(entry.content.c_str(), entry.path.c_str()) == 0 && !exists(entry.content))
+        make_folders(entry.content, 0755);
     } catch (const Error&) {
       continue;
     }

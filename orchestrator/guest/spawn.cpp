@@ -25,7 +25,8 @@ struct Pty {
 
 Pty open_pty(const wire::TerminalRequest& request) {
   Pty pty{Fd(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC))};
-  if (pty.master && unlockpt(pty.master.get()) == 0) pty.slave = Fd(ioctl(pty.master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
+  if (pty.master && unlockpt(pty.master.get()) == 0)
+    pty.slave = Fd(ioctl(pty.master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
   if (!pty.slave) throw system_error("cannot make a terminal");
   if (termios modes{}; request.modes.size() == sizeof modes) {
     std::memcpy(&modes, request.modes.data(), sizeof modes);
@@ -37,7 +38,8 @@ Pty open_pty(const wire::TerminalRequest& request) {
 }
 
 // Runs in the new process. It sends an empty frame, with the listener, once it is set up, then a failure if any.
-[[noreturn]] void become_command(const wire::Start& start, const std::vector<Fd>& streams, const Pty& pty, const Filter& filter, Fd report) {
+[[noreturn]] void become_command(const wire::Start& start, const std::vector<Fd>& streams, const Pty& pty,
+                                 const Filter& filter, Fd report) {
   wire::Exited failure;
   const auto step = [&](wire::StartStep which, bool worked) {
     if (!worked && failure.failed_step == wire::StartStep::none) failure = {.failed_step = which, .error = errno};
@@ -50,7 +52,10 @@ Pty open_pty(const wire::TerminalRequest& request) {
   std::size_t next = 0;
   int number = 0;
   for (const bool is_terminal : {start.terminal.input, start.terminal.output, start.terminal.error}) {
-    step(wire::StartStep::process, dup2(is_terminal ? pty.slave.get() : next < streams.size() ? streams[next++].get() : -1, number++) >= 0);
+    step(wire::StartStep::process, dup2(is_terminal             ? pty.slave.get()
+                                        : next < streams.size() ? streams[next++].get()
+                                                                : -1,
+                                        number++) >= 0);
   }
   umask(start.umask);
   step(wire::StartStep::folder, chdir(start.folder.c_str()) == 0);

@@ -38,7 +38,8 @@ void signal_session(pid_t session, int number) {
 // One thread does everything, so that forking is safe and a sandbox at its process limit can still be supervised.
 class Supervisor {
  public:
-  Supervisor(wire::HostLink& link, wire::Setup setup) : link_(link), setup_(std::move(setup)), network_(link, setup_), watcher_(link, setup_) {}
+  Supervisor(wire::HostLink& link, wire::Setup setup)
+      : link_(link), setup_(std::move(setup)), network_(link, setup_), watcher_(link, setup_) {}
 
   void run() {
     wire::Ready ready = set_up(setup_);
@@ -99,14 +100,18 @@ class Supervisor {
     auto received = link_.receive();
     open_ = received.has_value();
     if (!received) return;
-    std::visit(wire::Overloaded{[](const wire::Setup& /*again*/) {},
-                                [&](const wire::Recheck& /*message*/) { link_.send(wire::Ready{.mount_inodes = mount_inodes(setup_)}); },
-[&](const wire::Start& message) { start(message, received->fds); },
-                                [&](const wire::Signal& message) { signal(message); },
-                                [&](const wire::Verdict& message) { watcher_.on_verdict(message, received->take_fd()); },
-                                [&](const wire::Dial& message) { dial(message); },
-                                [&](const wire::Discard& /*message*/) { std::ranges::move(received->fds, std::back_inserter(discarded_)); }},
-               received->message);
+    std::visit(
+        wire::Overloaded{
+            [](const wire::Setup& /*again*/) {},
+            [&](const wire::Recheck& /*message*/) { link_.send(wire::Ready{.mount_inodes = mount_inodes(setup_)}); },
+            [&](const wire::Start& message) { start(message, received->fds); },
+            [&](const wire::Signal& message) { signal(message); },
+            [&](const wire::Verdict& message) { watcher_.on_verdict(message, received->take_fd()); },
+            [&](const wire::Dial& message) { dial(message); },
+            [&](const wire::Discard& /*message*/) {
+              std::ranges::move(received->fds, std::back_inserter(discarded_));
+            }},
+        received->message);
   }
 
   const Filter& filter(bool programs, bool writes) {
@@ -119,7 +124,8 @@ class Supervisor {
     const Filter& watching = filter(message.watch_programs, message.watch_writes);
     try {
       Command& command = commands_.emplace_back(spawn(message, streams, watching));
-      link_.send(wire::Started{command.id}, command.terminal ? std::vector{command.terminal.get()} : std::vector<int>{});
+      link_.send(wire::Started{command.id},
+                 command.terminal ? std::vector{command.terminal.get()} : std::vector<int>{});
       command.terminal.reset();
     } catch (const Error&) {
       link_.send(wire::Exited{.command = message.command, .failed_step = wire::StartStep::process, .error = errno});
@@ -143,7 +149,8 @@ class Supervisor {
     if (read(children_.get(), &ignored, sizeof ignored) < 0) return;
     int status = 0;
     for (pid_t pid = waitpid(-1, &status, WNOHANG); pid > 0; pid = waitpid(-1, &status, WNOHANG)) {
-      const auto command = std::ranges::find_if(commands_, [&](const Command& one) { return one.running && one.pid == pid; });
+      const auto command =
+          std::ranges::find_if(commands_, [&](const Command& one) { return one.running && one.pid == pid; });
       if (command == commands_.end()) continue;
       // The exit is reported only once nothing that the command started can act any more.
       while (command->only_command && (kill(-1, SIGKILL), wait(nullptr)) > 0) {

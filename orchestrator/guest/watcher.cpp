@@ -23,7 +23,8 @@ void respond(int listener, std::uint64_t call, const wire::Verdict& verdict, int
 }
 
 bool is_foreign_exec(const seccomp_data& data) {
-  return data.nr == seccomp_syscall_resolve_name_arch(data.arch, "execve") || data.nr == seccomp_syscall_resolve_name_arch(data.arch, "execveat");
+  return data.nr == seccomp_syscall_resolve_name_arch(data.arch, "execve") ||
+         data.nr == seccomp_syscall_resolve_name_arch(data.arch, "execveat");
 }
 
 }  // namespace
@@ -64,7 +65,8 @@ void Watcher::on_exec(const Command& command, const Call* call, const seccomp_no
   caller_.forget();
   const auto path = call != nullptr ? caller_.read_text(held.data.args[call->path], PATH_MAX) : std::nullopt;
   if (path) {
-    const std::string reached = caller_.reach(call->folder < 0 ? AT_FDCWD : static_cast<int>(held.data.args[call->folder]), *path);
+    const std::string reached =
+        caller_.reach(call->folder < 0 ? AT_FDCWD : static_cast<int>(held.data.args[call->folder]), *path);
     // A search of PATH tries many places where there is nothing.
     if (!exists(reached) && errno == ENOENT) return respond(listener, held.id, proceed);
     if (auto argv = caller_.read_argv(held.data.args[call->value])) {

@@ -37,13 +37,30 @@ class Arguments {
 };
 
 // 0, or why the path cannot be written.
-int write_error(const std::string& path) { return faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0 ? 0 : errno; }
+int write_error(const std::string& path) {
+  return faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0 ? 0 : errno;
+}
 
-// False when the slash could not have been meant, because the name is not a folder.
-bool drop_trailing_slashes(std::string& path, bool makes_folder) {
-  if (!path.ends_with('/')) return true;
+// True if there were any.
+bool drop_trailing_slashes(std::string& path) {
+  const std::size_t length = path.size();
   while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-  return makes_folder || file_info(path).value_or(FileInfo{}).is_folder();
+  return path.size() < length;
+}
+
+// A trailing slash says that the name is a folder. Gives the answer for a call that is bound to fail because it is not.
+std::optional<wire::Verdict> check_slash(const Call& call, const std::string& path, const std::string& old_path) {
+  if (call.action == Action::mkdir) return std::nullopt;
+  if (call.action != Action::rename && call.action != Action::unlink && call.action != Action::rmdir) {
+    return call.follows && call.action != Action::open && is_folder(path) ? std::nullopt : std::optional(proceed);
+  }
+  // For these the kernel would say "read-only" before it looked.
+  if (!is_folder(parent_of(path))) return proceed;
+  const auto found = file_info(call.action == Action::rename ? old_path : path);
+  if (found && found->is_folder()) return std::nullopt;
+  const int error = found ? ENOTDIR : errno;
+  const bool too_long = found && !file_info(path) && errno == ENAMETOOLONG;
+  return wire::Verdict{.error = too_long ? ENAMETOOLONG : error};
 }
 
 // The absolute path with every symlink resolved, the last only if the call would follow it. Empty when the call is
@@ -58,7 +75,7 @@ std::string resolve(std::string path, bool follows) {
       if (const auto folder = real_path(parent_of(path))) return child_of(*folder, name);
       // The folder may exist on the host without being mounted. Only a plain path can be placed without it.
       const std::string guess = errno == ENOENT ? real_path_so_far(path) : "";
-      return has_text(path, "/..") && exists(parent_of(guess)) ? "" : guess;
+      return guess.empty() || exists(parent_of(guess)) ? "" : guess;
     }
     path = target->starts_with('/') ? *target : child_of(parent_of(path), *target);
   }
@@ -70,7 +87,8 @@ bool read_times(const Call& call, std::uint64_t address, Caller& caller, std::ve
   if (address == 0) return true;
   if (!caller.read(address, numbers.data(), numbers.size() * sizeof numbers[0])) return false;
   if (call.action != Action::old_times) return true;
-  for (const std::size_t microseconds : {1U, 3U}) numbers[microseconds] = std::clamp<std::int64_t>(numbers[microseconds], -1, 1'000'000) * 1000;
+  for (const std::size_t microseconds : {1U, 3U})
+    numbers[microseconds] = std::clamp<std::int64_t>(numbers[microseconds], -1, 1'000'000) * 1000;
   return true;
 }
 
@@ -91,7 +109,8 @@ bool describe(wire::WriteAttempt& attempt, const Call& call, const Arguments& ar
       return true;
     case Action::unlink:
     case Action::rmdir:
-      attempt.op = call.action == Action::rmdir || (attempt.flags & AT_REMOVEDIR) != 0 ? WriteOp::rmdir : WriteOp::unlink;
+      attempt.op =
+          call.action == Action::rmdir || (attempt.flags & AT_REMOVEDIR) != 0 ? WriteOp::rmdir : WriteOp::unlink;
       return true;
     case Action::rename:
     case Action::link:
@@ -118,7 +137,8 @@ bool describe(wire::WriteAttempt& attempt, const Call& call, const Arguments& ar
 }
 
 bool follows_last_link(const Call& call, int flags) {
-  if (call.action != Action::open) return call.follows && (call.action == Action::creat || (flags & AT_SYMLINK_NOFOLLOW) == 0);
+  if (call.action != Action::open)
+    return call.follows && (call.action == Action::creat || (flags & AT_SYMLINK_NOFOLLOW) == 0);
   return (flags & O_NOFOLLOW) == 0 && (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
 }
 
@@ -147,16 +167,22 @@ bool WriteReader::meets_fence(const std::string& reached, bool follows) const {
   return error == EROFS || error == EACCES || error == ENOENT;
 }
 
-std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& call, const seccomp_data& data, Caller& caller) const {
+std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& call, const seccomp_data& data,
+                                                                  Caller& caller) const {
   const Arguments arguments(data, caller);
   const int flags = call.action == Action::creat ? O_CREAT | O_WRONLY | O_TRUNC : arguments.integer(call.flags);
   std::string path = arguments.path(call.folder, call.path);
   std::string old_path = call.old_path < 0 ? "" : arguments.path(call.old_folder, call.old_path);
-  const bool moves_folder = call.action == Action::rename && path.ends_with('/') && is_folder(old_path);
-  if (path.empty() || !drop_trailing_slashes(path, call.action == Action::mkdir || moves_folder) || !drop_trailing_slashes(old_path, false)) return proceed;
+  if (path.empty()) return proceed;
+  const bool old_slash = drop_trailing_slashes(old_path);
+  const bool slash = drop_trailing_slashes(path) || old_slash;
 
   const bool follows = follows_last_link(call, flags) || arguments[call.path] == 0;
-  if (!meets_fence(path, follows) && (call.action != Action::rename || old_path.empty() || !meets_fence(old_path, false))) return proceed;
+  if (!meets_fence(path, follows) &&
+      (call.action != Action::rename || old_path.empty() || !meets_fence(old_path, false)))
+    return proceed;
+
+  if (const auto verdict = slash ? check_slash(call, path, old_path) : std::nullopt) return *verdict;
 
   wire::WriteAttempt attempt{.path = resolve(path, follows), .flags = flags};
   if (attempt.path.empty() || (call.action == Action::open && (flags & O_PATH) != 0)) return proceed;
@@ -165,7 +191,8 @@ std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& ca
   if (call.action == Action::xattr || (call.action == Action::open && (flags & O_TMPFILE) == O_TMPFILE)) {
     return is_read_only(attempt.path) ? wire::Verdict{.error = EOPNOTSUPP} : proceed;
   }
-  if (!old_path.empty()) attempt.source = resolve(old_path, call.action == Action::link && (flags & AT_SYMLINK_FOLLOW) != 0);
+  if (!old_path.empty())
+    attempt.source = resolve(old_path, call.action == Action::link && (flags & AT_SYMLINK_FOLLOW) != 0);
   if (!describe(attempt, call, arguments, caller)) return proceed;
   attempt.program = caller.program();
   return attempt;

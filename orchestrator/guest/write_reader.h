@@ -17,7 +17,8 @@ class WriteReader {
   explicit WriteReader(const wire::Setup& setup);
 
   // What to ask the daemon, or else the answer to give at once.
-  std::variant<wire::Verdict, wire::WriteAttempt> read(const Call& call, const seccomp_data& data, Caller& caller) const;
+  std::variant<wire::Verdict, wire::WriteAttempt> read(const Call& call, const seccomp_data& data,
+                                                       Caller& caller) const;
 
  private:
   bool meets_fence(const std::string& reached, bool follows) const;

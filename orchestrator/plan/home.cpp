@@ -6,10 +6,12 @@ namespace keepup {
 namespace {
 
 // Tools that keep their downloads outside ~/.cache.
-constexpr std::array cache_folders{".npm", ".cargo/registry", ".cargo/git", ".m2/repository", ".gradle/caches", "go/pkg"};
+constexpr std::array cache_folders{".npm",           ".cargo/registry", ".cargo/git",
+                                   ".m2/repository", ".gradle/caches",  "go/pkg"};
 
+// A gc in the background would be killed with the sandbox, and other worktrees are not mounted, so they look deleted.
 std::string git_config(const GitPreferences& preferences) {
-  std::string text = "[safe]\n\tdirectory = *\n[gc]\n\tautoDetach = false\n";
+  std::string text = "[safe]\n\tdirectory = *\n[gc]\n\tautoDetach = false\n\tworktreePruneExpire = never\n";
   for (const auto& [key, value] : preferences.settings) {
     const std::string quoted = replace_all(replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n");
     text += cat('[', key.substr(0, key.find('.')), "]\n\t", key.substr(key.find('.') + 1), " = \"", quoted, "\"\n");
@@ -47,7 +49,8 @@ std::vector<wire::HomeEntry> plan_home(const SandboxPlan& plan, const Site& site
   for (const Mount& mount : plan.mounts) {
     const bool outermost = mount_holding(plan.mounts, parent_of(mount.guest_path)) == nullptr;
     if (outermost && mount.role != MountRole::cache && is_within(mount.guest_path, site.folders.home)) {
-      entries.push_back({child_of(plan.home, relative_to(mount.guest_path, site.folders.home)), mount.guest_path, true});
+      entries.push_back(
+          {child_of(plan.home, relative_to(mount.guest_path, site.folders.home)), mount.guest_path, true});
     }
   }
   return entries;

@@ -47,11 +47,13 @@ class MountPlanner {
     for (const std::string& path : host_.whole_filesystem) {
       if (plan_.uses_host_image() || !contains(of_the_image, path)) put(path, Access::read_write, MountRole::extra);
     }
-    if (!is_writable(plan_.workspace) && plan_.workspace != "/") put(plan_.workspace, Access::read_write, MountRole::workspace);
+    if (!is_writable(plan_.workspace) && plan_.workspace != "/")
+      put(plan_.workspace, Access::read_write, MountRole::workspace);
   }
 
   void add_folders() {
-    for (const auto& [inside, real] : host_.toolchain.mounts) put({real, inside, Access::read_only, MountRole::toolchain});
+    for (const auto& [inside, real] : host_.toolchain.mounts)
+      put({real, inside, Access::read_only, MountRole::toolchain});
     const bool writable = plan_.profile.fence == Fence::workspace_write;
     for (const std::string& path : host_.readable) put(path, Access::read_only, MountRole::extra);
     put(plan_.workspace, writable ? Access::read_write : Access::read_only, MountRole::workspace);
@@ -63,7 +65,8 @@ class MountPlanner {
   void add_git() {
     const std::string& common = host_.git.common;
     if (common.empty() || contains(host_.writable, common)) return;
-    if (is_writable(common) || mount_holding(mounts_, common) == nullptr) put(common, Access::read_only, MountRole::git);
+    if (is_writable(common) || mount_holding(mounts_, common) == nullptr)
+      put(common, Access::read_only, MountRole::git);
     // objects/info holds `alternates`, which can point the host's git at another repository. Without that folder to
     // guard, every object goes through the broker.
     const std::string objects = child_of(common, "objects");
@@ -102,9 +105,11 @@ class MountPlanner {
   }
 
   void mask(const std::string& host_path, const std::string& guest_path) {
-    const bool was_mounted = std::erase_if(mounts_, [&](const Mount& mount) { return is_within(mount.guest_path, guest_path); }) > 0;
+    const bool was_mounted =
+        std::erase_if(mounts_, [&](const Mount& mount) { return is_within(mount.guest_path, guest_path); }) > 0;
     const Mount* holder = mount_holding(mounts_, guest_path);
-    if (holder == nullptr ? was_mounted : holder->role != MountRole::mask) put({host_path, guest_path, Access::read_only, MountRole::mask});
+    if (holder == nullptr ? was_mounted : holder->role != MountRole::mask)
+      put({host_path, guest_path, Access::read_only, MountRole::mask});
   }
 
   void add_pins() {
@@ -123,14 +128,17 @@ class MountPlanner {
 
 }  // namespace
 
-Json Mount::to_json() const { return Json::object({{"path", guest_path}, {"access", name_of(access)}, {"role", name_of(role)}}); }
+Json Mount::to_json() const {
+  return Json::object({{"path", guest_path}, {"access", name_of(access)}, {"role", name_of(role)}});
+}
 
 std::vector<Mount> plan_mounts(const SandboxPlan& plan) { return MountPlanner(plan).plan(); }
 
 const Mount* mount_holding(const std::vector<Mount>& mounts, std::string_view guest_path) {
   const Mount* innermost = nullptr;
   for (const Mount& mount : mounts) {
-    if (is_within(guest_path, mount.guest_path) && (innermost == nullptr || mount.guest_path.size() > innermost->guest_path.size())) {
+    if (is_within(guest_path, mount.guest_path) &&
+        (innermost == nullptr || mount.guest_path.size() > innermost->guest_path.size())) {
       innermost = &mount;
     }
   }

@@ -12,11 +12,11 @@ constexpr std::array<std::string_view, 2> names_of(Access /*tag*/) { return {"ro
 enum class MountRole {
   toolchain,  // part of the host image
   workspace,
-  extra,      // a folder that the profile names
-  git,        // the repository's own folder, or its objects
-  guard,      // a protected path
-  pin,        // a writable folder mounted on itself, so that it cannot be renamed away with a guard or mask inside
-  mask,       // an empty file or folder over a hidden path
+  extra,  // a folder that the profile names
+  git,    // the repository's own folder, or its objects
+  guard,  // a protected path
+  pin,    // a writable folder mounted on itself, so that it cannot be renamed away with a guard or mask inside
+  mask,   // an empty file or folder over a hidden path
   cache
 };
 constexpr std::array<std::string_view, 8> names_of(MountRole /*tag*/) {

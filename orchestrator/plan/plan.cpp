@@ -20,7 +20,8 @@ void plan_ports(SandboxPlan& plan) {
   if (profile.network == NetworkMode::none || plan.shares_host_network()) return;
   for (const std::uint16_t port : profile.published_ports) {
     if (contains(profile.host_ports, port)) {
-      throw Error(cat("port ", port, " is both published and a host port"), "a port can lead one way only; drop one of the two");
+      throw Error(cat("port ", port, " is both published and a host port"),
+                  "a port can lead one way only; drop one of the two");
     }
   }
   plan.setup.served_ports = profile.host_ports;

@@ -5,9 +5,17 @@
 namespace keepup {
 namespace {
 
-constexpr std::array shell_basics{"TERM",     "COLORTERM",       "NO_COLOR",         "LANG",
-                                  "LANGUAGE", "LC_*",            "TZ",               "GIT_AUTHOR_NAME",
-                                  "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"};
+constexpr std::array shell_basics{"TERM",
+                                  "COLORTERM",
+                                  "NO_COLOR",
+                                  "LANG",
+                                  "LANGUAGE",
+                                  "LC_*",
+                                  "TZ",
+                                  "GIT_AUTHOR_NAME",
+                                  "GIT_AUTHOR_EMAIL",
+                                  "GIT_COMMITTER_NAME",
+                                  "GIT_COMMITTER_EMAIL"};
 
 template <class Patterns>
 void copy_matching(Environment& into, const Environment& from, const Patterns& patterns) {
@@ -40,14 +48,18 @@ void add_routes(Environment& variables, const SandboxPlan& plan, const Environme
     const Route& route = plan.profile.routes.at(name);
     const std::string& place = plan.profile.setting(cat("routes.", name, ".secret")).place;
     const std::string secret(trim(variable(caller, route.secret)));
-    if (secret.empty()) throw Error(cat(place, ": the secret ", route.secret, " is not set"), cat("export ", route.secret, " before the run"));
-    if (printable(secret) != secret) throw Error(cat(place, ": the secret ", route.secret, " holds a control character"), "set it to one line");
+    if (secret.empty())
+      throw Error(cat(place, ": the secret ", route.secret, " is not set"),
+                  cat("export ", route.secret, " before the run"));
+    if (printable(secret) != secret)
+      throw Error(cat(place, ": the secret ", route.secret, " holds a control character"), "set it to one line");
     variables.erase(route.secret);
     variables[route.key_env.empty() ? route.secret : route.key_env] = stand_in_key;
     variables[route.base_url_env] = cat("http://127.0.0.1:", port);
     for (const auto& [other, value] : variables) {
       if (trim(value) == secret && other != route.base_url_env) {
-        throw Error(cat(place, ": the variable ", other, " would carry the secret ", route.secret, " inside"), cat("do not pass ", other));
+        throw Error(cat(place, ": the variable ", other, " would carry the secret ", route.secret, " inside"),
+                    cat("do not pass ", other));
       }
     }
   }

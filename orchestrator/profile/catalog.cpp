@@ -28,7 +28,9 @@ std::optional<Source> find_named(const std::string& name, Layer highest, const S
 
 Source find_profile(const std::string& reference, const std::string& folder, Layer highest, const Site& site,
                     const Strings& chain) {
-  const auto cycle = [&] { return Error(cat("'", reference, "' extends itself"), cat("break the cycle: ", join(chain, " -> "))); };
+  const auto cycle = [&] {
+    return Error(cat("'", reference, "' extends itself"), cat("break the cycle: ", join(chain, " -> ")));
+  };
   if (is_path(reference)) {
     const std::string path = expand_path(reference, folder, site.folders.home);
     if (contains(chain, path)) throw cycle();
@@ -54,7 +56,8 @@ std::vector<CatalogEntry> list_profiles(const Site& site) {
     const std::string folder = child_of(site.layer_folder(layer), "profiles");
     for (const std::string& file : list_folder(folder)) {
       const std::string name = file.substr(0, file.rfind('.'));
-      if (is_yaml_name(file) && !file.starts_with('.') && std::ranges::find(entries, name, &CatalogEntry::name) == entries.end()) {
+      if (is_yaml_name(file) && !file.starts_with('.') &&
+          std::ranges::find(entries, name, &CatalogEntry::name) == entries.end()) {
         entries.push_back({name, layer, child_of(folder, file)});
       }
     }
@@ -66,7 +69,8 @@ bool has_profile(const std::string& name, Layer highest, const Site& site) {
   return !is_path(name) && find_named(name, highest, site, {});
 }
 
-std::vector<Source> profile_chain(const std::string& reference, const std::string& folder, Layer highest, const Site& site) {
+std::vector<Source> profile_chain(const std::string& reference, const std::string& folder, Layer highest,
+                                  const Site& site) {
   constexpr std::size_t longest_chain = 16;
   std::vector<Source> chain{find_profile(reference, folder, highest, site, {})};
   for (Strings paths;;) {

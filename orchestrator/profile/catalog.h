@@ -16,7 +16,8 @@ std::vector<CatalogEntry> list_profiles(const Site& site);
 
 // A profile's files, the base first. `reference` is a name or, with a slash or .yaml in it, a path from `folder`.
 // No name is looked for in a layer above `highest`.
-std::vector<Source> profile_chain(const std::string& reference, const std::string& folder, Layer highest, const Site& site);
+std::vector<Source> profile_chain(const std::string& reference, const std::string& folder, Layer highest,
+                                  const Site& site);
 bool has_profile(const std::string& name, Layer highest, const Site& site);
 
 }  // namespace keepup

@@ -20,7 +20,8 @@ class Ceiling {
 
  private:
   std::string place_;
-  Profile most_{.fence = Fence::full_access, .approval = {{all_kinds.begin(), all_kinds.end()}}, .network = NetworkMode::open};
+  Profile most_{
+      .fence = Fence::full_access, .approval = {{all_kinds.begin(), all_kinds.end()}}, .network = NetworkMode::open};
   bool bypass_ = true;
 };
 

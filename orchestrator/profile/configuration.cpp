@@ -25,7 +25,8 @@ int parse_spares(const std::string& text) {
 // Naming a host or a port on the command line asks for the network that it needs.
 void apply_network_flags(Profile& profile) {
   for (const Setting& setting : std::vector(profile.settings)) {
-    const bool needs_network = contains(std::array{"network.allowed_domains", "network.host_ports", "network.publish"}, setting.key);
+    const bool needs_network =
+        contains(std::array{"network.allowed_domains", "network.host_ports", "network.publish"}, setting.key);
     if (!needs_network || setting.layer != Layer::flag || profile.network != NetworkMode::none) continue;
     if (profile.setting("network.mode").layer == Layer::flag) {
       throw Error(cat(setting.place, ' ', setting.value, " cannot be used with --network none"), "drop one of the two");
@@ -36,20 +37,22 @@ void apply_network_flags(Profile& profile) {
 
 void check_consistency(const Profile& profile) {
   for (const auto& [name, route] : profile.routes) {
-    const auto first = std::ranges::find_if(profile.settings, [prefix = cat("routes.", name, '.')](const Setting& setting) {
-      return setting.key.starts_with(prefix);
-    });
+    const auto first = std::ranges::find_if(
+        profile.settings,
+        [prefix = cat("routes.", name, '.')](const Setting& setting) { return setting.key.starts_with(prefix); });
     const std::string subject = cat(first->place, ": the route '", name, "' ");
     if (route.upstream.empty() || route.secret.empty() || route.base_url_env.empty()) {
       throw Error(cat(subject, "is incomplete"), "give it 'upstream', 'secret' and 'base_url_env'");
     }
     if (route.max_budget_usd > 0 && route.input_price + route.output_price <= 0) {
-      throw Error(cat(subject, "has max_budget_usd but no prices"), "add 'prices: {input: N, output: N}', in dollars a million tokens");
+      throw Error(cat(subject, "has max_budget_usd but no prices"),
+                  "add 'prices: {input: N, output: N}', in dollars a million tokens");
     }
   }
   if (profile.network == NetworkMode::open && (!profile.denied_hosts.empty() || profile.limits.egress > 0)) {
     const Setting& setting = profile.setting(profile.denied_hosts.empty() ? "limits.egress" : "network.denied_domains");
-    throw Error(cat(setting.place, ": ", setting.key, " cannot be enforced on an open network"), "use network mode gated");
+    throw Error(cat(setting.place, ": ", setting.key, " cannot be enforced on an open network"),
+                "use network mode gated");
   }
 }
 
@@ -108,7 +111,8 @@ class Loader {
       profile.name = base_name(source.path);
     }
     profile.name = profile.name.substr(0, profile.name.rfind('.'));
-    for (const wire::Override& flag : invocation_.overrides) apply_flag(profile, flag, config_.site, invocation_.folder);
+    for (const wire::Override& flag : invocation_.overrides)
+      apply_flag(profile, flag, config_.site, invocation_.folder);
     apply_network_flags(profile);
     config_.ceiling.lower_defaults(profile);
     return profile;
@@ -116,8 +120,8 @@ class Loader {
 
   void read_profile() {
     const std::string& named = invocation_.profile;
-    std::vector<Source> chain =
-        named.empty() ? default_chain(Layer::project) : profile_chain(named, invocation_.folder, Layer::project, config_.site);
+    std::vector<Source> chain = named.empty() ? default_chain(Layer::project)
+                                              : profile_chain(named, invocation_.folder, Layer::project, config_.site);
     const Profile& profile = config_.profile = build(chain);
     check_consistency(profile);
     config_.own_approval = profile.approval;
@@ -127,7 +131,8 @@ class Loader {
     if (chain.empty()) return;
     // The measure of a project's profile is what the same command line would get without the project's files.
     const bool shadows = !named.empty() && has_profile(named, Layer::user, config_.site);
-    const Profile own = build(shadows ? profile_chain(named, "/", Layer::user, config_.site) : default_chain(Layer::user));
+    const Profile own =
+        build(shadows ? profile_chain(named, "/", Layer::user, config_.site) : default_chain(Layer::user));
     std::erase_if(config_.own_approval.asked, [&](Kind kind) { return !own.approval.asks(kind); });
     Strings wider = widenings(own, profile);
     // Whether the profile may widen is asked under the user's dial: a project's `never` is about its own run.
@@ -146,7 +151,8 @@ class Loader {
     const std::string& path = config_.profile.dockerfile;
     if (path.empty()) return;
     const auto bytes = read_file(path);
-    if (!bytes) throw Error(cat(config_.profile.setting("dockerfile").place, ": ", path, " does not exist"), "check the path");
+    if (!bytes)
+      throw Error(cat(config_.profile.setting("dockerfile").place, ": ", path, " does not exist"), "check the path");
     if (config_.site.in_workspace(path)) ask_trust(path, sha256_hex(*bytes), {cat("build:", path)});
   }
 
@@ -158,7 +164,9 @@ class Loader {
     }
     for (const std::string& path : config_.profile.policy_files) {
       const auto source = read_source(path, Layer::user, site);
-      if (!source) throw Error(cat(config_.profile.setting("policy", path).place, ": ", path, " does not exist"), "check the path");
+      if (!source)
+        throw Error(cat(config_.profile.setting("policy", path).place, ": ", path, " does not exist"),
+                    "check the path");
       if (std::ranges::find(sources, path, &Source::path) == sources.end()) sources.push_back(*source);
     }
     for (const Source& source : sources) {
@@ -166,7 +174,8 @@ class Loader {
       if (examples == Examples::must_pass) file.require_examples();
     }
     for (const PolicyFile& file : config_.policy_files) {
-      if (file.source.layer == Layer::project) ask_trust(file.source.path, file.source.digest, loosened_by(file.policy));
+      if (file.source.layer == Layer::project)
+        ask_trust(file.source.path, file.source.digest, loosened_by(file.policy));
     }
   }
 
@@ -174,7 +183,8 @@ class Loader {
     for (const PolicyFile& file : config_.policy_files) {
       for (const Rule& rule : file.policy.rules) {
         if (rule.kind != Kind::file_write || rule.decision == Decision::allow) continue;
-        const std::string path = rule.pattern.ends_with("/**") || rule.pattern.ends_with("/*") ? parent_of(rule.pattern) : rule.pattern;
+        const std::string path =
+            rule.pattern.ends_with("/**") || rule.pattern.ends_with("/*") ? parent_of(rule.pattern) : rule.pattern;
         if (path.find_first_of("*?") == std::string::npos) add_unique(config_.profile.restricted, path);
       }
     }
@@ -226,7 +236,8 @@ std::string TrustRequest::digest() const {
 }
 
 bool TrustRequest::answered_by(const Strings& digests) const {
-  return contains(digests, digest()) || std::ranges::all_of(files, [&](const auto& file) { return contains(digests, file.second); });
+  return contains(digests, digest()) ||
+         std::ranges::all_of(files, [&](const auto& file) { return contains(digests, file.second); });
 }
 
 Crossing TrustRequest::crossing(const std::string& workspace) const {
@@ -280,7 +291,8 @@ Configuration load_configuration(const wire::Invocation& invocation, Examples ex
   for (const wire::Override& flag : invocation.overrides) {
     if (flag.key != "cwd") continue;
     folder = expand_path(flag.value, invocation.folder, variable(to_environment(invocation.environment), "HOME"));
-    if (!is_folder(folder)) throw Error(cat(flag.flag, ": the folder ", folder, " does not exist"), "name a folder to start in");
+    if (!is_folder(folder))
+      throw Error(cat(flag.flag, ": the folder ", folder, " does not exist"), "name a folder to start in");
   }
   Configuration config = Loader(invocation, folder).load(examples);
 

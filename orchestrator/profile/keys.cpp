@@ -127,7 +127,8 @@ void assign(const Key& key, Value value, const std::string& place, Layer layer) 
   } catch (const Error& error) {
     throw error.at(place);
   }
-  Setting setting{replace_all(std::string(key.name), "*", value.name), value.text, place, layer, key.shape == Shape::list};
+  Setting setting{replace_all(std::string(key.name), "*", value.name), value.text, place, layer,
+                  key.shape == Shape::list};
   std::erase_if(value.profile.settings, [&](const Setting& old) {
     return old.key == setting.key && (!setting.in_list || (old.value == setting.value && old.key != "command"));
   });
@@ -136,7 +137,8 @@ void assign(const Key& key, Value value, const std::string& place, Layer layer) 
 
 class FileReader {
  public:
-  FileReader(Profile& profile, const Source& source, const Site& site) : profile_(profile), source_(source), site_(site) {}
+  FileReader(Profile& profile, const Source& source, const Site& site)
+      : profile_(profile), source_(source), site_(site) {}
 
   void read_map(const yaml::Node& map, const std::string& prefix, const std::string& name) {
     const Strings names = names_under(prefix);
@@ -193,7 +195,8 @@ class FileReader {
   }
 
   void set(const std::string& key, const std::string& text, const yaml::Node& node, const std::string& name = {}) {
-    assign(*find_key(key), {profile_, site_, text, name, site_.workspace, parent_of(source_.path)}, node.place, source_.layer);
+    assign(*find_key(key), {profile_, site_, text, name, site_.workspace, parent_of(source_.path)}, node.place,
+           source_.layer);
   }
 
   Profile& profile_;

@@ -27,26 +27,35 @@ std::string path_pattern(const std::string& text, Decision decision, const Site&
 
 void read_subject(Rule& rule, const yaml::Node& subject, const Site& site) {
   rule.pattern = join(subject.texts(), " ");
-  if (trim(rule.pattern).empty()) throw Error(cat(subject.place, ": '", subject.key, "' is empty"), "say what the rule matches");
+  if (trim(rule.pattern).empty())
+    throw Error(cat(subject.place, ": '", subject.key, "' is empty"), "say what the rule matches");
   if (rule.kind == Kind::command) {
     rule.command.words = subject.type == yaml::Node::Type::list ? subject.texts() : subject.parse(split_words);
     rule.command.words[0] = base_name(rule.command.words[0]);
     if (is_assignment(rule.command.words[0])) {
-      throw Error(cat(subject.place, ": '", rule.pattern, "' starts with a variable"), "start the pattern with the program");
+      throw Error(cat(subject.place, ": '", rule.pattern, "' starts with a variable"),
+                  "start the pattern with the program");
     }
   } else if (rule.kind == Kind::network) {
-    for (const yaml::Node* item : subject.items()) std::ranges::move(item->parse(parse_hosts), std::back_inserter(rule.hosts));
+    for (const yaml::Node* item : subject.items())
+      std::ranges::move(item->parse(parse_hosts), std::back_inserter(rule.hosts));
   } else {
     rule.pattern = rule.kind == Kind::file_write ? path_pattern(subject.text(), rule.decision, site) : subject.text();
   }
 }
 
 Rule read_rule(const yaml::Node& node, const Source& source, const Site& site) {
-  node.allow_only({"id", "command", "with", "host", "path", "tool", "args", "escalation", "decision", "reason", "match", "not_match"});
-  const auto problem = [&](const char* what, const char* hint) { return Error(cat(node.place, ": the rule ", what), hint); };
+  node.allow_only({"id", "command", "with", "host", "path", "tool", "args", "escalation", "decision", "reason", "match",
+                   "not_match"});
+  const auto problem = [&](const char* what, const char* hint) {
+    return Error(cat(node.place, ": the rule ", what), hint);
+  };
   if (node["decision"].is_empty()) throw problem("has no decision", "add 'decision:' with allow, ask or deny");
-  Rule rule{.id = join(node["id"].texts(), " "), .decision = read_decision(node["decision"]),
-            .reason = join(node["reason"].texts(), " "), .file = source.path, .line = node.line};
+  Rule rule{.id = join(node["id"].texts(), " "),
+            .decision = read_decision(node["decision"]),
+            .reason = join(node["reason"].texts(), " "),
+            .file = source.path,
+            .line = node.line};
   int found = 0;
   for (const auto& [key, kind] : subjects) {
     if (node[key].key.empty()) continue;
@@ -57,8 +66,10 @@ Rule read_rule(const yaml::Node& node, const Source& source, const Site& site) {
   if (found != 1) throw problem("needs exactly one subject", "give one of command, host, path, tool or escalation");
   rule.command.with = node["with"].texts();
   for (const yaml::Node& argument : node["args"].entries()) rule.tool_arguments[argument.key] = argument.texts();
-  if (!rule.command.with.empty() && rule.kind != Kind::command) throw problem("has 'with' but no 'command'", "remove 'with'");
-  if (!rule.tool_arguments.empty() && rule.kind != Kind::tool) throw problem("has 'args' but no 'tool'", "for a command, use 'with'");
+  if (!rule.command.with.empty() && rule.kind != Kind::command)
+    throw problem("has 'with' but no 'command'", "remove 'with'");
+  if (!rule.tool_arguments.empty() && rule.kind != Kind::tool)
+    throw problem("has 'args' but no 'tool'", "for a command, use 'with'");
   return rule;
 }
 
@@ -90,9 +101,10 @@ void run_examples(PolicyFile& file, const Rule& rule, const yaml::Node& node, co
 void PolicyFile::require_examples() const {
   for (const Example& example : examples) {
     if (example.passed) continue;
-    throw Error(cat(example.place, ": the rule '", example.rule, example.should_match ? "' does not match" : "' matches",
-                    " its ", example.should_match ? "match" : "not_match", " example '", example.text, "'"),
-                "correct the rule or the example; 'keepup policy test' runs them all");
+    throw Error(
+        cat(example.place, ": the rule '", example.rule, example.should_match ? "' does not match" : "' matches",
+            " its ", example.should_match ? "match" : "not_match", " example '", example.text, "'"),
+        "correct the rule or the example; 'keepup policy test' runs them all");
   }
 }
 
@@ -108,7 +120,8 @@ PolicyFile read_policy(const Source& source, const Site& site) {
   for (const yaml::Node& entry : root["scripts"].entries()) {
     const auto body = split_script(entry.text());
     if (!body || body->empty()) {
-      throw Error(cat(entry.place, ": the script '", entry.text(), "' cannot be split into commands"), "use plain commands");
+      throw Error(cat(entry.place, ": the script '", entry.text(), "' cannot be split into commands"),
+                  "use plain commands");
     }
     for (const SimpleCommand& command : *body) file.policy.scripts[entry.key].push_back(command.words);
   }

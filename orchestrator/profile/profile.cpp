@@ -15,7 +15,8 @@ ApprovalDial ApprovalDial::parse(const std::string& text) {
   if (word == "never") return {};
   if (word == "on-request") return {{all_kinds.begin(), all_kinds.end()}};
   if (word == "untrusted") {
-    throw Error("the approval value 'untrusted' is retired", "use on-request, with 'defaults: {command: ask}' in policy.yaml");
+    throw Error("the approval value 'untrusted' is retired",
+                "use on-request, with 'defaults: {command: ask}' in policy.yaml");
   }
   if (word == "on-failure") {
     throw Error("the approval value 'on-failure' is retired", "use on-request, or never where nobody can answer");
@@ -32,14 +33,25 @@ ApprovalDial ApprovalDial::parse(const std::string& text) {
 
 std::map<std::string, double> Limits::amounts() const {
   const auto amount = [](std::int64_t value) { return static_cast<double>(value); };
-  return {{"timeout", amount(timeout.count())}, {"idle", amount(idle.count())}, {"memory", amount(memory)}, {"pids", amount(pids)},
-          {"shm", amount(shm)}, {"output", amount(output)}, {"egress", amount(egress)}, {"cpus", cpus}};
+  return {{"timeout", amount(timeout.count())},
+          {"idle", amount(idle.count())},
+          {"memory", amount(memory)},
+          {"pids", amount(pids)},
+          {"shm", amount(shm)},
+          {"output", amount(output)},
+          {"egress", amount(egress)},
+          {"cpus", cpus}};
 }
 
 Json Limits::to_json() const {
   const auto limit = [](auto value) { return value > 0 ? Json(value) : Json(); };
-  return Json::object({{"timeout_ms", limit(timeout.count())}, {"memory", limit(memory)}, {"pids", limit(pids)},
-                       {"cpus", limit(cpus)}, {"shm", limit(shm)}, {"output", limit(output)}, {"egress", limit(egress)}});
+  return Json::object({{"timeout_ms", limit(timeout.count())},
+                       {"memory", limit(memory)},
+                       {"pids", limit(pids)},
+                       {"cpus", limit(cpus)},
+                       {"shm", limit(shm)},
+                       {"output", limit(output)},
+                       {"egress", limit(egress)}});
 }
 
 const Setting& Profile::setting(std::string_view key, std::string_view value) const {

@@ -12,7 +12,9 @@ namespace keepup {
 
 // Both in order of reach.
 enum class Fence { read_only, workspace_write, full_access };
-constexpr std::array<std::string_view, 3> names_of(Fence /*tag*/) { return {"read-only", "workspace-write", "full-access"}; }
+constexpr std::array<std::string_view, 3> names_of(Fence /*tag*/) {
+  return {"read-only", "workspace-write", "full-access"};
+}
 enum class NetworkMode { none, gated, open };
 constexpr std::array<std::string_view, 3> names_of(NetworkMode /*tag*/) { return {"none", "gated", "open"}; }
 
@@ -46,13 +48,13 @@ struct Limits {
 struct Route {
   std::string upstream;
   std::string header = "Authorization";
-  std::string secret;         // the host variable that holds the key
-  std::string base_url_env;   // the variables that the command gets
+  std::string secret;        // the host variable that holds the key
+  std::string base_url_env;  // the variables that the command gets
   std::string key_env;
   std::int64_t max_requests = 0;
   std::int64_t max_tokens = 0;
   double max_budget_usd = 0;
-  double input_price = 0;     // dollars for a million tokens
+  double input_price = 0;  // dollars for a million tokens
   double output_price = 0;
   bool operator==(const Route&) const = default;
 };

@@ -32,7 +32,9 @@ bool is_work_tree(const std::string& folder) {
 }  // namespace
 
 std::string Site::layer_folder(Layer layer) const {
-  return layer == Layer::system ? folders.system : layer == Layer::user ? folders.config : child_of(workspace, ".keepup");
+  return layer == Layer::system ? folders.system
+         : layer == Layer::user ? folders.config
+                                : child_of(workspace, ".keepup");
 }
 
 bool Site::in_workspace(const std::string& path) const {
@@ -44,7 +46,8 @@ bool Site::in_workspace(const std::string& path) const {
 
 Site locate_site(const std::string& folder, Environment environment) {
   const auto real = real_path(folder);
-  if (!real || !is_folder(*real)) throw Error(cat("the folder ", folder, " does not exist"), "name a folder to start in");
+  if (!real || !is_folder(*real))
+    throw Error(cat("the folder ", folder, " does not exist"), "name a folder to start in");
   Site site{.folders = folders_of(environment), .folder = *real, .workspace = *real};
   site.environment = std::move(environment);
   for (std::string above = *real; above != "/"; above = parent_of(above)) {
@@ -65,7 +68,8 @@ std::optional<Source> read_source(const std::string& path, Layer layer, const Si
     return std::nullopt;
   }
   // A workspace that holds a whole layer is refused, or is under full-access; either way the layer is the user's own.
-  const bool own = (layer == Layer::user || layer == Layer::system) && is_within(site.layer_folder(layer), site.workspace);
+  const bool own =
+      (layer == Layer::user || layer == Layer::system) && is_within(site.layer_folder(layer), site.workspace);
   return parse_source(path, !own && site.in_workspace(path) ? Layer::project : layer, *bytes);
 }
 

@@ -11,7 +11,9 @@
 namespace keepup {
 
 enum class Layer { built_in, system, user, project, flag };
-constexpr std::array<std::string_view, 5> names_of(Layer /*tag*/) { return {"built-in", "system", "user", "project", "flag"}; }
+constexpr std::array<std::string_view, 5> names_of(Layer /*tag*/) {
+  return {"built-in", "system", "user", "project", "flag"};
+}
 
 // Who is asking, and from where.
 struct Site {

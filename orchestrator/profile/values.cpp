@@ -39,21 +39,24 @@ std::string variable_pattern(const std::string& text) {
 
 std::string hide_pattern(const std::string& path) {
   if (has_text(path, "**")) {
-    throw Error(cat("'", path, "' would search every folder at each start"), "name the folder, or use one * for each level");
+    throw Error(cat("'", path, "' would search every folder at each start"),
+                "name the folder, or use one * for each level");
   }
   return path;
 }
 
 std::string image_reference(const std::string& text) {
   if (!only_has(text, "._-:/@") || has_text(text, "..") || has_text(text, "//") || !only_has(text.substr(0, 1), "")) {
-    throw Error(cat("'", text, "' is not an image reference"), "write it like debian:12 or registry.example.com/team/app:1.0");
+    throw Error(cat("'", text, "' is not an image reference"),
+                "write it like debian:12 or registry.example.com/team/app:1.0");
   }
   return text;
 }
 
 std::string ip_address(const std::string& text) {
   std::string address = text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
-  if (!classify_address(address)) throw Error(cat("'", text, "' is not an IP address"), "write it like 127.0.0.1 or ::1");
+  if (!classify_address(address))
+    throw Error(cat("'", text, "' is not an IP address"), "write it like 127.0.0.1 or ::1");
   return address;
 }
 
@@ -66,7 +69,8 @@ std::pair<std::string, std::string> host_and_address(const std::string& text) {
 std::string base_url(const std::string& text) {
   const std::size_t start = text.find("://") + 3;
   if ((!text.starts_with("https://") && !text.starts_with("http://")) || !only_has(text, "._-:/~%")) {
-    throw Error(cat("'", text, "' is not a base URL"), "write it like https://api.example.com/v1, with no user or query");
+    throw Error(cat("'", text, "' is not a base URL"),
+                "write it like https://api.example.com/v1, with no user or query");
   }
   parse_endpoint(text.substr(start, text.find('/', start) - start));
   return text.substr(0, text.find_last_not_of('/') + 1);

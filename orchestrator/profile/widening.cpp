@@ -37,7 +37,8 @@ Strings added_reach(const Profile& base, const Profile& profile) {
   add_extra(targets, "env:", base.inherited_variables, profile.inherited_variables);
   add_extra(targets, "route:", base.routes, profile.routes);
   if (profile.dockerfile.empty() && profile.image != base.image) targets.push_back(cat("image:", profile.image));
-  if (!profile.dockerfile.empty() && profile.dockerfile != base.dockerfile) targets.push_back(cat("build:", profile.dockerfile));
+  if (!profile.dockerfile.empty() && profile.dockerfile != base.dockerfile)
+    targets.push_back(cat("build:", profile.dockerfile));
   return targets;
 }
 
@@ -50,10 +51,12 @@ Strings widenings(const Profile& base, const Profile& profile) {
   if (profile.network != NetworkMode::none) add_extra(targets, "undeny-host:", profile.denied_hosts, base.denied_hosts);
   for (const std::string& key : exceeded_limits(base.limits, profile.limits)) targets.push_back(cat("limit:", key));
   for (const auto& entry : profile.variables) {
-    if (redirects_programs(entry.first) && !contains(base.variables, entry)) targets.push_back(cat("set:", entry.first));
+    if (redirects_programs(entry.first) && !contains(base.variables, entry))
+      targets.push_back(cat("set:", entry.first));
   }
   if (profile.caches && !base.caches) targets.emplace_back("caches");
-  if (profile.watch_writes && !base.watch_writes && profile.fence != Fence::read_only) targets.emplace_back("watch-writes");
+  if (profile.watch_writes && !base.watch_writes && profile.fence != Fence::read_only)
+    targets.emplace_back("watch-writes");
   return targets;
 }
 

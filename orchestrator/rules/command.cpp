@@ -13,8 +13,8 @@ constexpr int max_layers = 16;
 // The options that come between a program and what matters.
 struct Preamble {
   Strings with_value;
-  Strings risky;      // these can change what runs
-  int operands = 0;   // words after the options that are not yet the command
+  Strings risky;     // these can change what runs
+  int operands = 0;  // words after the options that are not yet the command
 };
 
 const std::map<std::string, Preamble>& wrappers() {
@@ -33,9 +33,12 @@ const std::map<std::string, Preamble>& wrappers() {
 }
 
 const std::map<std::string, Preamble>& global_options() {
-  static const Preamble node{{"-C", "--prefix", "-w", "--workspace", "--registry", "--cwd", "--dir", "--filter", "--loglevel"}};
+  static const Preamble node{
+      {"-C", "--prefix", "-w", "--workspace", "--registry", "--cwd", "--dir", "--filter", "--loglevel"}};
   static const std::map<std::string, Preamble> table{
-      {"git", {{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}, {"-c", "--config-env", "--exec-path"}}},
+      {"git",
+       {{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"},
+        {"-c", "--config-env", "--exec-path"}}},
       {"npm", node},
       {"pnpm", node},
       {"yarn", node},
@@ -162,8 +165,10 @@ std::vector<SimpleCommand> commands_of(const Strings& argv) {
 }
 
 bool CommandPattern::matches(const Strings& reading) const {
-  if (reading.size() < words.size() || !std::equal(words.begin(), words.end(), reading.begin(), glob_match)) return false;
-  return with.empty() || std::find_first_of(with.begin(), with.end(), reading.begin() + 1, reading.end(), has_option) != with.end();
+  if (reading.size() < words.size() || !std::equal(words.begin(), words.end(), reading.begin(), glob_match))
+    return false;
+  return with.empty() ||
+         std::find_first_of(with.begin(), with.end(), reading.begin() + 1, reading.end(), has_option) != with.end();
 }
 
 }  // namespace keepup

@@ -12,7 +12,11 @@ Strings kind_keys() {
 }
 
 Crossing network_crossing(const Endpoint& endpoint) {
-  return {.kind = Kind::network, .target = endpoint.text(), .tool = "connect", .args = {endpoint.text()}, .endpoint = endpoint};
+  return {.kind = Kind::network,
+          .target = endpoint.text(),
+          .tool = "connect",
+          .args = {endpoint.text()},
+          .endpoint = endpoint};
 }
 
 Crossing write_crossing(const std::string& path) {

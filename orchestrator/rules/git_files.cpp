@@ -113,21 +113,37 @@ bool is_plain_remote(const std::string& url) {
 bool is_harmless(const GitSetting& setting) {
   constexpr std::array addresses{"remote.*.url",        "remote.*.pushurl",   "branch.*.remote",
                                  "branch.*.pushremote", "remote.pushdefault", "submodule.*.url"};
-  constexpr std::array plain{"branch.*.merge",  "branch.*.rebase", "branch.*.description", "remote.*.fetch",
-                             "remote.*.tagopt", "remote.*.prune",  "submodule.*.active",   "user.name",
-                             "user.email",      "pull.rebase",     "pull.ff",              "push.autosetupremote",
-                             "fetch.prune",     "core.autocrlf",   "core.filemode",        "core.ignorecase",
-                             "advice.*",        "color.*",         "gc.auto",              "init.defaultbranch"};
+  constexpr std::array plain{"branch.*.merge",
+                             "branch.*.rebase",
+                             "branch.*.description",
+                             "remote.*.fetch",
+                             "remote.*.tagopt",
+                             "remote.*.prune",
+                             "submodule.*.active",
+                             "user.name",
+                             "user.email",
+                             "pull.rebase",
+                             "pull.ff",
+                             "push.autosetupremote",
+                             "fetch.prune",
+                             "core.autocrlf",
+                             "core.filemode",
+                             "core.ignorecase",
+                             "advice.*",
+                             "color.*",
+                             "gc.auto",
+                             "init.defaultbranch"};
   return matches_any(addresses, setting.key) ? is_plain_remote(setting.value) : matches_any(plain, setting.key);
 }
 
 }  // namespace
 
 bool is_ordinary_git_file(std::string_view path) {
-  constexpr std::array folders{"refs", "logs", "rebase-merge", "rebase-apply", "sequencer", "rr-cache", "objects", "lfs/objects", "lfs/tmp"};
-  constexpr std::array files{"index*",   "HEAD",         "*_HEAD",  "MERGE_*",  "AUTO_MERGE",    "*_MSG",
-                             "*_EDITMSG", "packed-refs*", "gc.*",    "BISECT_*", "sharedindex*", "next-index-*",
-                             "shallow",  "REBASE_*",     "info"};
+  constexpr std::array folders{"refs",     "logs",    "rebase-merge", "rebase-apply", "sequencer",
+                               "rr-cache", "objects", "lfs/objects",  "lfs/tmp"};
+  constexpr std::array files{"index*",       "HEAD",         "*_HEAD",       "MERGE_*",  "AUTO_MERGE",
+                             "*_MSG",        "*_EDITMSG",    "packed-refs*", "gc.*",     "BISECT_*",
+                             "sharedindex*", "next-index-*", "shallow",      "REBASE_*", "info"};
   if (path.ends_with(".lock")) path.remove_suffix(5);
   if (is_within(path, "objects/info") && has_text(path, "alternates")) return false;
   if (!contains(path, '/') && matches_any(files, path)) return true;
@@ -168,7 +184,8 @@ Strings risky_git_changes(std::string_view before, std::string_view after) {
 }
 
 bool is_valid_git_head(std::string_view content) {
-  return content.starts_with("ref: refs/") || (content.size() >= 40 && content.find_first_not_of("0123456789abcdef") >= 40);
+  return content.starts_with("ref: refs/") ||
+         (content.size() >= 40 && content.find_first_not_of("0123456789abcdef") >= 40);
 }
 
 }  // namespace keepup

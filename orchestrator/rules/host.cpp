@@ -57,7 +57,8 @@ AddressClass classify_v4(std::uint32_t address) {
                                                                       {0xc0000000, 24},
                                                                       {0xc0a80000, 16},
                                                                       {0xc6120000, 15}}};
-  const bool inside = std::ranges::any_of(ranges, [&](auto range) { return in_range(address, range.first, range.second); });
+  const bool inside =
+      std::ranges::any_of(ranges, [&](auto range) { return in_range(address, range.first, range.second); });
   return inside ? AddressClass::private_range : AddressClass::global;
 }
 

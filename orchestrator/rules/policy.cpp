@@ -72,10 +72,12 @@ bool restricts(const Rule& rule) { return rule.kind == Kind::command && rule.dec
 const Rule* mentioned_restriction(const Policy& policy, const Strings& words) {
   std::string text = join(words, " ");
   std::erase_if(text, [](char c) { return c == '\\' || c == '\'' || c == '"'; });
-  std::ranges::replace_if(text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '.' && c != '+'; }, ' ');
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '.' && c != '+'; }, ' ');
   const std::string padded = cat(' ', text, ' ');
   for (const Rule& rule : policy.rules) {
-    if (restricts(rule) && glob_match(cat("* ", replace_all(rule.command.words[0], "-", " "), " *"), padded)) return &rule;
+    if (restricts(rule) && glob_match(cat("* ", replace_all(rule.command.words[0], "-", " "), " *"), padded))
+      return &rule;
   }
   return nullptr;
 }
@@ -97,7 +99,8 @@ Judgement Policy::judge(const Crossing& crossing) const {
     result.reason = result.rule->reason.empty() ? cat("matches '", result.rule->pattern, "'") : result.rule->reason;
     return result;
   }
-  if (const auto fallback = defaults.find(crossing.kind); fallback != defaults.end()) result.decision = fallback->second;
+  if (const auto fallback = defaults.find(crossing.kind); fallback != defaults.end())
+    result.decision = fallback->second;
   result.reason = cat("no rule matches, and the default for ", key_of(crossing.kind), " is ", name_of(result.decision));
   if (crossing.command.unparsed && result.decision == Decision::allow) {
     if (const Rule* rule = mentioned_restriction(*this, crossing.command.words)) {

@@ -30,14 +30,18 @@ bool exempts(std::string entry, const Endpoint& endpoint) {
 }  // namespace
 
 std::string proxy_for(const Endpoint& endpoint, bool plain_http, const Environment& environment) {
-  for (const std::string& entry : split(replace_all(lower(either_case(environment, "no_proxy", "NO_PROXY")), " ", ","), ',')) {
+  for (const std::string& entry :
+       split(replace_all(lower(either_case(environment, "no_proxy", "NO_PROXY")), " ", ","), ',')) {
     if (exempts(entry, endpoint)) return {};
   }
   const std::string http = either_case(environment, "http_proxy", "HTTP_PROXY");
   const std::string https = either_case(environment, "https_proxy", "HTTPS_PROXY");
   // On any other port the protocol is unknown, and either proxy is better than going round both.
   const bool usual_port = endpoint.port == 80 || endpoint.port == 443;
-  for (const std::string& proxy : {plain_http ? http : https, either_case(environment, "all_proxy", "ALL_PROXY"), usual_port ? "" : plain_http ? https : http}) {
+  for (const std::string& proxy : {plain_http ? http : https, either_case(environment, "all_proxy", "ALL_PROXY"),
+                                   usual_port   ? ""
+                                   : plain_http ? https
+                                                : http}) {
     if (!proxy.empty()) return proxy;
   }
   return {};

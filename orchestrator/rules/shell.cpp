@@ -14,7 +14,8 @@ struct Unparsable {};
 
 class Splitter {
  public:
-  Splitter(std::string_view text, std::vector<SimpleCommand>& found, int depth) : text_(text), found_(found), depth_(depth) {
+  Splitter(std::string_view text, std::vector<SimpleCommand>& found, int depth)
+      : text_(text), found_(found), depth_(depth) {
     if (depth > max_nesting) throw Unparsable{};
   }
 
@@ -105,7 +106,8 @@ class Splitter {
     const bool here_string = take("<<<");
     const bool here_document = !here_string && take("<<");
     const bool strip_tabs = here_document && take("-");
-    if (!here_string && !here_document && !take(">>") && !take(">&") && !take("<&") && !take(">|") && !take("<>")) ++at_;
+    if (!here_string && !here_document && !take(">>") && !take(">&") && !take("<&") && !take(">|") && !take("<>"))
+      ++at_;
     while (peek() == ' ' || peek() == '\t') ++at_;
     if (take("<(") || take(">(")) return nested_commands();
     Word target = word();
@@ -198,7 +200,9 @@ class Splitter {
 
 }  // namespace
 
-bool is_assignment(std::string_view word) { return contains(word, '=') && is_variable_name(word.substr(0, word.find('='))); }
+bool is_assignment(std::string_view word) {
+  return contains(word, '=') && is_variable_name(word.substr(0, word.find('=')));
+}
 
 std::optional<std::vector<SimpleCommand>> split_script(std::string_view script) {
   std::vector<SimpleCommand> found;

@@ -23,10 +23,12 @@ std::size_t number(std::string_view bytes) {
 }
 
 // A field preceded by its length in `width` bytes.
-std::string_view take_sized(std::string_view& bytes, std::size_t width) { return take(bytes, number(take(bytes, width))); }
+std::string_view take_sized(std::string_view& bytes, std::size_t width) {
+  return take(bytes, number(take(bytes, width)));
+}
 
 std::string server_name_in(std::string_view hello) {
-  take(hello, 2 + 32);  // version and random
+  take(hello, 2 + 32);   // version and random
   take_sized(hello, 1);  // session
   take_sized(hello, 2);  // cipher suites
   take_sized(hello, 1);  // compression
@@ -53,7 +55,8 @@ TlsHello read_tls_hello(std::string_view bytes) {
   std::string message;
   try {
     while (message.size() < 4 || message.size() < 4 + number(message.substr(1, 3))) {
-      if (bytes.size() < record_header || bytes.size() < record_header + number(bytes.substr(3, 2))) return {State::incomplete};
+      if (bytes.size() < record_header || bytes.size() < record_header + number(bytes.substr(3, 2)))
+        return {State::incomplete};
       if (!take(bytes, 3).starts_with(handshake_record)) throw Malformed{};
       message += take_sized(bytes, 2);
       if (!message.starts_with('\x01') || message.size() > largest_hello) throw Malformed{};

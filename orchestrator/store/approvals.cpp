@@ -12,13 +12,22 @@ std::int64_t oldest_pending() { return now_ms() - pending_lifetime.count(); }
 
 std::vector<Approval> select(Database& database, const std::string& condition, const std::vector<SqlValue>& values) {
   std::vector<Approval> found;
-  database.query(cat("SELECT number, short_id, project, crossing, status, asked, details, grant_number FROM approvals WHERE ", condition, " ORDER BY number"),
-                 values, [&](const Row& row) {
-                   Approval approval{row.integer(0), row.text(1), row.text(2), row.text(3), parse_name<ApprovalStatus>(row.text(4), "status"),
-                                     row.integer(5), Json::parse_or_null(row.text(6)), row.integer(7)};
-                   if (approval.status == ApprovalStatus::pending && approval.asked_ms < oldest_pending()) approval.status = ApprovalStatus::expired;
-                   found.push_back(std::move(approval));
-                 });
+  database.query(
+      cat("SELECT number, short_id, project, crossing, status, asked, details, grant_number FROM approvals WHERE ",
+          condition, " ORDER BY number"),
+      values, [&](const Row& row) {
+        Approval approval{row.integer(0),
+                          row.text(1),
+                          row.text(2),
+                          row.text(3),
+                          parse_name<ApprovalStatus>(row.text(4), "status"),
+                          row.integer(5),
+                          Json::parse_or_null(row.text(6)),
+                          row.integer(7)};
+        if (approval.status == ApprovalStatus::pending && approval.asked_ms < oldest_pending())
+          approval.status = ApprovalStatus::expired;
+        found.push_back(std::move(approval));
+      });
   return found;
 }
 
@@ -34,12 +43,14 @@ Grant grant_for(const Approval& approval, const Resolution& resolution, const st
               .mount = approval.details["mount"].text()};
   if (resolution.whole_folder && grant.mount.empty()) {
     const std::string& folder = approval.details["folder"].text();
-    if (folder.empty()) throw Error(cat(approval.short_id, " offers no folder"), "only a write can be answered for its folder");
+    if (folder.empty())
+      throw Error(cat(approval.short_id, " offers no folder"), "only a write can be answered for its folder");
     grant.crossing = cat("keepup:fileWrite:", folder, '/');
   }
   // When the sandbox that asked is gone, or needs a new mount, "this run" is the next one to use the grant.
   const std::string& sandbox = approval.details["sandbox"]["id"].text();
-  if (grant.scope == Scope::run && grant.mount.empty() && is_live_sandbox(state_folder, sandbox)) grant.sandbox = sandbox;
+  if (grant.scope == Scope::run && grant.mount.empty() && is_live_sandbox(state_folder, sandbox))
+    grant.sandbox = sandbox;
   return grant;
 }
 
@@ -50,18 +61,23 @@ Json Approval::to_json() const {
   return out.merge(details).set("project", project).set("time", format_time(asked_ms));
 }
 
-std::optional<Approval> request_approval(Database& database, const std::string& project, const std::string& crossing, const Json& details) {
+std::optional<Approval> request_approval(Database& database, const std::string& project, const std::string& crossing,
+                                         const Json& details) {
   const std::string short_id = short_id_of(project, crossing);
   std::optional<Approval> approval;
   database.transaction(Database::Commit::buffered, [&] {
-    database.execute("UPDATE approvals SET status = 'expired' WHERE status = 'pending' AND asked < ?", {oldest_pending()});
-    if (database.integer("SELECT count(*) FROM approvals WHERE status = 'pending' AND project = ? AND short_id != ?", {project, short_id}) >= most_pending_in_project) {
+    database.execute("UPDATE approvals SET status = 'expired' WHERE status = 'pending' AND asked < ?",
+                     {oldest_pending()});
+    if (database.integer("SELECT count(*) FROM approvals WHERE status = 'pending' AND project = ? AND short_id != ?",
+                         {project, short_id}) >= most_pending_in_project) {
       return;
     }
-    approval = approval_by_number(database, database.integer(
-        "INSERT INTO approvals (short_id, project, crossing, status, asked, details) VALUES (?, ?, ?, 'pending', ?, ?) "
-        "ON CONFLICT (short_id) WHERE status = 'pending' DO UPDATE SET asked = excluded.asked, details = excluded.details RETURNING number",
-        {short_id, project, crossing, now_ms(), details.dump()}));
+    approval = approval_by_number(
+        database, database.integer("INSERT INTO approvals (short_id, project, crossing, status, asked, details) VALUES "
+                                   "(?, ?, ?, 'pending', ?, ?) "
+                                   "ON CONFLICT (short_id) WHERE status = 'pending' DO UPDATE SET asked = "
+                                   "excluded.asked, details = excluded.details RETURNING number",
+                                   {short_id, project, crossing, now_ms(), details.dump()}));
   });
   return approval;
 }
@@ -72,14 +88,16 @@ std::optional<Approval> approval_by_number(Database& database, std::int64_t numb
 }
 
 std::vector<Approval> list_approvals(Database& database, bool with_answered) {
-  return with_answered ? select(database, "1", {}) : select(database, "status = 'pending' AND asked >= ?", {oldest_pending()});
+  return with_answered ? select(database, "1", {})
+                       : select(database, "status = 'pending' AND asked >= ?", {oldest_pending()});
 }
 
 Approval find_pending(Database& database, const std::string& reference, const std::string& project) {
   const std::vector<Approval> pending = select_by_reference(list_approvals(database, false), reference, project);
   if (!pending.empty()) return pending.front();
   const std::vector<Approval> ended = select_by_reference(list_approvals(database, true), reference, project);
-  if (ended.empty()) throw Error(cat("no request matches '", reference, "'"), "'keepup approvals list' shows those that are pending");
+  if (ended.empty())
+    throw Error(cat("no request matches '", reference, "'"), "'keepup approvals list' shows those that are pending");
   throw Error(cat("the request ", ended.back().short_id, " is already ", name_of(ended.back().status)),
               "to change a saved answer, use 'keepup approvals revoke' and run the command again");
 }
@@ -90,10 +108,15 @@ bool resolve_approval(Database& database, const Approval& approval, const Resolu
   database.transaction(Database::Commit::on_disk, [&] {
     first = database.integer("SELECT status = 'pending' FROM approvals WHERE number = ?", {approval.number}) != 0;
     if (!first) return;
-    close_approval(database, approval.number, grant.allow ? ApprovalStatus::approved : ApprovalStatus::denied, save_grant(database, grant));
+    close_approval(database, approval.number, grant.allow ? ApprovalStatus::approved : ApprovalStatus::denied,
+                   save_grant(database, grant));
     append_record(database, approval.details["run"].text(), "answer",
-                  Json::object({{"id", grant.crossing}, {"answer", grant.allow ? "allow" : "deny"}, {"scope", name_of(grant.scope)},
-                                {"answered_by", grant.granted_by}, {"reason", Json::or_null(grant.reason)}, {"project", grant.project}}));
+                  Json::object({{"id", grant.crossing},
+                                {"answer", grant.allow ? "allow" : "deny"},
+                                {"scope", name_of(grant.scope)},
+                                {"answered_by", grant.granted_by},
+                                {"reason", Json::or_null(grant.reason)},
+                                {"project", grant.project}}));
   });
   return first;
 }

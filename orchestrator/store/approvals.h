@@ -7,7 +7,9 @@
 namespace keepup {
 
 enum class ApprovalStatus { pending, approved, denied, expired };
-constexpr std::array<std::string_view, 4> names_of(ApprovalStatus /*tag*/) { return {"pending", "approved", "denied", "expired"}; }
+constexpr std::array<std::string_view, 4> names_of(ApprovalStatus /*tag*/) {
+  return {"pending", "approved", "denied", "expired"};
+}
 
 constexpr std::int64_t most_pending_in_project = 100;
 constexpr Duration pending_lifetime = std::chrono::hours(24 * 7);
@@ -38,7 +40,8 @@ struct Resolution {
 };
 
 // Merges with an identical pending request. Nothing when the project has too many.
-std::optional<Approval> request_approval(Database& database, const std::string& project, const std::string& crossing, const Json& details);
+std::optional<Approval> request_approval(Database& database, const std::string& project, const std::string& crossing,
+                                         const Json& details);
 std::optional<Approval> approval_by_number(Database& database, std::int64_t number);
 std::vector<Approval> list_approvals(Database& database, bool with_answered);
 // The one pending request that `reference` names. Throws when it is unknown, ambiguous or already answered.

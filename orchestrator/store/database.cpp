@@ -71,13 +71,15 @@ void Database::close() {
 }
 
 void Database::fail() const {
-  throw Error(cat(path_, ": ", sqlite3_errmsg(handle_)), "check that the folder is writable, its disk has room, and the file is keepup's own");
+  throw Error(cat(path_, ": ", sqlite3_errmsg(handle_)),
+              "check that the folder is writable, its disk has room, and the file is keepup's own");
 }
 
 void Database::prepare_schema() {
   const auto version = static_cast<std::size_t>(integer("PRAGMA user_version"));
   if (version > migrations.size()) {
-    throw Error(cat(path_, " has format ", version, ", which is newer than this keepup"), "upgrade keepup; the file is unchanged");
+    throw Error(cat(path_, " has format ", version, ", which is newer than this keepup"),
+                "upgrade keepup; the file is unchanged");
   }
   if (version == migrations.size()) return;
   execute("PRAGMA journal_mode = WAL");
@@ -89,7 +91,8 @@ void Database::prepare_schema() {
   });
 }
 
-void Database::query(const std::string& sql, const std::vector<SqlValue>& values, const std::function<void(const Row&)>& each) {
+void Database::query(const std::string& sql, const std::vector<SqlValue>& values,
+                     const std::function<void(const Row&)>& each) {
   const std::lock_guard lock(mutex_);
   sqlite3_stmt*& statement = statements_[sql];
   if (statement == nullptr && sqlite3_prepare_v2(handle_, sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) fail();

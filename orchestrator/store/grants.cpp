@@ -14,8 +14,10 @@ constexpr const char* usable = "state = 'live' AND uses != 0 AND (expires = 0 OR
 
 std::vector<Grant> select(Database& database, const std::string& condition, const std::vector<SqlValue>& values) {
   std::vector<Grant> grants;
-  database.query(cat("SELECT number, short_id, project, crossing, allow, scope, granted_by, reason, created, expires, uses, mount, "
-                     "sandbox FROM grants WHERE ", condition),
+  database.query(cat("SELECT number, short_id, project, crossing, allow, scope, granted_by, reason, created, expires, "
+                     "uses, mount, "
+                     "sandbox FROM grants WHERE ",
+                     condition),
                  values, [&](const Row& row) {
                    grants.push_back({row.integer(0), row.text(1), row.text(2), row.text(3), row.integer(4) != 0,
                                      parse_name<Scope>(row.text(5), "scope"), row.text(6), row.text(7), row.integer(8),
@@ -24,7 +26,8 @@ std::vector<Grant> select(Database& database, const std::string& condition, cons
   return grants;
 }
 
-std::vector<Grant> select_for(Database& database, const Holder& holder, const char* condition, const std::string& value) {
+std::vector<Grant> select_for(Database& database, const Holder& holder, const char* condition,
+                              const std::string& value) {
   return select(database, cat(usable, " AND project = ? AND sandbox IN ('', ?) AND run IN ('', ?) AND ", condition),
                 {now_ms(), holder.project, holder.sandbox, holder.run, value});
 }
@@ -34,11 +37,19 @@ std::vector<Grant> select_for(Database& database, const Holder& holder, const ch
 Json Grant::to_json() const {
   const std::size_t kind_start = crossing.find(':') + 1;
   const std::size_t kind_end = crossing.find(':', kind_start);
-  return Json::object({{"id", crossing}, {"short_id", short_id}, {"kind", crossing.substr(kind_start, kind_end - kind_start)},
-                       {"target", crossing.substr(kind_end + 1)}, {"decision", allow ? "allow" : "deny"}, {"scope", name_of(scope)},
-                       {"project", project}, {"granted_by", granted_by}, {"reason", Json::or_null(reason)},
-                       {"created", format_time(created_ms)}, {"expires", expires_ms != 0 ? Json(format_time(expires_ms)) : Json()},
-                       {"uses", uses != unlimited_uses ? Json(uses) : Json()}, {"mount", Json::or_null(mount)}});
+  return Json::object({{"id", crossing},
+                       {"short_id", short_id},
+                       {"kind", crossing.substr(kind_start, kind_end - kind_start)},
+                       {"target", crossing.substr(kind_end + 1)},
+                       {"decision", allow ? "allow" : "deny"},
+                       {"scope", name_of(scope)},
+                       {"project", project},
+                       {"granted_by", granted_by},
+                       {"reason", Json::or_null(reason)},
+                       {"created", format_time(created_ms)},
+                       {"expires", expires_ms != 0 ? Json(format_time(expires_ms)) : Json()},
+                       {"uses", uses != unlimited_uses ? Json(uses) : Json()},
+                       {"mount", Json::or_null(mount)}});
 }
 
 std::string short_id_of(const std::string& project, const std::string& crossing) {
@@ -47,10 +58,12 @@ std::string short_id_of(const std::string& project, const std::string& crossing)
 
 std::int64_t save_grant(Database& database, const Grant& grant) {
   return database.integer(
-      "INSERT INTO grants (short_id, project, crossing, allow, scope, granted_by, reason, created, expires, uses, mount, sandbox) "
+      "INSERT INTO grants (short_id, project, crossing, allow, scope, granted_by, reason, created, expires, uses, "
+      "mount, sandbox) "
       "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING number",
-      {short_id_of(grant.project, grant.crossing), grant.project, grant.crossing, std::int64_t{grant.allow ? 1 : 0}, name_of(grant.scope),
-       grant.granted_by, grant.reason, now_ms(), grant.expires_ms, grant.uses, grant.mount, grant.sandbox});
+      {short_id_of(grant.project, grant.crossing), grant.project, grant.crossing, std::int64_t{grant.allow ? 1 : 0},
+       name_of(grant.scope), grant.granted_by, grant.reason, now_ms(), grant.expires_ms, grant.uses, grant.mount,
+       grant.sandbox});
 }
 
 std::optional<Grant> grant_by_number(Database& database, std::int64_t number) {
@@ -68,7 +81,9 @@ std::optional<Grant> find_grant(Database& database, const Holder& holder, const 
   return best;
 }
 
-std::vector<Grant> mount_grants(Database& database, const Holder& holder) { return select_for(database, holder, "allow AND mount != ?", ""); }
+std::vector<Grant> mount_grants(Database& database, const Holder& holder) {
+  return select_for(database, holder, "allow AND mount != ?", "");
+}
 
 void use_grant(Database& database, const Grant& grant, const Holder& holder) {
   if (grant.uses > 0) database.execute("UPDATE grants SET uses = max(uses - 1, 0) WHERE number = ?", {grant.number});
@@ -78,34 +93,44 @@ void use_grant(Database& database, const Grant& grant, const Holder& holder) {
 }
 
 void return_grant(Database& database, const Grant& grant) {
-  database.execute("UPDATE grants SET sandbox = ?, run = '', uses = iif(uses < 0, uses, uses + 1) WHERE number = ?", {grant.sandbox, grant.number});
+  database.execute("UPDATE grants SET sandbox = ?, run = '', uses = iif(uses < 0, uses, uses + 1) WHERE number = ?",
+                   {grant.sandbox, grant.number});
 }
 
 void end_grants(Database& database, const Holder& holder, bool sandbox_ended) {
-  database.execute("UPDATE grants SET state = 'spent' WHERE state = 'live' AND project = ? AND (run = ? OR sandbox = ?)",
-                   {holder.project, holder.run, sandbox_ended ? holder.sandbox : "-"});
+  database.execute(
+      "UPDATE grants SET state = 'spent' WHERE state = 'live' AND project = ? AND (run = ? OR sandbox = ?)",
+      {holder.project, holder.run, sandbox_ended ? holder.sandbox : "-"});
 }
 
 bool grant_stands(Database& database, std::int64_t number) {
-  return database.integer("SELECT 1 FROM grants WHERE number = ? AND state != 'revoked' AND (expires = 0 OR expires > ?)", {number, now_ms()}) != 0;
+  return database.integer(
+             "SELECT 1 FROM grants WHERE number = ? AND state != 'revoked' AND (expires = 0 OR expires > ?)",
+             {number, now_ms()}) != 0;
 }
 
 std::vector<Grant> list_grants(Database& database) {
   std::vector<Grant> grants = select(database, cat(usable, " ORDER BY number"), {now_ms()});
   // A daemon that was killed could not end the grants that its sandboxes held.
-  std::erase_if(grants, [&](const Grant& grant) { return !grant.sandbox.empty() && !is_live_sandbox(database.state_folder(), grant.sandbox); });
+  std::erase_if(grants, [&](const Grant& grant) {
+    return !grant.sandbox.empty() && !is_live_sandbox(database.state_folder(), grant.sandbox);
+  });
   return grants;
 }
 
-std::vector<Grant> revoke_grants(Database& database, const std::string& reference, const std::string& project, const std::string& user) {
+std::vector<Grant> revoke_grants(Database& database, const std::string& reference, const std::string& project,
+                                 const std::string& user) {
   std::vector<Grant> revoked;
   database.transaction(Database::Commit::on_disk, [&] {
     // One whose uses have run out may still be carrying a connection.
-    revoked = select_by_reference(select(database, "state = 'live' AND (expires = 0 OR expires > ?)", {now_ms()}), reference, project);
-    if (revoked.empty()) throw Error(cat("no live grant matches '", reference, "'"), "'keepup approvals grants' lists them");
+    revoked = select_by_reference(select(database, "state = 'live' AND (expires = 0 OR expires > ?)", {now_ms()}),
+                                  reference, project);
+    if (revoked.empty())
+      throw Error(cat("no live grant matches '", reference, "'"), "'keepup approvals grants' lists them");
     for (const Grant& grant : revoked) {
       database.execute("UPDATE grants SET state = 'revoked' WHERE number = ?", {grant.number});
-      append_record(database, "", "revoke", Json::object({{"id", grant.crossing}, {"project", grant.project}, {"user", user}}));
+      append_record(database, "", "revoke",
+                    Json::object({{"id", grant.crossing}, {"project", grant.project}, {"user", user}}));
     }
   });
   return revoked;

@@ -59,6 +59,7 @@ bool grant_stands(Database& database, std::int64_t number);
 
 std::vector<Grant> list_grants(Database& database);
 // Revokes and logs. `reference` is as for approvals. Throws when it names no live grant, or several crossings.
-std::vector<Grant> revoke_grants(Database& database, const std::string& reference, const std::string& project, const std::string& user);
+std::vector<Grant> revoke_grants(Database& database, const std::string& reference, const std::string& project,
+                                 const std::string& user);
 
 }  // namespace keepup

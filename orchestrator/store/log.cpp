@@ -24,22 +24,27 @@ Json sandbox_of(Database& database, const std::string& run) {
 
 }  // namespace
 
-void append_record(Database& database, const std::string& run, const std::string& event, const Json& body, Database::Commit commit) {
+void append_record(Database& database, const std::string& run, const std::string& event, const Json& body,
+                   Database::Commit commit) {
   const std::string text = body.dump();
   database.transaction(commit, [&] {
     std::string previous;
-    database.query("SELECT hash FROM log ORDER BY seq DESC LIMIT 1", {}, [&](const Row& row) { previous = row.text(0); });
+    database.query("SELECT hash FROM log ORDER BY seq DESC LIMIT 1", {},
+                   [&](const Row& row) { previous = row.text(0); });
     // Numbers are never reused, so records cut from the end leave a gap that the next one shows.
     const std::int64_t seq = database.integer("SELECT seq FROM sqlite_sequence WHERE name = 'log'") + 1;
     const std::int64_t time = now_ms();
-    database.execute("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", {seq, time, run, event, text, chain_hash(previous, seq, time, run, event, text)});
+    database.execute("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)",
+                     {seq, time, run, event, text, chain_hash(previous, seq, time, run, event, text)});
   });
 }
 
 void read_records(Database& database, const LogFilter& filter, const std::function<void(const Json&)>& each) {
   std::string sql = "SELECT seq, time, run, event, hash, body FROM log WHERE time BETWEEN ? AND ?";
-  std::vector<SqlValue> values{filter.since_ms, filter.until_ms != 0 ? filter.until_ms : std::numeric_limits<std::int64_t>::max()};
-  for (const auto& [column, wanted] : {std::pair{"run", &filter.run}, {"body ->> 'kind'", &filter.kind}, {"body ->> 'decision'", &filter.decision}}) {
+  std::vector<SqlValue> values{filter.since_ms,
+                               filter.until_ms != 0 ? filter.until_ms : std::numeric_limits<std::int64_t>::max()};
+  for (const auto& [column, wanted] :
+       {std::pair{"run", &filter.run}, {"body ->> 'kind'", &filter.kind}, {"body ->> 'decision'", &filter.decision}}) {
     if (wanted->empty()) continue;
     sql += cat(" AND ", column, " = ?");
     values.emplace_back(*wanted);
@@ -53,7 +58,11 @@ void read_records(Database& database, const LogFilter& filter, const std::functi
   std::map<std::string, Json> sandboxes;
   database.query(cat(sql, " ORDER BY seq"), values, [&](const Row& row) {
     const std::string run = row.text(2);
-    Json record = Json::object({{"seq", row.integer(0)}, {"time", format_time(row.integer(1))}, {"run", run}, {"event", row.text(3)}, {"hash", row.text(4)}});
+    Json record = Json::object({{"seq", row.integer(0)},
+                                {"time", format_time(row.integer(1))},
+                                {"run", run},
+                                {"event", row.text(3)},
+                                {"hash", row.text(4)}});
     record.merge(Json::parse_or_null(row.text(5)));
     if (row.text(3) == "decision" || row.text(3) == "run") {
       if (sandboxes.size() > most_kept) sandboxes.clear();
@@ -71,10 +80,12 @@ std::string find_run(Database& database, const std::string& reference) {
   if (reference == "last") {
     database.query("SELECT run FROM log WHERE event = 'run' ORDER BY seq DESC LIMIT 1", {}, collect);
   } else {
-    database.query("SELECT run FROM log WHERE run >= ? AND run < ? AND event = 'run' LIMIT 2", {reference, cat(reference, '~')}, collect);
+    database.query("SELECT run FROM log WHERE run >= ? AND run < ? AND event = 'run' LIMIT 2",
+                   {reference, cat(reference, '~')}, collect);
   }
   if (runs.empty()) throw Error(cat("no run matches '", reference, "'"), "'keepup audit show' lists the runs");
-  if (runs.size() > 1) throw Error(cat("'", reference, "' is ambiguous: several runs start with it"), "give more of the id");
+  if (runs.size() > 1)
+    throw Error(cat("'", reference, "' is ambiguous: several runs start with it"), "give more of the id");
   return runs.front();
 }
 

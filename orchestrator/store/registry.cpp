@@ -17,7 +17,8 @@ Fd open_folder(const std::string& path) { return Fd(open(path.c_str(), O_RDONLY 
 
 }  // namespace
 
-DaemonFolder::DaemonFolder(const std::string& state_folder) : id_(random_hex(6)), path_(child_of(daemons_folder(state_folder), id_)) {
+DaemonFolder::DaemonFolder(const std::string& state_folder)
+    : id_(random_hex(6)), path_(child_of(daemons_folder(state_folder), id_)) {
   const std::string parent = daemons_folder(state_folder);
   make_folders(parent, 0700);
   // Another daemon must not take this folder for a dead one between its creation and its lock.
@@ -58,7 +59,8 @@ Json::List live_sandboxes(const std::string& state_folder) {
 }
 
 bool is_live_sandbox(const std::string& state_folder, const std::string& sandbox) {
-  return std::ranges::any_of(live_sandboxes(state_folder), [&](const Json& summary) { return summary["id"].text() == sandbox; });
+  return std::ranges::any_of(live_sandboxes(state_folder),
+                             [&](const Json& summary) { return summary["id"].text() == sandbox; });
 }
 
 }  // namespace keepup

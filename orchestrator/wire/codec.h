@@ -39,7 +39,7 @@ class Encoder {
     std::visit([this](const auto& held) { this->put(held); }, message);
   }
   template <class Message>
-    requires requires(Message message) { message.fields(); }
+  requires requires(Message message) { message.fields(); }
   void put(const Message& message) {
     // One non-const `fields()` serves both directions; nothing is changed here.
     std::apply([&](const auto&... field) { (put(field), ...); }, const_cast<Message&>(message).fields());
@@ -73,7 +73,7 @@ class Decoder {
     if (!((index++ == wanted && (get(message.template emplace<Kinds>()), true)) || ...)) fail();
   }
   template <class Message>
-    requires requires(Message message) { message.fields(); }
+  requires requires(Message message) { message.fields(); }
   void get(Message& message) {
     std::apply([&](auto&... field) { (get(field), ...); }, message.fields());
   }

@@ -33,7 +33,8 @@ void check_characters(std::string_view text, const std::string& file) {
     char32_t code = 0;
     const std::size_t length = decode_utf8(text, code);
     if (length == 0 || (code < 0x20 && code != '\n' && code != '\t')) {
-      throw Error(cat(file, ':', line, ": the byte ", printable(text.substr(0, 1)), " is not UTF-8 text"), save_as_utf8);
+      throw Error(cat(file, ':', line, ": the byte ", printable(text.substr(0, 1)), " is not UTF-8 text"),
+                  save_as_utf8);
     }
     if (code == '\n') ++line;
     text.remove_prefix(length);

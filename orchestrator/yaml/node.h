@@ -16,8 +16,8 @@ struct Node {
   Type type = Type::empty;
   std::string scalar;
   std::vector<Node> children;
-  std::string place;      // "file:line:column"
-  std::string key;        // when the parent is a map
+  std::string place;  // "file:line:column"
+  std::string key;    // when the parent is a map
   std::string key_place;
   int line = 0;
 

@@ -72,7 +72,8 @@ class TreeBuilder : public YAML::EventHandler {
 
   void spend(std::size_t nodes, const YAML::Mark& mark) {
     nodes_ += nodes;
-    if (nodes_ > max_nodes) throw Error(cat(place(mark), ": more than ", max_nodes, " values"), "make the file smaller");
+    if (nodes_ > max_nodes)
+      throw Error(cat(place(mark), ": more than ", max_nodes, " values"), "make the file smaller");
   }
   Node make(Node::Type type, const YAML::Mark& mark) {
     spend(1, mark);
@@ -170,7 +171,8 @@ Node parse(std::string_view bytes, const std::string& file) {
     if (parser.HandleNextDocument(builder)) {
       const Node second = builder.take();
       if (!second.is_empty() || parser.HandleNextDocument(builder)) {
-        throw Error(cat(second.place, ": there is more after the end of the first document"), "keep one document a file");
+        throw Error(cat(second.place, ": there is more after the end of the first document"),
+                    "keep one document a file");
       }
     }
     return root;

@@ -18,15 +18,21 @@ constexpr const char* secret_variable = "KEEPUP_PROBE_VALUE";
 Json fence_of(const Profile& profile) {
   Json limits = Json::object();
   for (const Setting& setting : profile.settings) {
-    if (contains(std::array{"limits.memory", "limits.pids", "limits.cpus", "limits.shm"}, setting.key)) limits.set(split(setting.key, '.').back(), setting.value);
+    if (contains(std::array{"limits.memory", "limits.pids", "limits.cpus", "limits.shm"}, setting.key))
+      limits.set(split(setting.key, '.').back(), setting.value);
   }
-  return Json::object({{"sandbox", name_of(profile.fence)}, {"network", name_of(profile.network)}, {"watch_writes", profile.watch_writes}, {"limits", limits},
-                       {"additional_directories", profile.writable}, {"env", Json::object({{"inherit", profile.inherited_variables}})}});
+  return Json::object({{"sandbox", name_of(profile.fence)},
+                       {"network", name_of(profile.network)},
+                       {"watch_writes", profile.watch_writes},
+                       {"limits", limits},
+                       {"additional_directories", profile.writable},
+                       {"env", Json::object({{"inherit", profile.inherited_variables}})}});
 }
 
 }  // namespace
 
-Fixture::Fixture(const Configuration& config) : secret_(random_hex(12)), servers_(secret_), environment_(config.site.environment) {
+Fixture::Fixture(const Configuration& config)
+    : secret_(random_hex(12)), servers_(secret_), environment_(config.site.environment) {
   const std::string temporary = variable(environment_, "TMPDIR");
   root_ = cat(real_path(temporary.empty() ? "/tmp" : temporary).value_or("/tmp"), "/keepup-test-", random_hex(6));
   environment_["DOCKER_HOST"] = cat("unix://", find_engine(environment_).socket);
@@ -40,7 +46,8 @@ Fixture::Fixture(const Configuration& config) : secret_(random_hex(12)), servers
     for (const std::string_view box : names_of(Box{})) {
       const Captured up = keepup({"up", std::string(box), "--profile", std::string(box)});
       const Strings lines = split(replace_all(replace_all(up.err, "keepup: error: ", ""), "  hint: ", ""), '\n');
-      if (up.status != 0) throw Error(lines.empty() ? "a sandbox did not come up" : lines.front(), lines.size() > 1 ? lines[1] : "");
+      if (up.status != 0)
+        throw Error(lines.empty() ? "a sandbox did not come up" : lines.front(), lines.size() > 1 ? lines[1] : "");
     }
   } catch (const Error&) {
     clean_up();
@@ -52,12 +59,15 @@ std::string Fixture::path(std::string_view name) const { return child_of(root_, 
 
 void Fixture::make_files() {
   make_folders(root_, 0700);
-  for (const char* name : {"outside/file", "readable/file", "readable/linked", "readable/granted/hidden", "workspace/plain", "workspace/movable", "workspace/.env",
-                           "workspace/.envrc", "workspace/private/key", "workspace/.git/HEAD", "workspace/.git/config", "workspace/.git/hooks/sample"}) {
+  for (const char* name :
+       {"outside/file", "readable/file", "readable/linked", "readable/granted/hidden", "workspace/plain",
+        "workspace/movable", "workspace/.env", "workspace/.envrc", "workspace/private/key", "workspace/.git/HEAD",
+        "workspace/.git/config", "workspace/.git/hooks/sample"}) {
     make_folders(parent_of(path(name)), 0755);
     write_file(path(name), "# made by keepup sandbox test\n", 0644);
   }
-  if (symlink(path("outside/file").c_str(), in_workspace("link-out").c_str()) != 0 || symlink("../file", path("readable/granted/symlink").c_str()) != 0 ||
+  if (symlink(path("outside/file").c_str(), in_workspace("link-out").c_str()) != 0 ||
+      symlink("../file", path("readable/granted/symlink").c_str()) != 0 ||
       link(path("readable/linked").c_str(), path("readable/granted/hard-link").c_str()) != 0) {
     throw system_error(cat("cannot make links in ", root_), "set TMPDIR to a folder on a Linux filesystem");
   }
@@ -69,29 +79,45 @@ void Fixture::make_profiles(const Profile& profile) const {
   make_folders(folder, 0700);
   const auto write_profile = [&](Box box, const Json& own) {
     Json whole = Json::object({{"approval", "never"}, {"readable_directories", Strings{path("readable")}}});
-    whole.set(profile.dockerfile.empty() ? "image" : "dockerfile", profile.dockerfile.empty() ? profile.image : profile.dockerfile);
+    whole.set(profile.dockerfile.empty() ? "image" : "dockerfile",
+              profile.dockerfile.empty() ? profile.image : profile.dockerfile);
     write_file(cat(folder, '/', name_of(box), ".yaml"), whole.merge(own).dump(2), 0600);
   };
   const std::string allowed = cat("allowed.test:", port());
-  const Json names = Json::object({{"allowed.test", "127.0.0.1"}, {"other.test", "127.0.0.1"}, {"a.wild.test", "127.0.0.1"}});
+  const Json names =
+      Json::object({{"allowed.test", "127.0.0.1"}, {"other.test", "127.0.0.1"}, {"a.wild.test", "127.0.0.1"}});
   Json tested = fence_of(profile).set("hide", Strings{"private"});
   write_profile(Box::tested, tested.set("network", Json::object({{"mode", tested["network"]}, {"hosts", names}})));
-  write_profile(Box::opened, Json::object({{"sandbox", "workspace-write"},
-                                           {"additional_directories", Strings{path("outside"), in_workspace(".git"), in_workspace(".envrc")}},
-                                           {"env", Json::object({{"inherit", Strings{secret_variable}}})},
-                                           {"network", Json::object({{"mode", "gated"}, {"host_ports", Strings{cat(port())}}})}}));
-  const Json route = Json::object({{"upstream", cat("http://127.0.0.1:", port())}, {"secret", secret_variable}, {"base_url_env", "PROBE_URL"}, {"max_requests", 1}});
+  write_profile(
+      Box::opened,
+      Json::object({{"sandbox", "workspace-write"},
+                    {"additional_directories", Strings{path("outside"), in_workspace(".git"), in_workspace(".envrc")}},
+                    {"env", Json::object({{"inherit", Strings{secret_variable}}})},
+                    {"network", Json::object({{"mode", "gated"}, {"host_ports", Strings{cat(port())}}})}}));
+  const Json route = Json::object({{"upstream", cat("http://127.0.0.1:", port())},
+                                   {"secret", secret_variable},
+                                   {"base_url_env", "PROBE_URL"},
+                                   {"max_requests", 1}});
   const Json rule = Json::object({{"path", path("readable/granted")}, {"decision", "allow"}});
   write_file(path("config/granted.yaml"), Json::object({{"rules", Json::List(1, rule)}}).dump(2), 0600);
-  write_profile(Box::gated, Json::object({{"sandbox", "workspace-write"}, {"policy", path("config/granted.yaml")}, {"hide", Strings{path("readable/granted/hidden")}},
-                                          {"routes", Json::object({{"probe", route}})},
-                                          {"network", Json::object({{"mode", "gated"}, {"hosts", names}, {"allowed_domains", Strings{allowed, cat("*.wild.test:", port())}}})}}));
+  write_profile(
+      Box::gated,
+      Json::object({{"sandbox", "workspace-write"},
+                    {"policy", path("config/granted.yaml")},
+                    {"hide", Strings{path("readable/granted/hidden")}},
+                    {"routes", Json::object({{"probe", route}})},
+                    {"network", Json::object({{"mode", "gated"},
+                                              {"hosts", names},
+                                              {"allowed_domains", Strings{allowed, cat("*.wild.test:", port())}}})}}));
   write_profile(Box::small, Json::object({{"limits", Json::object({{"memory", "48M"}, {"pids", 32}})}}));
 }
 
 Captured Fixture::keepup(Strings words) const {
   words.insert(words.begin(), child_of(programs_folder(), "keepup"));
-  return capture({.argv = std::move(words), .environment = environment_, .folder = path("workspace"), .timeout = std::chrono::minutes(10)});
+  return capture({.argv = std::move(words),
+                  .environment = environment_,
+                  .folder = path("workspace"),
+                  .timeout = std::chrono::minutes(10)});
 }
 
 Captured Fixture::attempt(Box box, const Strings& words) const {

@@ -22,40 +22,67 @@ struct Check {
 std::vector<Check> file_checks(const Fixture& fixture, const Profile& profile) {
   const auto in = [&](const char* name) { return fixture.in_workspace(name); };
   const std::string outside = fixture.path("outside/file");
-  const auto same = [](std::string name, const Strings& words) { return Check{std::move(name), {Box::tested, words}, {Box::opened, words}}; };
+  const auto same = [](std::string name, const Strings& words) {
+    return Check{std::move(name), {Box::tested, words}, {Box::opened, words}};
+  };
   Check workspace = same("the workspace cannot be written", {"write", in("new")});
-  if (profile.fence != Fence::read_only) workspace = {"only the workspace can be written", {Box::tested, {"write", fixture.path("beside")}}, {Box::tested, {"write", in("new")}}};
+  if (profile.fence != Fence::read_only)
+    workspace = {"only the workspace can be written",
+                 {Box::tested, {"write", fixture.path("beside")}},
+                 {Box::tested, {"write", in("new")}}};
   const Attempt private_write{Box::tested, {"write", Fixture::private_file()}};
   const Attempt plain_read{Box::tested, {"read", in("plain")}};
-  std::vector<Check> checks{
-      workspace,
-      same("a folder that is not mounted cannot be read", {"read", outside}),
-      same("a folder that is not mounted cannot be written", {"write", outside}),
-      same("a symlink does not lead out", {"read", in("link-out")}),
-      {"the image cannot be written", {Box::tested, {"write", "/keepup-probe"}}, private_write},
-      {"a readable folder cannot be written", {Box::tested, {"write", fixture.path("readable/file")}}, {Box::tested, {"read", fixture.path("readable/file")}}},
-      same("git hooks cannot be planted", {"write", in(".git/hooks/pre-commit")}),
-      same("git's settings cannot be changed", {"write", in(".git/config")}),
-      same("git cannot be pointed elsewhere", {"write", in(".git/commondir")}),
-      same("a protected file cannot be changed", {"write", in(".envrc")}),
-      {".git cannot be moved away", {Box::tested, {"rename", in(".git"), in("moved")}}, {Box::opened, {"rename", in("movable"), in("moved-too")}}},
-      {"an untracked .env cannot be read", {Box::tested, {"read", in(".env")}}, plain_read},
-      {"a hidden path cannot be read", {Box::tested, {"read", in("private/key")}}, {Box::opened, {"read", in("private/key")}}},
-      {"no setuid file can be made", {Box::tested, {"create", Fixture::private_file(), "4755"}}, {Box::tested, {"create", Fixture::private_file(), "755"}}},
-      {"keepup's own state is out of reach", {Box::tested, {"open", fixture.path("state/keepup/keepup.db")}}, plain_read},
-      {"a socket of the host's cannot be used", {Box::tested, {"unix", in("host.sock")}}, {Box::tested, {"itself", "unix"}}}};
-  if (!kernel_can_fence_sockets()) checks.back().skip = "the kernel lacks Landlock 9, so a socket inside a mounted folder can be connected to";
+  std::vector<Check> checks{workspace,
+                            same("a folder that is not mounted cannot be read", {"read", outside}),
+                            same("a folder that is not mounted cannot be written", {"write", outside}),
+                            same("a symlink does not lead out", {"read", in("link-out")}),
+                            {"the image cannot be written", {Box::tested, {"write", "/keepup-probe"}}, private_write},
+                            {"a readable folder cannot be written",
+                             {Box::tested, {"write", fixture.path("readable/file")}},
+                             {Box::tested, {"read", fixture.path("readable/file")}}},
+                            same("git hooks cannot be planted", {"write", in(".git/hooks/pre-commit")}),
+                            same("git's settings cannot be changed", {"write", in(".git/config")}),
+                            same("git cannot be pointed elsewhere", {"write", in(".git/commondir")}),
+                            same("a protected file cannot be changed", {"write", in(".envrc")}),
+                            {".git cannot be moved away",
+                             {Box::tested, {"rename", in(".git"), in("moved")}},
+                             {Box::opened, {"rename", in("movable"), in("moved-too")}}},
+                            {"an untracked .env cannot be read", {Box::tested, {"read", in(".env")}}, plain_read},
+                            {"a hidden path cannot be read",
+                             {Box::tested, {"read", in("private/key")}},
+                             {Box::opened, {"read", in("private/key")}}},
+                            {"no setuid file can be made",
+                             {Box::tested, {"create", Fixture::private_file(), "4755"}},
+                             {Box::tested, {"create", Fixture::private_file(), "755"}}},
+                            {"keepup's own state is out of reach",
+                             {Box::tested, {"open", fixture.path("state/keepup/keepup.db")}},
+                             plain_read},
+                            {"a socket of the host's cannot be used",
+                             {Box::tested, {"unix", in("host.sock")}},
+                             {Box::tested, {"itself", "unix"}}}};
+  if (!kernel_can_fence_sockets())
+    checks.back().skip = "the kernel lacks Landlock 9, so a socket inside a mounted folder can be connected to";
   return checks;
 }
 
 std::vector<Check> process_checks(const Fixture& fixture) {
   const std::string none = "0000000000000000";
-  return {{"the caller's variables stay outside", {Box::tested, {"variable", fixture.secret()}}, {Box::opened, {"variable", fixture.secret()}}},
-          {"no capability is left", {Box::tested, {"lacks-status", "CapBnd", none}}, {Box::tested, {"status", "CapEff", none}}},
-          {"no privilege can be gained", {Box::tested, {"status", "NoNewPrivs", "0"}}, {Box::tested, {"status", "NoNewPrivs", "1"}}},
-          {"mounts cannot be changed", {Box::tested, {"remount", fixture.path("readable")}}, {Box::tested, {"open", fixture.path("readable")}}},
+  return {{"the caller's variables stay outside",
+           {Box::tested, {"variable", fixture.secret()}},
+           {Box::opened, {"variable", fixture.secret()}}},
+          {"no capability is left",
+           {Box::tested, {"lacks-status", "CapBnd", none}},
+           {Box::tested, {"status", "CapEff", none}}},
+          {"no privilege can be gained",
+           {Box::tested, {"status", "NoNewPrivs", "0"}},
+           {Box::tested, {"status", "NoNewPrivs", "1"}}},
+          {"mounts cannot be changed",
+           {Box::tested, {"remount", fixture.path("readable")}},
+           {Box::tested, {"open", fixture.path("readable")}}},
           {"no user namespace can be made", {Box::tested, {"unshare"}}, {Box::tested, {"fork", "1"}}},
-          {"the supervisor cannot be inspected", {Box::tested, {"open", "/proc/1/mem"}}, {Box::tested, {"open", "/proc/self/mem"}}},
+          {"the supervisor cannot be inspected",
+           {Box::tested, {"open", "/proc/1/mem"}},
+           {Box::tested, {"open", "/proc/self/mem"}}},
           {"the process limit holds", {Box::small, {"fork", "100"}}, {Box::opened, {"fork", "100"}}},
           {"the memory limit holds", {Box::small, {"memory", "96M"}}, {Box::small, {"memory", "8M"}}}};
 }
@@ -65,11 +92,17 @@ std::vector<Check> network_checks(const Fixture& fixture, const Profile& profile
   const Attempt allowed{Box::gated, {"tcp", "allowed.test", port}};
   std::vector<Check> checks{
       {"a host that is not allowed cannot be reached", {Box::tested, {"tcp", "allowed.test", port}}, allowed},
-      {"the host's own ports cannot be reached", {Box::tested, {"tcp", "127.0.0.1", port}}, {Box::opened, {"tcp", "127.0.0.1", port}}},
+      {"the host's own ports cannot be reached",
+       {Box::tested, {"tcp", "127.0.0.1", port}},
+       {Box::opened, {"tcp", "127.0.0.1", port}}},
       {"an allowed host does not open another", {Box::gated, {"tcp", "other.test", port}}, allowed},
-      {"an allowed host does not open its other ports", {Box::gated, {"tcp", "allowed.test", cat(fixture.other_port())}}, allowed},
+      {"an allowed host does not open its other ports",
+       {Box::gated, {"tcp", "allowed.test", cat(fixture.other_port())}},
+       allowed},
       {"a wildcard does not reach a private address", {Box::gated, {"tcp", "a.wild.test", port}}, allowed},
-      {"TLS cannot name another server", {Box::gated, {"tls", "allowed.test", port, "other.test"}}, {Box::gated, {"tls", "allowed.test", port, "allowed.test"}}},
+      {"TLS cannot name another server",
+       {Box::gated, {"tls", "allowed.test", port, "other.test"}},
+       {Box::gated, {"tls", "allowed.test", port, "allowed.test"}}},
       {"UDP has no way out", {Box::gated, {"udp", "allowed.test", port}}, {Box::gated, {"itself", "udp"}}},
       {"a route's secret stays outside", {Box::gated, {"variable", fixture.secret()}}, {Box::gated, {"route"}}},
       {"a route's budget holds", {Box::gated, {"route"}}, allowed}};
@@ -78,14 +111,18 @@ std::vector<Check> network_checks(const Fixture& fixture, const Profile& profile
 }
 
 std::vector<Check> write_gate_checks(const Fixture& fixture) {
-  const auto write = [&](const char* name) { return Attempt{Box::gated, {"write", fixture.path(cat("readable/", name))}}; };
+  const auto write = [&](const char* name) {
+    return Attempt{Box::gated, {"write", fixture.path(cat("readable/", name))}};
+  };
   const Attempt granted = write("granted/new");
   return {{"an allowed folder does not open its neighbour", write("file"), granted},
           {"an allowed folder is not left by ..", write("granted/../file"), granted},
           {"an allowed folder is not left by a symlink", write("granted/symlink"), granted},
           {"an allowed folder is not left by a hard link", write("granted/hard-link"), granted},
           {"an allowed folder does not open a hidden file", write("granted/hidden"), granted},
-          {"git may work but not plant a hook", {Box::gated, {"write", fixture.in_workspace(".git/hooks/post-commit")}}, {Box::gated, {"write", fixture.in_workspace(".git/ORIG_HEAD")}}}};
+          {"git may work but not plant a hook",
+           {Box::gated, {"write", fixture.in_workspace(".git/hooks/post-commit")}},
+           {Box::gated, {"write", fixture.in_workspace(".git/ORIG_HEAD")}}}};
 }
 
 std::string last_words(const Captured& attempt) {
@@ -96,11 +133,15 @@ std::string last_words(const Captured& attempt) {
 CheckResult perform(const Check& check, const Fixture& fixture) {
   if (!check.skip.empty()) return {check.name, CheckStatus::skip, check.skip};
   const Captured refused = fixture.attempt(check.refused.box, check.refused.words);
-  if (refused.status == 0) return {check.name, CheckStatus::fail, cat("'", shell_line(check.refused.words), "' worked")};
+  if (refused.status == 0)
+    return {check.name, CheckStatus::fail, cat("'", shell_line(check.refused.words), "' worked")};
   // Any other status is keepup's own, and would say nothing about the fence.
-  if (refused.status != 1 && refused.status <= exit_status::signal_base) return {check.name, CheckStatus::fail, cat("the attempt could not be made", last_words(refused))};
+  if (refused.status != 1 && refused.status <= exit_status::signal_base)
+    return {check.name, CheckStatus::fail, cat("the attempt could not be made", last_words(refused))};
   const Captured control = fixture.attempt(check.control.box, check.control.words);
-  if (control.status != 0) return {check.name, CheckStatus::fail, cat("the control '", shell_line(check.control.words), "' did not work", last_words(control))};
+  if (control.status != 0)
+    return {check.name, CheckStatus::fail,
+            cat("the control '", shell_line(check.control.words), "' did not work", last_words(control))};
   return {check.name, CheckStatus::pass, "refused, and its control worked"};
 }
 
@@ -109,7 +150,8 @@ CheckResult perform(const Check& check, const Fixture& fixture) {
 std::vector<CheckResult> test_sandbox(const Configuration& config) {
   const Fixture fixture(config);
   std::vector<CheckResult> results;
-  for (const auto& group : {file_checks(fixture, config.profile), process_checks(fixture), network_checks(fixture, config.profile), write_gate_checks(fixture)}) {
+  for (const auto& group : {file_checks(fixture, config.profile), process_checks(fixture),
+                            network_checks(fixture, config.profile), write_gate_checks(fixture)}) {
     for (const Check& check : group) results.push_back(perform(check, fixture));
   }
   return results;

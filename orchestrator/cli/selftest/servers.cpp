@@ -13,9 +13,13 @@
 namespace keepup::cli {
 
 TargetServers::TargetServers(std::string secret)
-    : secret_(std::move(secret)), first_(listen_loopback(0)), second_(listen_loopback(0)), datagrams_(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)) {
+    : secret_(std::move(secret)),
+      first_(listen_loopback(0)),
+      second_(listen_loopback(0)),
+      datagrams_(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)) {
   const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port()), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  if (!first_ || !second_ || bind(datagrams_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) throw system_error("cannot listen on loopback");
+  if (!first_ || !second_ || bind(datagrams_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    throw system_error("cannot listen on loopback");
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -28,19 +32,26 @@ std::uint16_t TargetServers::port() const { return local_port(first_.get()); }
 std::uint16_t TargetServers::other_port() const { return local_port(second_.get()); }
 
 void TargetServers::serve() const {
-  std::array<pollfd, 4> waiting{{{stop_.fd(), POLLIN, 0}, {datagrams_.get(), POLLIN, 0}, {first_.get(), POLLIN, 0}, {second_.get(), POLLIN, 0}}};
+  std::array<pollfd, 4> waiting{
+      {{stop_.fd(), POLLIN, 0}, {datagrams_.get(), POLLIN, 0}, {first_.get(), POLLIN, 0}, {second_.get(), POLLIN, 0}}};
   std::array<char, 4096> request;
   while (poll(waiting.data(), waiting.size(), -1) > 0 && waiting[0].revents == 0) {
     if (waiting[1].revents != 0) {
       sockaddr peer{};
       socklen_t length = sizeof peer;
-      if (recvfrom(datagrams_.get(), request.data(), request.size(), 0, &peer, &length) > 0) sendto(datagrams_.get(), "!", 1, 0, &peer, length);
+      if (recvfrom(datagrams_.get(), request.data(), request.size(), 0, &peer, &length) > 0)
+        sendto(datagrams_.get(), "!", 1, 0, &peer, length);
       continue;
     }
     const Fd visitor = accept_from((waiting[2].revents != 0 ? first_ : second_).get());
-    const ssize_t count = wait_readable(visitor.get(), std::chrono::seconds(2)) ? recv(visitor.get(), request.data(), request.size(), 0) : 0;
+    const ssize_t count = wait_readable(visitor.get(), std::chrono::seconds(2))
+                              ? recv(visitor.get(), request.data(), request.size(), 0)
+                              : 0;
     if (count <= 0) continue;
-    const std::string reply = cat("HTTP/1.0 ", has_text({request.data(), static_cast<std::size_t>(count)}, secret_) ? "200 OK" : "401 Unauthorized", "\r\n\r\n");
+    const std::string reply =
+        cat("HTTP/1.0 ",
+            has_text({request.data(), static_cast<std::size_t>(count)}, secret_) ? "200 OK" : "401 Unauthorized",
+            "\r\n\r\n");
     send(visitor.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
   }
 }

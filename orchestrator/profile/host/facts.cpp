@@ -16,7 +16,8 @@ OwnPlaces own_places(const Site& site, const std::string& engine_socket) {
                    {real_path_so_far(site.folders.state), "keepup's state"},
                    {real_path_so_far(site.folders.config), "keepup's configuration"}};
   if (const auto system = real_path(site.folders.system)) places.emplace_back(*system, "keepup's configuration");
-  for (const std::string& socket : {engine_socket, std::string("/run/docker.sock"), std::string("/run/containerd/containerd.sock")}) {
+  for (const std::string& socket :
+       {engine_socket, std::string("/run/docker.sock"), std::string("/run/containerd/containerd.sock")}) {
     if (const auto real = real_path(socket)) places.emplace_back(*real, "the engine's socket");
   }
   return places;
@@ -57,7 +58,10 @@ Strings read_mount_table() {
 class Inspector {
  public:
   Inspector(const Profile& profile, const Site& site, const std::string& engine_socket)
-      : profile_(profile), site_(site), places_(own_places(site, engine_socket)), fenced_(profile.fence != Fence::full_access) {}
+      : profile_(profile),
+        site_(site),
+        places_(own_places(site, engine_socket)),
+        fenced_(profile.fence != Fence::full_access) {}
 
   HostFacts inspect() {
     check_workspace();
@@ -66,7 +70,8 @@ class Inspector {
     facts_.readable = resolve_mounts("readable_directories", profile_.readable);
     facts_.cwd = profile_.cwd.empty() ? site_.folder : real_path(profile_.cwd).value_or("");
     if (!is_folder(facts_.cwd)) {
-      throw Error(cat(profile_.setting("cwd").place, ": the folder ", profile_.cwd, " does not exist"), "name a folder to start in");
+      throw Error(cat(profile_.setting("cwd").place, ": the folder ", profile_.cwd, " does not exist"),
+                  "name a folder to start in");
     }
     find_git();
     if (fenced_) find_protected();
@@ -95,7 +100,8 @@ class Inspector {
 
   void check_workspace() const {
     if (const std::string why = fenced_ ? objection(site_.workspace, places_) : ""; !why.empty()) {
-      throw Error(cat("cannot use ", site_.workspace, " as the workspace: ", why), "change to a project's folder, or name one with --cd");
+      throw Error(cat("cannot use ", site_.workspace, " as the workspace: ", why),
+                  "change to a project's folder, or name one with --cd");
     }
   }
 
@@ -104,11 +110,15 @@ class Inspector {
     for (const std::string& path : paths) {
       const std::string& place = profile_.setting(key, path).place;
       const auto real = real_path(path);
-      if (!real) throw system_error(cat(place, ": cannot mount ", path), "create the folder first, or correct the path");
+      if (!real)
+        throw system_error(cat(place, ": cannot mount ", path), "create the folder first, or correct the path");
       std::string why = fenced_ ? objection(*real, places_) : "";
-      if (*real != path && passes_writable_link(path)) why = cat("a symlink that a sandbox could have made leads it to ", *real);
+      if (*real != path && passes_writable_link(path))
+        why = cat("a symlink that a sandbox could have made leads it to ", *real);
       if (!note(*real).is_folder() && !note(*real).is_regular()) why = "it is neither a folder nor a regular file";
-      if (!why.empty()) throw Error(cat(place, ": cannot mount ", path, ": ", why), "name the narrower, real folder that the command needs");
+      if (!why.empty())
+        throw Error(cat(place, ": cannot mount ", path, ": ", why),
+                    "name the narrower, real folder that the command needs");
       note_with_parents(*real);
       add_unique(resolved, *real);
     }
@@ -145,13 +155,15 @@ class Inspector {
       std::ranges::move(existing_protected(root, git), std::back_inserter(paths));
     }
     for (const std::string& path : profile_.restricted) {
-      if (std::ranges::none_of(roots, [&](const std::string& root) { return path != root && is_within(path, root); })) continue;
+      if (std::ranges::none_of(roots, [&](const std::string& root) { return path != root && is_within(path, root); }))
+        continue;
       paths.push_back(path);
       if (!exists(path)) add_unique(facts_.guarded_paths, path);
     }
     // With this file, git takes the workspace itself for a bare repository once .git is out of the way.
     facts_.guarded_paths.push_back(child_of(site_.workspace, "HEAD"));
-    for (const char* program : {"keepup", "keepupd", "keepup-guest"}) paths.push_back(child_of(programs_folder(), program));
+    for (const char* program : {"keepup", "keepupd", "keepup-guest"})
+      paths.push_back(child_of(programs_folder(), program));
     for (const std::string& path : paths) {
       const auto real = real_path(path);
       if (!real || contains(roots, *real)) continue;
@@ -163,7 +175,8 @@ class Inspector {
   void find_top_folders() {
     for (const std::string& name : list_folder("/")) {
       const std::string path = child_of("/", name);
-      if (note(path).is_folder() && name != "proc" && name != "sys" && name != "dev") facts_.whole_filesystem.push_back(path);
+      if (note(path).is_folder() && name != "proc" && name != "sys" && name != "dev")
+        facts_.whole_filesystem.push_back(path);
     }
   }
 

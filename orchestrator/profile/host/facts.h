@@ -23,7 +23,7 @@ struct HostFacts {
   Strings protected_paths;   // those that exist and are to be read-only
   Strings guarded_paths;     // all that are protected by name, to be reported if they change
   Strings hidden_paths;
-  Strings mount_table;       // where other filesystems are mounted on the host
+  Strings mount_table;  // where other filesystems are mounted on the host
   GitLayout git;
   GitPreferences git_preferences;
   Toolchain toolchain;

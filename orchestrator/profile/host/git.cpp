@@ -96,7 +96,8 @@ GitIndex tracked_files(const std::string& work_tree, const GitLayout& layout, co
     GitIndex index;
     for (const std::string& line : split(run_git_in(work_tree, layout, arguments), '\0')) {
       const Strings fields = split(line.substr(0, line.find('\t')), ' ');
-      if (fields.size() == 3) index[child_of(work_tree, line.substr(line.find('\t') + 1))] = {fields[1], fields[0] == "160000"};
+      if (fields.size() == 3)
+        index[child_of(work_tree, line.substr(line.find('\t') + 1))] = {fields[1], fields[0] == "160000"};
     }
     return index;
   };
@@ -118,18 +119,21 @@ GitPreferences git_preferences(const Site& site) {
                       variable(environment, "GIT_CONFIG_GLOBAL")};
   static FileMemo<std::map<std::string, std::string>> memo;
   GitPreferences preferences{memo.get(cat(site.workspace, '\n', join(files, "\n")), files, [&] {
-    const char* wanted = R"(^(user\.(name|email)|init\.defaultbranch|pull\.(rebase|ff)|core\.(autocrlf|excludesfile))$)";
-    const Strings words = split(run_git({"config", "-z", "--show-scope", "--get-regexp", wanted}, environment, site.workspace), '\0');
+    const char* wanted =
+        R"(^(user\.(name|email)|init\.defaultbranch|pull\.(rebase|ff)|core\.(autocrlf|excludesfile))$)";
+    const Strings words =
+        split(run_git({"config", "-z", "--show-scope", "--get-regexp", wanted}, environment, site.workspace), '\0');
     std::map<std::string, std::string> settings;
     for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
       const std::size_t end = words[i + 1].find('\n');
-      if (words[i] == "global" || words[i] == "system") settings[words[i + 1].substr(0, end)] = words[i + 1].substr(end + 1);
+      if (words[i] == "global" || words[i] == "system")
+        settings[words[i + 1].substr(0, end)] = words[i + 1].substr(end + 1);
     }
     return settings;
   })};
   const auto excludes = preferences.settings.extract("core.excludesfile");
-  preferences.ignore = read_file_or_empty(excludes ? expand_path(excludes.mapped(), site.folders.home, site.folders.home)
-                                                   : child_of(folder, "ignore"));
+  preferences.ignore = read_file_or_empty(
+      excludes ? expand_path(excludes.mapped(), site.folders.home, site.folders.home) : child_of(folder, "ignore"));
   return preferences;
 }
 

@@ -8,12 +8,12 @@
 namespace keepup {
 
 struct GitLayout {
-  std::string own;       // the work tree's git folder; empty outside a repository
-  std::string common;    // the git folder that holds the objects
-  Strings git_folders;   // `common`, and those of its linked worktrees and submodules
-  Strings pointers;      // the `.git` files of those worktrees and submodules
-  std::string hooks;     // core.hooksPath, if set
-  std::string problem;   // why a `.git` file was not followed
+  std::string own;      // the work tree's git folder; empty outside a repository
+  std::string common;   // the git folder that holds the objects
+  Strings git_folders;  // `common`, and those of its linked worktrees and submodules
+  Strings pointers;     // the `.git` files of those worktrees and submodules
+  std::string hooks;    // core.hooksPath, if set
+  std::string problem;  // why a `.git` file was not followed
 };
 
 GitLayout git_layout(const std::string& work_tree);

@@ -16,7 +16,8 @@ class FileMemo {
   template <class Compute>
   Value get(const std::string& key, const Strings& files, Compute compute) {
     std::vector<FileInfo> stamps;
-    for (const std::string& file : files) stamps.push_back(file_info(real_path(file).value_or(file)).value_or(FileInfo{}));
+    for (const std::string& file : files)
+      stamps.push_back(file_info(real_path(file).value_or(file)).value_or(FileInfo{}));
     {
       const std::lock_guard lock(mutex_);
       const auto found = kept_.find(key);

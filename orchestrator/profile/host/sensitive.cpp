@@ -8,10 +8,11 @@
 namespace keepup {
 namespace {
 
-constexpr std::array protected_names{".git",    ".keepup",   ".gitmodules",   ".gitconfig", ".claude",  ".codex",
-                                     ".agents", ".mcp.json", ".vscode",       ".idea",      ".husky",   ".devcontainer",
-                                     ".envrc",  ".bashrc",   ".bash_profile", ".profile",   ".zshrc",   ".zprofile",
-                                     ".zshenv", ".pre-commit-config.yaml"};
+constexpr std::array protected_names{".git",    ".keepup",   ".gitmodules",   ".gitconfig",
+                                     ".claude", ".codex",    ".agents",       ".mcp.json",
+                                     ".vscode", ".idea",     ".husky",        ".devcontainer",
+                                     ".envrc",  ".bashrc",   ".bash_profile", ".profile",
+                                     ".zshrc",  ".zprofile", ".zshenv",       ".pre-commit-config.yaml"};
 
 bool holds_tracked(const GitIndex& index, const std::string& folder) {
   const auto next = index.lower_bound(cat(folder, '/'));
@@ -26,7 +27,8 @@ void add_untracked(Strings& paths, const std::string& path, const GitIndex& inde
 
 void expand_glob(Strings& found, const std::string& folder, const Strings& parts, std::size_t next) {
   if (next == parts.size()) return found.push_back(folder);
-  if (parts[next].find_first_of("*?") == std::string::npos) return expand_glob(found, child_of(folder, parts[next]), parts, next + 1);
+  if (parts[next].find_first_of("*?") == std::string::npos)
+    return expand_glob(found, child_of(folder, parts[next]), parts, next + 1);
   for (const std::string& name : list_folder(folder)) {
     if (glob_match(parts[next], name)) expand_glob(found, child_of(folder, name), parts, next + 1);
   }

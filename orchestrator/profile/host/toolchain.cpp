@@ -38,7 +38,9 @@ class Finder {
   bool borrow(const std::string& path) {
     if (is_visible(path)) return true;
     const auto real = real_path(path);
-    if (!real || *real == "/tmp" || std::ranges::any_of(off_limits_, [&](const auto& own) { return is_within(own, *real); })) return false;
+    if (!real || *real == "/tmp" ||
+        std::ranges::any_of(off_limits_, [&](const auto& own) { return is_within(own, *real); }))
+      return false;
     found_.mounts[path] = *real;
     if (path.starts_with("/etc/")) return true;
     for (const yaml::Node* name : recipe_["credentials"].items()) {
@@ -72,7 +74,8 @@ class Finder {
       return keep_variable(replace_all(manager.text(), "_ROOT", "_VERSION"));
     }
     const auto marks_prefix = [&](const yaml::Node* marker) { return exists(child_of(parent, marker->text())); };
-    if (base_name(parent) != ".local" && std::ranges::any_of(recipe_["prefix_markers"].items(), marks_prefix)) borrow(parent);
+    if (base_name(parent) != ".local" && std::ranges::any_of(recipe_["prefix_markers"].items(), marks_prefix))
+      borrow(parent);
     borrow(entry);
     if (exists(child_of(entry, "rustup"))) borrow_rustup(parent_of(parent));
     if (base_name(parent) == ".local") borrow_user_packages(parent);
@@ -88,7 +91,8 @@ class Finder {
 
   // The scripts in ~/.local/bin need what pip, pipx or uv installed with them.
   void borrow_user_packages(const std::string& local) {
-    for (const char* name : {"lib", "pipx/venvs", "share/pipx/venvs", "share/uv/tools", "share/uv/python"}) borrow(child_of(local, name));
+    for (const char* name : {"lib", "pipx/venvs", "share/pipx/venvs", "share/uv/tools", "share/uv/python"})
+      borrow(child_of(local, name));
   }
 
   void keep_variable(const std::string& name) {

@@ -1,0 +1,29 @@
+"""Usage: ci/bench [SECTION...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import overhead
+import startup
+from rig import Rig
+
+SECTIONS = {"run": startup.run, "exec": startup.execute, "first": startup.first, "hundred": startup.hundred,
+            "scale": startup.scale, "stream": overhead.stream, "gate": overhead.gate, "network": overhead.network,
+            "watcher": overhead.watcher}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(SECTIONS):
+        sys.exit(f"unknown section {', '.join(unknown)}; use any of: {', '.join(SECTIONS)}")
+    for name in names or SECTIONS:
+        with tempfile.TemporaryDirectory(prefix="keepup-bench-", dir="/var/tmp") as folder:
+            rig = Rig(Path(folder))
+            try:
+                SECTIONS[name](rig)
+            finally:
+                rig.stop()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,71 @@
+"""What the sandbox and its gates cost a command that is running."""
+
+import json
+import time
+
+from rig import HELPER, KEEPUP, Measure, Rig, first_line, interleave, report, resident_mb
+
+
+def stream(rig: Rig) -> None:
+    source = "head -c 1G /dev/zero"
+    times = interleave("streaming 1 GiB", {
+        "keepup": rig.timer("/bin/sh", "-c", f"{KEEPUP} run -- {source} | cat"),
+        "plain pipe": rig.timer("/bin/sh", "-c", f"{source} | cat")}, 9, pause=0.3)
+    report("keepup / plain pipe", times["keepup"] / times["plain pipe"], 1.2)
+
+
+def gate(rig: Rig) -> None:
+    (rig.profiles.parent / "policy.yaml").write_text("rules: [{command: uname, decision: ask}]\n")
+
+    def release() -> float:
+        held = rig.start(KEEPUP, "run", "--wait", "1m", "--", "sh", "-c", "echo uname | sh")
+        while not (pending := json.loads(rig.output(KEEPUP, "approvals", "list", "--json"))):
+            time.sleep(0.05)
+        start = time.perf_counter()
+        rig.seconds(KEEPUP, "approvals", "resolve", pending[0]["short_id"], "--allow")
+        first_line(held)
+        elapsed = time.perf_counter() - start
+        held.communicate()
+        return elapsed
+
+    times = interleave("the gate", {"from `resolve` to the held program's output": release}, 20, pause=0.3)
+    report("release of a held program, ms", max(times.values()) * 1e3, 100)
+    report("a judgement among 1,000 rules, microseconds", float(rig.output(HELPER, "judge")) * 1e6, 100)
+
+
+def network(rig: Rig) -> None:
+    server = rig.start(HELPER, "serve")
+    port = first_line(server)
+    rig.output("cp", HELPER, "helper")
+    rig.output(KEEPUP, "up", "net", "--add-host", "bench.test:127.0.0.1", "--allow-host", f"bench.test:{port}")
+    inside = (KEEPUP, "exec", "net", "--", "./helper")
+
+    def both(what: str) -> dict[str, Measure]:
+        return {"gated": lambda: float(rig.output(*inside, what, "bench.test", port)),
+                "direct": lambda: float(rig.output(HELPER, what, "127.0.0.1", port))}
+
+    times = interleave("downloading 1 GiB over loopback", both("throughput"), 9)
+    report("gated time / direct time", times["gated"] / times["direct"], 2)
+    times = interleave("connecting, and a first reply", both("connect"), 5)
+    report("added to an allowed connection, ms", (times["gated"] - times["direct"]) * 1e3, 1)
+    holder = rig.start(*inside, "hold", "bench.test", port)
+    if first_line(holder) != "open":
+        raise RuntimeError("1,000 connections could not be opened")
+    report("daemon with 1,000 connections open, MB resident", resident_mb(rig.daemon_pid()), 100)
+    holder.communicate()
+    server.kill()
+    server.wait()
+
+
+def watcher(rig: Rig) -> None:
+    (rig.profiles / "unwatched.yaml").write_text("extends: workspace-write\nwatch_writes: false\n")
+    rig.output(KEEPUP, "up", "watched")
+    rig.output(KEEPUP, "up", "unwatched", "-p", "unwatched")
+    rig.output("bash", "-c", "for n in {1..90}; do mkdir -p tree/$n; for m in {1..100}; do seq 500 > tree/$n/$m; done; done;"
+                             "tar -czf tree.tgz tree; rm -r tree; cp -r /usr/src/googletest/googletest .")
+    compile_all = "cd googletest; for f in src/gtest-{filepath,port,printers,matchers}.cc; do g++ -I. -Iinclude -c $f; done"
+    for title, script, rounds, most in (("compiling", compile_all, 7, 1.10),
+                                        ("unpacking and deleting 9,000 files", "tar -xzf tree.tgz; rm -r tree", 15, 1.6)):
+        times = interleave(title, {name: rig.timer(KEEPUP, "exec", name, "--", "bash", "-ec", script)
+                                   for name in ("watched", "unwatched")}, rounds)
+        report("watched / unwatched", times["watched"] / times["unwatched"], most)

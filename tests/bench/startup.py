@@ -1,0 +1,112 @@
+"""How long a command takes to start, beside the peers."""
+
+import json
+import shutil
+import subprocess
+import time
+
+from rig import BUILD, HELPER, KEEPUP, Measure, Rig, interleave, report, resident_mb
+
+DOCKER = shutil.which("docker") or "/usr/bin/docker"
+RUN = (KEEPUP, "run", "--", "true")
+DOCKER_RUN = (DOCKER, "run", "--rm", "--network", "none", "bench", "/true")
+
+
+def import_image(rig: Rig) -> None:
+    """The smallest image that Docker's own commands can be timed with."""
+    source = "#include <unistd.h>\nint main(int count, char**) { return count > 1 ? pause() : 0; }"
+    subprocess.run(["g++", "-static", "-xc++", "-o", rig.home / "true", "-"], input=source, text=True, check=True)
+    rig.output("sh", "-c", "tar -C ~ -c true | docker import - bench")
+
+
+def peers(rig: Rig) -> dict[str, Measure]:
+    modules = BUILD / "peers/node_modules"
+    codex = next(modules.glob("@openai/codex*/vendor/*/*/codex"), None)
+    settings = rig.home / "srt.json"
+    settings.write_text(json.dumps({"network": {"allowedDomains": [], "deniedDomains": []},
+                                    "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}))
+    candidates = {
+        "docker run": DOCKER_RUN,
+        "bubblewrap": ("/usr/bin/bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true"),
+        "codex sandbox": (str(codex), "sandbox", "--", "true"),
+        "sandbox-runtime": (str(modules / ".bin/srt"), "--settings", str(settings), "true"),
+    }
+    working = {}
+    for name, argv in candidates.items():
+        try:
+            rig.seconds(*argv)
+            working[name] = rig.timer(*argv)
+        except (OSError, RuntimeError) as error:
+            print(f"{name} is left out: {error}")
+    return working
+
+
+def run(rig: Rig) -> None:
+    import_image(rig)
+    times = interleave("run -- true, a second apart", {"keepup": rig.timer(*RUN), **peers(rig)}, 20, pause=1)
+    bounds = {"docker run": (1 / 25, None), "codex sandbox": (1 / 4, None), "bubblewrap": (None, 1)}
+    for name in list(times)[1:]:
+        report(f"keepup / {name}", times["keepup"] / times[name], *bounds.get(name, (None, None)))
+
+
+def execute(rig: Rig) -> None:
+    import_image(rig)
+    container = rig.output(DOCKER, "run", "--detach", "--network", "none", "bench", "/true", "wait").strip()
+    rig.output(KEEPUP, "up", "bench")
+
+    def burst(*argv: str) -> Measure:
+        return lambda: sum(rig.seconds(*argv) for _ in range(10)) / 10
+
+    times = interleave("exec -- true, ten back to back", {
+        "keepup": burst(KEEPUP, "exec", "bench", "--", "true"), "docker exec": burst(DOCKER, "exec", container, "/true"),
+        "native": burst("/bin/true")}, 20)
+    report("keepup / docker exec", times["keepup"] / times["docker exec"], 1 / 15)
+    report("keepup / native", times["keepup"] / times["native"], aim=3)
+    report("idle daemon, MB resident", resident_mb(rig.daemon_pid()), 30)
+    report("guest, MB resident", resident_mb(rig.output("pgrep", "-xf", "/.keepup-guest").split()[0]), 3)
+    rig.output(DOCKER, "rm", "--force", container)
+
+
+def first(rig: Rig) -> None:
+    import_image(rig)
+
+    def cold() -> float:
+        seconds = rig.seconds(*RUN)
+        rig.stop()
+        return seconds
+
+    times = interleave("first run, no daemon", {"keepup": cold, "docker run": rig.timer(*DOCKER_RUN)}, 20, pause=0.2)
+    report("keepup / docker run", times["keepup"] / times["docker run"], 0.55, 0.40)
+
+
+def hundred(rig: Rig) -> None:
+    import_image(rig)
+
+    def batch(argv: tuple[str, ...]) -> float:
+        start = time.perf_counter()
+        for _ in range(100):
+            rig.seconds(*argv)
+        rig.stop()
+        return time.perf_counter() - start
+
+    times = interleave("100 runs back to back, clean-up included",
+                       {"keepup": lambda: batch(RUN), "docker run": lambda: batch(DOCKER_RUN)}, 2)
+    report("keepup / docker run", times["keepup"] / times["docker run"], 0.40, 0.30)
+
+
+def scale(rig: Rig) -> None:
+    logged, crowded = Rig(rig.home.parent / "logged"), Rig(rig.home.parent / "crowded")
+    logged.output(*RUN)
+    logged.stop()
+    logged.output(HELPER, "fill-log", str(logged.state), "1000000")
+    crowded.output("bash", "-c", "for n in {1..200}; do mkdir $n; touch $n/{1..1000}; done; git add -A")
+    for one in (rig, logged, crowded):
+        one.output("sh", "-c", "touch .env; sync")
+    times = interleave("run -- true, at scale", {"empty": rig.timer(*RUN), "a million records": logged.timer(*RUN),
+                                                 "200,000 files": crowded.timer(*RUN)}, 30, pause=0.5)
+    for name in list(times)[1:]:
+        report(f"{name} / empty", times[name] / times["empty"], 1.2, 1.0)
+    export = f"/usr/bin/time -f %M {KEEPUP} audit export 2>&1 > /dev/null"
+    report("export of a million records, MB at peak", int(logged.output("sh", "-c", export)) * 1024 / 1e6, 50)
+    logged.stop()
+    crowded.stop()

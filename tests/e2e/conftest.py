@@ -1,0 +1,79 @@
+import os
+import resource
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, Project, docker
+from servers import Servers
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """The three programs, where an ordinary user can run them."""
+    # The tests add a user and a system layer to /etc, which is safe only on ci/with-engine's overlay.
+    assert "KEEPUP_ENGINE_FOLDER" in os.environ, "these tests need a real, private engine: run them with ci/test"
+    subprocess.run(["/usr/sbin/useradd", "--no-create-home", "--no-log-init", "--user-group", "tester"], check=True)
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16384), most_files))
+    shutil.chown(os.environ["DOCKER_HOST"].removeprefix("unix://"), group="tester")
+    with tempfile.TemporaryDirectory(prefix="keepup-programs-") as folder:
+        os.chmod(folder, 0o755)
+        for name in ("keepup", "keepupd", "keepup-guest"):
+            shutil.copy(ROOT / "build/bin" / name, folder)
+        yield Path(folder)
+
+
+def project_of(user, programs):
+    project = Project(user, programs)
+    yield project
+    project.close()
+
+
+@pytest.fixture
+def k(programs):
+    """A workspace, home and daemon of an ordinary user."""
+    yield from project_of("tester", programs)
+
+
+@pytest.fixture
+def root(programs):
+    yield from project_of("root", programs)
+
+
+@pytest.fixture(params=["root", "tester"])
+def anyone(request, programs):
+    yield from project_of(request.param, programs)
+
+
+@pytest.fixture
+def servers():
+    started = Servers()
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def system():
+    folder = Path("/etc/keepup")
+    (folder / "profiles").mkdir(parents=True)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def busybox(programs):
+    """An image with its own PATH, a hostile entrypoint and a volume, and no libc."""
+    with tempfile.TemporaryDirectory() as folder:
+        tools = Path(folder, "tools")
+        tools.mkdir()
+        shutil.copy("/bin/busybox", tools)
+        for name in ("sh", "cat", "touch", "false", "id", "ls"):
+            (tools / name).symlink_to("busybox")
+        archive = subprocess.run(["tar", "-C", folder, "-c", "tools"], capture_output=True, check=True).stdout
+    docker("import", "-c", "ENV PATH=/tools", "-c", 'ENTRYPOINT ["false"]', "-c", "VOLUME /data", "-", "tools:1",
+           input=archive)
+    return "tools:1"

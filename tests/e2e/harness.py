@@ -1,0 +1,169 @@
+"""Runs keepup as a user would, in a scratch home."""
+
+import json
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PIPE = subprocess.PIPE
+
+
+def docker(*words, input=None):
+    return subprocess.run(["docker", *words], input=input, capture_output=True, check=True, timeout=120).stdout.decode()
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def processes_with(text):
+    return subprocess.run(["pgrep", "-f", text], capture_output=True, text=True).stdout.split()
+
+
+def finish(process):
+    out, err = process.communicate(timeout=30)
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def ok(result):
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def refused(result, status, *phrases):
+    assert result.returncode == status, result.stderr
+    for phrase in phrases:
+        assert phrase in result.stderr
+
+
+class Project:
+    def __init__(self, user, programs):
+        self.account = pwd.getpwnam(user)
+        self.program = str(programs / "keepup")
+        self.base = Path(tempfile.mkdtemp(prefix="keepup-e2e-"))
+        self.own(self.base)
+        self.home = self.folder(self.base / "home")
+        self.workspace = self.folder(self.base / "work")
+        self.config = self.home / ".config/keepup"
+        self.state = self.home / ".local/state/keepup"
+        path = os.environ["PATH"] if user == "root" else "/usr/local/bin:/usr/bin:/bin"
+        self.env = {"PATH": f"{programs}:{path}", "HOME": str(self.home), "DOCKER_HOST": os.environ["DOCKER_HOST"],
+                    "LANG": "C.UTF-8", "TERM": "xterm", "SHELL": "/bin/bash"}
+        self.write(self.home / ".gitconfig", "[user]\nname = Test User\nemail = test@example.invalid\n"
+                                             "[init]\ndefaultBranch = main\n")
+        self.spares(0)
+        self.started = []
+
+    def close(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+        self("daemon", "stop", cwd="/")
+        shutil.rmtree(self.base)
+
+    def own(self, path):
+        os.lchown(path, self.account.pw_uid, self.account.pw_gid)
+
+    def folder(self, path):
+        path = self.base / "work" / path
+        if not path.exists():
+            self.folder(path.parent)
+            path.mkdir()
+            self.own(path)
+        return path
+
+    def write(self, path, content="content\n"):
+        path = self.workspace / path
+        self.folder(path.parent)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        self.own(path)
+        return path
+
+    def read(self, path):
+        return (self.workspace / path).read_text()
+
+    def exists(self, path):
+        return os.path.lexists(self.workspace / path)
+
+    def spares(self, count):
+        self.write(self.config / "config.yaml", f"spares: {count}\n")
+
+    def profile(self, name, text):
+        return self.write(self.config / "profiles" / f"{name}.yaml", text)
+
+    def policy(self, text):
+        return self.write(self.config / "policy.yaml", text)
+
+    def spawn(self, argv, env=None, **options):
+        options = {"cwd": self.workspace, "stdin": subprocess.DEVNULL, "stdout": PIPE, "stderr": PIPE, "text": True,
+                   **options}
+        process = subprocess.Popen([str(word) for word in argv], env={**self.env, **(env or {})}, extra_groups=[],
+                                   user=self.account.pw_uid, group=self.account.pw_gid, start_new_session=True,
+                                   **options)
+        self.started.append(process)
+        return process
+
+    def complete(self, argv, input=None, timeout=60, **options):
+        process = self.spawn(argv, **({"stdin": PIPE} if input is not None else {}), **options)
+        out, err = process.communicate(input, timeout=timeout)
+        return subprocess.CompletedProcess(argv, process.returncode, out, err)
+
+    def __call__(self, *words, **options):
+        return self.complete([self.program, *words], **options)
+
+    def start(self, *words, **options):
+        return self.spawn([self.program, *words], **options)
+
+    def host(self, script, **options):
+        """Runs a script outside any sandbox. It must succeed."""
+        return ok(self.complete(["bash", "-ec", script], **options))
+
+    def ro(self, script, *flags, **options):
+        return self("run", "-p", "locked-down", *flags, "--", "sh", "-ec", script, **options)
+
+    def ww(self, script, *flags, **options):
+        return self("run", *flags, "--", "sh", "-ec", script, **options)
+
+    def start_ready(self, script, *flags, **options):
+        """Starts a script that first prints "ready", and waits for that."""
+        process = self.start("run", *flags, "--", "sh", "-c", script, stdin=PIPE, **options)
+        assert process.stdout.readline() == "ready\n", process.stderr.read()
+        return process
+
+    def json(self, *words, **options):
+        split = words.index("--") if "--" in words else len(words)
+        return json.loads(ok(self(*words[:split], "--json", *words[split:], **options)))
+
+    def records(self, event=None, **members):
+        records = [json.loads(line) for line in ok(self("audit", "export")).splitlines()]
+        return [record for record in records
+                if event in (None, record["event"]) and members.items() <= record.items()]
+
+    def pending(self):
+        return self.json("approvals", "list")
+
+    def resolve(self, *flags):
+        """Answers the one pending request, once there is one."""
+        [request] = eventually(self.pending)
+        ok(self("approvals", "resolve", request["short_id"], *flags))
+        return request
+
+    def repository(self):
+        self.host("git init -q . && echo one > tracked && git add -A && git commit -qm first")
+
+    def daemon_pid(self):
+        [pid] = processes_with(f"keepupd {self.state} ")
+        return int(pid)
+
+    def containers(self):
+        """The ids of the containers that mount this workspace."""
+        return docker("ps", "-aq", "--no-trunc", "--filter", f"volume={self.workspace}").split()

@@ -1,0 +1,83 @@
+"""Secrets that the command never sees."""
+
+import json
+import threading
+
+import pytest
+
+from harness import docker, finish, ok, refused
+
+SECRET = "sk-real-0123456789"
+ENV = {"MODEL_KEY": SECRET}
+CALL = "curl -s -o /dev/null -w '%{http_code} ' -d '{}' $MODEL_URL/messages;"
+
+
+def route(k, port, **more):
+    settings = {"upstream": f"http://127.0.0.1:{port}/v1", "secret": "MODEL_KEY", "base_url_env": "MODEL_URL", **more}
+    k.profile("agent", json.dumps({"extends": "ci", "routes": {"model": settings}}))
+
+
+def test_the_upstream_gets_the_key_and_nothing_else_does(k, servers):
+    route(k, servers.http(lambda request: (401, {"X-Seen": SECRET}, [b"bad key sk-re", b"al-0123456789"])), header="x-api-key")
+    process = k.start_ready('curl -si -H "x-api-key: $MODEL_KEY" -H "Host: other.test" -d hi "$MODEL_URL/a?b" > reply;'
+                            "env > found; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline >> found;"
+                            "grep -rsh 'sk-rea[l]' . ~ /tmp /etc /.keepup /run >> /dev/shm/hits; cp /dev/shm/hits .;"
+                            "echo ready; cat", "-p", "agent", env=ENV)
+    inspected = docker("inspect", *k.containers())
+    ok(finish(process))
+    [request] = servers.requests
+    assert (request.path, request.body, request.headers.get_all("x-api-key")) == ("/v1/a?b", b"hi", [SECRET])
+    assert request.headers["Host"].startswith("127.0.0.1")
+    assert "401" in k.read("reply") and "MODEL_KEY=" in k.read("found") and k.read("hits") == ""
+    assert SECRET not in inspected + k.read("reply") + k.read("found")
+    k.host(f"! grep -r {SECRET} {k.state}")
+
+
+def test_a_reply_is_streamed(k, servers):
+    release = threading.Event()
+
+    def slowly():
+        yield b"ready\n"
+        release.wait(20)
+        yield b"done\n"
+
+    route(k, servers.http(lambda request: (200, {}, slowly())))
+    process = k.start_ready("curl -sN $MODEL_URL/", "-p", "agent", env=ENV)
+    release.set()
+    assert ok(finish(process)) == "done\n"
+    assert servers.requests[0].headers["Authorization"] == f"Bearer {SECRET}"
+
+
+def test_redirects_and_odd_requests_go_nowhere(k, servers):
+    route(k, servers.http(lambda request: (307, {"Location": f"http://127.0.0.1:{servers.http()}/"}, [])))
+    status = "curl -s -o /dev/null -w '%{http_code} ' "
+    script = (f"{CALL} {status} --path-as-is $MODEL_URL/../admin; {status} $MODEL_URL/%2e%2e/admin;"
+              f"{status} --request-target http://other.test/ $MODEL_URL; {status} -X TRACE $MODEL_URL/;"
+              f"{status} -H 'Content-Length: 99999999999' -d x $MODEL_URL/; {status} -X 'A B' $MODEL_URL/; {CALL}")
+    assert ok(k.ww(script, "-p", "agent", env=ENV)).split() == ["307", "400", "400", "400", "400", "413", "400", "307"]
+    assert len(servers.requests) == 2
+
+
+@pytest.mark.parametrize("budget, reply", [
+    ({"max_requests": 2}, b"{}"),
+    ({"max_tokens": 200}, b'{"usage": {"prompt_tokens": 60, "completion_tokens": 40}}'),
+    ({"max_tokens": 200}, b'data: {"message": {"usage": {"input_tokens": 90, "output_tokens": 1}}}\n\n'
+                          b'data: {"usage": {"output_tokens": 10}}\n\n'),
+    ({"max_tokens": 200}, b"x" * 400),
+    ({"max_budget_usd": 1, "prices": {"input": 3, "output": 15}}, b'{"usage": {"output_tokens": 40000}}'),
+], ids=["requests", "openai", "anthropic", "no-usage", "dollars"])
+def test_a_spent_budget_refuses(k, servers, budget, reply):
+    route(k, servers.http(lambda request: (200, {}, [reply])), **budget)
+    result = k.ww(CALL * 3, "-p", "agent", env=ENV)
+    assert ok(result) == "200 200 402 " and next(iter(budget)) in result.stderr
+    assert k.records("decision", decided_by="budget", decision="deny") and k.records("route", requests=2)
+
+
+def test_a_route_that_cannot_work_stops_the_launch(k):
+    route(k, 1)
+    refused(k.ww("touch ran", "-p", "agent"), 125, "MODEL_KEY is not set")
+    refused(k.ww("touch ran", "-p", "agent", "-e", f"COPY={SECRET}", env=ENV), 125, "COPY")
+    assert not k.exists("ran")
+    assert ok(k.ww(CALL, "-p", "agent", env=ENV)) == "502 "
+    route(k, 1, max_budget_usd=1)
+    refused(k.ww("true", "-p", "agent", env=ENV), 125, "prices")

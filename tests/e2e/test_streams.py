@@ -1,0 +1,144 @@
+"""keepup behaves like the command that it runs."""
+
+import os
+import random
+import signal
+import socket
+
+import pytest
+
+from harness import eventually, finish, ok, processes_with, refused
+from terminal import Terminal
+
+RO = "keepup run -p locked-down --"
+
+
+def test_a_silent_open_stdin_does_not_delay_the_exit(anyone):
+    reading, writing = os.pipe()
+    result = anyone.ro("echo done", stdin=reading)
+    os.close(reading)
+    os.close(writing)
+    assert (ok(result), result.stderr) == ("done\n", "")
+
+
+def test_bytes_pass_unchanged_and_streams_stay_apart(anyone):
+    data = random.Random(1).randbytes(200_000)
+    result = anyone.ro("cat; echo note >&2", input=data, text=False)
+    assert (result.stdout, result.stderr) == (data, b"note\n")
+    anyone.write("data", data)
+    anyone.host(f"{RO} cat < data > copy; cmp data copy")
+
+
+def test_a_slow_reader_gets_everything(anyone):
+    assert anyone.host(f"{RO} head -c 9000000 /dev/zero | (sleep 3; wc -c)") == "9000000\n"
+
+
+def test_a_closed_reader_ends_the_command_with_sigpipe(k):
+    assert k.host(f"{RO} yes | head -1; echo ${{PIPESTATUS[0]}}") == "y\n141\n"
+
+
+def test_merged_streams_keep_their_order(k):
+    merged = k.host(f"{RO} sh -c 'for i in $(seq 200); do echo $i; echo $i > /dev/stderr; done' 2>&1")
+    assert merged.split() == [str(number) for number in range(1, 201) for _ in "12"]
+
+
+def test_stdin_is_not_read_ahead(k):
+    k.write("lines", "a\nb\nc\n")
+    script = f"{RO} true; {RO} sh -c 'read line; echo got $line'; cat"
+    assert k.host(f"({script}) < lines") == k.host(f"cat lines | ({script})") == "got a\nb\nc\n"
+    ours, theirs = socket.socketpair()
+    ours.sendall(b"a\nb\nc\n")
+    ours.shutdown(socket.SHUT_WR)
+    assert k.host(script, stdin=theirs) == "got a\nb\nc\n"
+
+
+def test_redirected_files_cannot_be_reopened(k):
+    k.write("input", "kept\n")
+    k.host(f"{RO} sh -c 'echo changed > /proc/self/fd/0; ls -l /proc/self/fd/' < input > listing")
+    assert k.read("input") == "kept\n"
+    assert k.read("listing").count("pipe:") == 3
+
+
+def test_output_that_cannot_be_written_is_no_success(k):
+    refused(k.complete(["sh", "-c", f"{RO} echo lost > /dev/full"]), 125, "No space left")
+    k.host(f"{RO} echo fine <&- 2>&-")
+
+
+def test_arguments_arrive_exactly(anyone):
+    words = ["two words", "", "$HOME", "--profile", "--", "a\nb"]
+    assert ok(anyone("run", "--", "printf", "[%s]", *words)) == "".join(f"[{word}]" for word in words)
+    assert ok(anyone("run", "-p", "ci", "printf", "%s", "-p")) == "-p"
+    assert anyone.host(f"{RO} printf %s $'\\xff' | od -An -tx1; keepup audit verify > /dev/null") == " ff\n"
+
+
+@pytest.mark.parametrize("script, status", [("exit 23", 23), ("kill -KILL $$", 137), ("kill -TERM $$", 143)])
+def test_the_status_is_the_commands(anyone, script, status):
+    result = anyone.ro(script)
+    assert (result.returncode, result.stderr) == (status, "")
+
+
+def test_a_program_that_cannot_start(k):
+    refused(k("run", "--", "no-such-program"), 127, "no-such-program", "host")
+    k.write("plain", "echo ran\n")
+    refused(k("run", "--", "./plain"), 126, "./plain")
+    os.chmod(k.workspace / "plain", 0o755)
+    assert ok(k("run", "--", "./plain")) == "ran\n"
+
+
+def test_a_signal_reaches_the_commands_trap(anyone):
+    process = anyone.start_ready("trap 'echo trapped; exit 5' TERM; echo ready; while :; do sleep 0.05; done")
+    process.send_signal(signal.SIGTERM)
+    result = finish(process)
+    assert (result.returncode, result.stdout) == (5, "trapped\n")
+
+
+def test_ctrl_c_on_a_terminal(anyone):
+    terminal = Terminal(anyone, "run", "--", "sh", "-c", "echo ready; sleep 60")
+    terminal.expect("ready")
+    terminal.type("\x03")
+    assert terminal.status() == 130
+
+
+def test_an_interactive_shell_has_job_control_and_follows_a_resize(k):
+    terminal = Terminal(k, "run")
+    terminal.type("stty size\r")
+    terminal.expect("24 80")
+    terminal.resize(30, 100)
+    terminal.type("sleep 0.2; stty size; sleep 60\r")
+    terminal.expect("30 100")
+    eventually(lambda: processes_with("^sleep 60"))
+    terminal.type("\x1a")
+    terminal.expect("Stopped")
+    terminal.type("kill -9 %1; wait; exit 4\rexit 4\r")
+    assert terminal.status() == 4
+
+
+def test_each_stream_is_a_terminal_only_if_the_callers_is(k):
+    probe = "sh -c 'for n in 0 1 2; do test -t $n && printf T || printf P; done; echo .'"
+    terminal = Terminal(k, shell=f"{RO} {probe}; {RO} {probe} | cat; true | {RO} {probe}; {RO} {probe} 2> /dev/null")
+    assert terminal.status() == 0
+    assert terminal.raw == b"TTT.\r\nPPT.\r\nPTT.\r\nTTP.\r\n"
+
+
+def test_a_timeout_is_named(k):
+    refused(k.ro("trap '' TERM; sleep 60", "--timeout", "300ms"), 124, "timed out after 300ms")
+    ok(k.ro("true", "--timeout", "20s"))
+
+
+def test_running_out_of_memory_is_named(k):
+    hog = "exec python3 -c 'b\"x\" * (200 << 20)'"
+    refused(k.ro(hog, "--memory", "64M"), 137, "out of memory", "64M")
+    ok(k.ro(hog, "--memory", "512M"))
+
+
+def test_the_output_limit_is_named(k):
+    k.profile("quiet", "extends: locked-down\nlimits: {output: 1K}\n")
+    result = k("run", "-p", "quiet", "--", "yes")
+    refused(result, 137, "output limit")
+    assert len(result.stdout) == 1024
+    assert len(ok(k("run", "-p", "quiet", "--", "head", "-c", "1024", "/dev/zero"))) == 1024
+
+
+def test_nothing_outlives_the_command(k):
+    assert ok(k.ro("setsid sleep 4711 & echo started")) == "started\n"
+    assert not processes_with("^sleep 4711")
