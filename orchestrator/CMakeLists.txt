@@ -5,9 +5,9 @@ find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Boost REQUIRED)
 
-# Each shared object adds to the start-up of every `keepup run`, so archives are preferred.
+# Each shared object adds to the start-up of every `keepup run`, so these are linked as archives.
 foreach(library yaml-cpp sqlite3 nettle idn2 unistring ncursesw tinfo seccomp)
-  find_library(LIB_${library} NAMES lib${library}.a ${library} REQUIRED)
+  find_library(LIB_${library} NAMES lib${library}.a REQUIRED)
 endforeach()
 
 # A folder is a library of all its sources but main.cpp. ci/lint checks that includes point only upwards in this list.
@@ -27,10 +27,11 @@ keepup_module(guest wire ${LIB_seccomp})
 keepup_module(profile rules wire yaml)
 keepup_module(client wire)
 keepup_module(plan profile)
-keepup_module(engine base CURL::libcurl)
+keepup_module(engine base)
+target_include_directories(engine PRIVATE ${CURL_INCLUDE_DIRS})
 keepup_module(store base ${LIB_sqlite3} ${CMAKE_DL_LIBS})
 keepup_module(gate plan store)
-keepup_module(backend plan engine)
+keepup_module(backend plan engine CURL::libcurl)
 keepup_module(broker gate backend Boost::headers)
 keepup_module(daemon broker spdlog::spdlog)
 keepup_module(cli gate client engine CLI11::CLI11 ${LIB_ncursesw} ${LIB_tinfo})
@@ -41,7 +42,8 @@ keepup_embed(profile profiles/*.yaml policy/default.yaml policy/host-sets.yaml i
 
 add_executable(keepup cli/main.cpp)
 target_link_libraries(keepup PRIVATE cli)
-target_link_options(keepup PRIVATE -static-libstdc++ -static-libgcc)
+# SQLite can load extensions but is never asked to, so its dlopen is left out.
+target_link_options(keepup PRIVATE -static -Wl,--wrap=dlopen -Wl,--defsym=__wrap_dlopen=abort)
 
 add_executable(keepupd daemon/main.cpp)
 target_link_libraries(keepupd PRIVATE daemon)

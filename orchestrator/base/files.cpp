@@ -39,6 +39,7 @@ std::optional<FileInfo> file_info(int folder, const std::string& path) {
                   .inode = found.stx_ino,
                   .born_ns = (found.stx_mask & STATX_BTIME) != 0 ? nanoseconds(found.stx_btime) : 0,
                   .changed_ns = nanoseconds(found.stx_ctime),
+                  .modified_ns = nanoseconds(found.stx_mtime),
                   .size = found.stx_size,
                   .mode = found.stx_mode,
                   .owner = found.stx_uid,

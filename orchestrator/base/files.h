@@ -17,6 +17,7 @@ struct FileInfo {
   std::uint64_t inode = 0;
   std::int64_t born_ns = 0;
   std::int64_t changed_ns = 0;
+  std::int64_t modified_ns = 0;
   std::uint64_t size = 0;
   mode_t mode = 0;
   uid_t owner = 0;

@@ -1,6 +1,3 @@
-#include <unistd.h>
-
-#include "base/account.h"
 #include "cli/context.h"
 #include "cli/report.h"
 #include "cli/watch.h"
@@ -31,7 +28,7 @@ Resolution resolution_of(const Arguments& arguments) {
     throw Error("the answer is missing or contradicts itself", "give one of --allow and --deny");
   Resolution resolution{.allow = arguments.has("--allow"),
                         .whole_folder = arguments.has("--folder"),
-                        .user = user_name(geteuid()),
+                        .user = current_user(),
                         .via = "resolve",
                         .reason = Redactor({}, current_environment())(arguments.get("--reason"))};
   if (arguments.has("--for")) resolution.lifetime = arguments.parse("--for", parse_duration);
@@ -82,7 +79,7 @@ int grants(const Arguments& arguments) {
 
 int revoke(const Arguments& arguments) {
   const std::vector<Grant> revoked =
-      revoke_grants(*open_database(), arguments.operand, current_project(), user_name(geteuid()));
+      revoke_grants(*open_database(), arguments.operand, current_project(), current_user());
   arguments.has("--json") ? print_grants(revoked, arguments) : print_line(cat("revoked ", revoked.front().crossing));
   return 0;
 }

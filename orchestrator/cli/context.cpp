@@ -1,6 +1,9 @@
 #include "cli/context.h"
 
+#include <unistd.h>
+
 #include "base/digest.h"
+#include "base/files.h"
 #include "client/terminal.h"
 #include "gate/launch.h"
 
@@ -56,6 +59,15 @@ std::unique_ptr<Database> open_database() {
 }
 
 std::string current_project() { return locate_site(current_folder(), current_environment()).workspace; }
+
+// A static program cannot ask a directory service, so a user who is not in the file goes by number.
+std::string current_user() {
+  for (const std::string& line : split(read_file_or_empty("/etc/passwd", 16 * default_read_limit), '\n')) {
+    const Strings fields = split(line, ':');
+    if (fields.size() > 2 && fields[2] == cat(geteuid())) return fields[0];
+  }
+  return cat("user", geteuid());
+}
 
 bool check_trust(const Configuration& config, const wire::Invocation& invocation) {
   if (config.trust.empty() || is_trusted(config, invocation, *open_database())) return true;

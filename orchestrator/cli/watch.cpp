@@ -1,8 +1,6 @@
 #include "cli/watch.h"
 
-#include <unistd.h>
-
-#include "base/account.h"
+#include "cli/context.h"
 #include "cli/screen.h"
 #include "gate/describe.h"
 #include "store/log.h"
@@ -54,12 +52,9 @@ class Watch {
         contains(std::array{'y', 'r', 'a', 'n'}, key) || (key == 'f' && !approval.details["folder"].is_null());
     if (!is_answer || Clock::now() < answerable_at_) return;
     const Scope scope = key == 'a' ? Scope::project : key == 'r' || key == 'f' ? Scope::run : Scope::once;
-    const bool first = resolve_approval(database_, approval,
-                                        {.allow = key != 'n',
-                                         .scope = scope,
-                                         .whole_folder = key == 'f',
-                                         .user = user_name(geteuid()),
-                                         .via = "watch"});
+    const bool first = resolve_approval(
+        database_, approval,
+        {.allow = key != 'n', .scope = scope, .whole_folder = key == 'f', .user = current_user(), .via = "watch"});
     message_ = cat(!first       ? "already answered: "
                    : key == 'n' ? "denied: "
                                 : "allowed: ",

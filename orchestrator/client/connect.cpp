@@ -34,7 +34,7 @@ std::string socket_name(const Environment& environment, const std::string& progr
     if (!program)
       throw system_error(cat("cannot find ", child_of(programs, name)),
                          "keepup, keepupd and keepup-guest must be in one folder");
-    identity += cat('\n', program->inode, ' ', program->size, ' ', program->born_ns, ' ', program->changed_ns);
+    identity += cat('\n', program->inode, ' ', program->size, ' ', program->born_ns, ' ', program->modified_ns);
   }
   return cat(sha256_hex(identity).substr(0, 16), ".sock");
 }

@@ -73,11 +73,17 @@ std::size_t Output::move(Stream& stream, std::size_t most) {
   ++writing_;
   lock.unlock();
   const std::size_t moved = copy(stream, most);
-  if (moved >= usual_pipe && !std::exchange(stream.enlarged, true))
-    fcntl(stream.source.get(), F_SETPIPE_SZ, large_pipe);
+  stream.carried += moved;
+  // A heavy stream is worth larger pipes, on which the three processes have to take turns less often.
+  if (stream.carried >= large_pipe && stream.carried - moved < large_pipe) {
+    for (const int pipe : {stream.source.get(), stream.destination}) fcntl(pipe, F_SETPIPE_SZ, large_pipe);
+  }
   lock.lock();
   --writing_;
   if (paused_) changed_.notify_all();
+  lock.unlock();
+  // Waking for each of a fast writer's small writes costs it more than the writes do, so they are left to pile up.
+  if (stream.can_splice && stream.carried >= large_pipe && moved < large_pipe / 2) usleep(100);
   return moved;
 }
 

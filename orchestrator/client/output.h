@@ -42,7 +42,7 @@ class Output {
     int destination = -1;
     bool is_terminal = false;
     bool can_splice = false;
-    bool enlarged = false;
+    std::size_t carried = 0;
     std::thread thread;
   };
 

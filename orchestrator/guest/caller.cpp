@@ -15,6 +15,22 @@ void Caller::select(pid_t thread) {
   thread_ = thread;
   proc_ = cat("/proc/", thread);
   forget();
+  proc_folder_.reset();
+  descriptors_.reset();
+}
+
+int Caller::write_error(const std::string& reached) {
+  int base = AT_FDCWD;
+  std::size_t skipped = 0;
+  // Each step through /proc is slow, so the first ones are taken once for a thread.
+  if (reached.starts_with(proc_) && reached[proc_.size()] == '/') {
+    const bool by_descriptor = reached.compare(proc_.size(), 4, "/fd/") == 0;
+    skipped = proc_.size() + (by_descriptor ? 4 : 1);
+    Fd& folder = by_descriptor ? descriptors_ : proc_folder_;
+    if (!folder) folder = Fd(open(reached.substr(0, skipped).c_str(), O_PATH | O_CLOEXEC));
+    base = folder.get();
+  }
+  return faccessat(base, reached.c_str() + skipped, W_OK, AT_EACCESS) == 0 ? 0 : errno;
 }
 
 ssize_t Caller::read_some(std::uint64_t address, void* into, std::size_t length) {

@@ -24,6 +24,8 @@ class Caller {
 
   // A name by which this process reaches what the caller means by `path` relative to the descriptor `folder`.
   std::string reach(int folder, const std::string& path) const;
+  // 0, or why a path from `reach` cannot be written.
+  int write_error(const std::string& reached);
   mode_t umask() const;
   std::string program() const;
 
@@ -33,6 +35,8 @@ class Caller {
   pid_t thread_ = 0;
   std::string proc_;
   Fd memory_;
+  Fd proc_folder_;
+  Fd descriptors_;
 };
 
 }  // namespace keepup::guest

@@ -42,6 +42,8 @@ std::span<const Call> watched_calls() {
       {.name = "fchownat", .action = Action::chown, .folder = 0, .path = 1, .value = 2, .flags = 4, .follows = true},
       {.name = "utimensat", .action = Action::times, .folder = 0, .path = 1, .value = 2, .flags = 3, .follows = true},
       {.name = "utimes", .action = Action::old_times, .path = 0, .value = 1, .follows = true},
+      {.name = "chdir", .action = Action::chdir, .path = 0},
+      {.name = "fchdir", .action = Action::chdir, .path = 0},
       {.name = "setxattr", .action = Action::xattr, .path = 0, .follows = true},
       {.name = "lsetxattr", .action = Action::xattr, .path = 0},
       {.name = "removexattr", .action = Action::xattr, .path = 0, .follows = true},

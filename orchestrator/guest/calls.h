@@ -19,7 +19,8 @@ enum class Action {
   chown,
   times,
   old_times,
-  xattr
+  xattr,
+  chdir
 };
 
 // A system call that can be held, and which argument is which (-1 for none).

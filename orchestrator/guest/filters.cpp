@@ -26,8 +26,9 @@ scmp_arg_cmp has_bit(int argument, unsigned bit) {
 
 class Builder {
  public:
-  Builder() : context_(seccomp_init(SCMP_ACT_ALLOW), seccomp_release) {
-    seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
+  explicit Builder(bool covers_32_bit) : context_(seccomp_init(SCMP_ACT_ALLOW), seccomp_release) {
+    seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, covers_32_bit ? SCMP_ACT_ERRNO(ENOSYS) : SCMP_ACT_ALLOW);
+    if (!covers_32_bit) return;
     if (seccomp_arch_native() == SCMP_ARCH_X86_64) seccomp_arch_add(context_.get(), SCMP_ARCH_X86);
     if (seccomp_arch_native() == SCMP_ARCH_AARCH64) seccomp_arch_add(context_.get(), SCMP_ARCH_ARM);
   }
@@ -60,7 +61,7 @@ int install(const Filter& filter, unsigned long flags) {
 }  // namespace
 
 void install_hardening_filter() {
-  Builder builder;
+  Builder builder(true);
   for (const unsigned bit : {unsigned{S_ISUID}, unsigned{S_ISGID}}) {
     builder.add(SCMP_ACT_ERRNO(EPERM), "mknod", {has_bit(1, bit)});
     builder.add(SCMP_ACT_ERRNO(EPERM), "mknodat", {has_bit(2, bit)});
@@ -78,7 +79,8 @@ void install_hardening_filter() {
 }
 
 Filter watching_filter(bool programs, bool writes, bool descriptor_writes) {
-  Builder builder;
+  // A write that is not seen still meets the mounts, but a program that is not seen would get round a rule.
+  Builder builder(programs);
   for (const Call& call : watched_calls()) {
     if (call.action == Action::exec ? !programs : !writes || (call.path < 0 && !descriptor_writes)) continue;
     if (call.action == Action::open) {

@@ -78,7 +78,7 @@ class Supervisor {
     for (Command& command : commands_) {
       if (command.listener.get() != ready.fd) continue;
       if (readable) {
-        watcher_.on_call(command);
+        watcher_.on_calls(command);
       } else if ((ready.revents & POLLHUP) != 0) {
         watcher_.forget(command);
         command.listener.reset();

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <climits>
 
 #include "base/files.h"
+#include "guest/slice.h"
 
 namespace keepup::guest {
 namespace {
@@ -19,7 +21,7 @@ void respond(int listener, std::uint64_t call, const wire::Verdict& verdict, int
                               .val = value,
                               .error = verdict.proceed ? 0 : -verdict.error,
                               .flags = verdict.proceed ? std::uint32_t{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
-  ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+  TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
 bool is_foreign_exec(const seccomp_data& data) {
@@ -33,27 +35,45 @@ template <class Attempt>
 void Watcher::report(Attempt attempt, const Command& command, const Held& held) {
   // If the caller has died, its id may be another thread's and what was read means nothing.
   std::uint64_t call = held.call;
-  if (ioctl(held.listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call) != 0) return;
+  if (TEMP_FAILURE_RETRY(ioctl(held.listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call)) != 0) return;
   attempt.request = ++requests_;
   attempt.command = command.id;
   held_.emplace(attempt.request, held);
   link_.send(std::move(attempt));
 }
 
-void Watcher::on_call(const Command& command) {
+void Watcher::on_calls(const Command& command) {
+  constexpr int streak_of_a_burst = 16;
+  streak_ = Clock::now() - last_call_ < std::chrono::microseconds(200) ? std::min(streak_ + 1, streak_of_a_burst) : 0;
+  if (serve_call(command) && streak_ == streak_of_a_burst) {
+    // Waiting in the listener itself saves a poll of every descriptor for each call.
+    const Slice slice;
+    while (!Slice::is_over() && serve_call(command)) {
+    }
+  }
+  writes_.forget_folder();
+  last_call_ = Clock::now();
+}
+
+bool Watcher::serve_call(const Command& command) {
   const int listener = command.listener.get();
   seccomp_notif held{};
-  if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &held) != 0) return;
+  if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &held) != 0) return false;
   caller_.select(static_cast<pid_t>(held.pid));
   const Call* call = find_call(held.data.arch, held.data.nr);
-  if (call != nullptr ? call->action == Action::exec : is_foreign_exec(held.data)) return on_exec(command, call, held);
-  if (call == nullptr) return respond(listener, held.id, proceed);
-
-  auto reading = writes_.read(*call, held.data, caller_);
-  if (const auto* verdict = std::get_if<wire::Verdict>(&reading)) return respond(listener, held.id, *verdict);
+  if (call != nullptr ? call->action == Action::exec : is_foreign_exec(held.data)) {
+    on_exec(command, call, held);
+    return false;
+  }
+  auto reading = call == nullptr ? proceed : writes_.read(*call, held.data, caller_);
+  if (const auto* verdict = std::get_if<wire::Verdict>(&reading)) {
+    respond(listener, held.id, *verdict);
+    return true;
+  }
   auto& attempt = std::get<wire::WriteAttempt>(reading);
   const Held waiting{listener, held.id, (attempt.flags & O_CLOEXEC) != 0};
   report(std::move(attempt), command, waiting);
+  return false;
 }
 
 void Watcher::on_exec(const Command& command, const Call* call, const seccomp_notif& held) {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/units.h"
 #include "guest/spawn.h"
 #include "guest/write_reader.h"
 
@@ -12,8 +13,8 @@ class Watcher {
  public:
   Watcher(wire::HostLink& link, const wire::Setup& setup) : link_(link), writes_(setup) {}
 
-  // Takes the next call from the command's listener.
-  void on_call(const Command& command);
+  // Takes the next call from the command's listener and, while they come thick and fast, those of the next millisecond.
+  void on_calls(const Command& command);
   void on_verdict(const wire::Verdict& verdict, const Fd& file);
   // Call before closing a listener.
   void forget(const Command& command);
@@ -25,6 +26,8 @@ class Watcher {
     bool close_on_exec;
   };
 
+  // False when there was no call, or the daemon has to be heard first.
+  bool serve_call(const Command& command);
   void on_exec(const Command& command, const Call* call, const seccomp_notif& held);
   template <class Attempt>
   void report(Attempt attempt, const Command& command, const Held& held);
@@ -34,6 +37,8 @@ class Watcher {
   Caller caller_;
   std::map<std::uint64_t, Held> held_;
   std::uint64_t requests_ = 0;
+  Clock::time_point last_call_;
+  int streak_ = 0;
 };
 
 }  // namespace keepup::guest

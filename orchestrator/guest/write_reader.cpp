@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/scope_exit.h"
 
 namespace keepup::guest {
 namespace {
@@ -35,11 +36,6 @@ class Arguments {
   const seccomp_data& data_;
   Caller& caller_;
 };
-
-// 0, or why the path cannot be written.
-int write_error(const std::string& path) {
-  return faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0 ? 0 : errno;
-}
 
 // True if there were any.
 bool drop_trailing_slashes(std::string& path) {
@@ -154,21 +150,30 @@ WriteReader::WriteReader(const wire::Setup& setup) {
 }
 
 // This runs for every write, so the usual case costs one system call.
-bool WriteReader::meets_fence(const std::string& reached, bool follows) const {
+bool WriteReader::meets_fence(const std::string& reached, bool follows, Caller& caller) {
   if (reached.starts_with("/dev/")) return false;
   if (follows) {
-    const int error = write_error(reached);
+    const int error = caller.write_error(reached);
     if (error != ENOENT) return error == EROFS || error == EACCES;
     if (read_link(reached)) return true;
   } else if (mount_names_.contains(std::string_view(reached).substr(reached.rfind('/') + 1)) && is_read_only(reached)) {
     return true;
   }
-  const int error = write_error(parent_of(reached));
+  std::string folder = parent_of(reached);
+  if (folder == open_folder_) return false;
+  const int error = caller.write_error(folder);
+  if (error == 0 && !has_text(folder, "/fd/")) open_folder_ = std::move(folder);
   return error == EROFS || error == EACCES || error == ENOENT;
 }
 
 std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& call, const seccomp_data& data,
-                                                                  Caller& caller) const {
+                                                                  Caller& caller) {
+  // Opening a file cannot change where a folder's name leads. Any other call might.
+  if (call.action != Action::open) forget_folder();
+  if (call.action == Action::chdir) return proceed;
+  const ScopeExit afterwards([&] {
+    if (call.action != Action::open) forget_folder();
+  });
   const Arguments arguments(data, caller);
   const int flags = call.action == Action::creat ? O_CREAT | O_WRONLY | O_TRUNC : arguments.integer(call.flags);
   std::string path = arguments.path(call.folder, call.path);
@@ -178,8 +183,8 @@ std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& ca
   const bool slash = drop_trailing_slashes(path) || old_slash;
 
   const bool follows = follows_last_link(call, flags) || arguments[call.path] == 0;
-  if (!meets_fence(path, follows) &&
-      (call.action != Action::rename || old_path.empty() || !meets_fence(old_path, false)))
+  if (!meets_fence(path, follows, caller) &&
+      (call.action != Action::rename || old_path.empty() || !meets_fence(old_path, false, caller)))
     return proceed;
 
   if (const auto verdict = slash ? check_slash(call, path, old_path) : std::nullopt) return *verdict;

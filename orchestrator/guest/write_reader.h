@@ -17,13 +17,15 @@ class WriteReader {
   explicit WriteReader(const wire::Setup& setup);
 
   // What to ask the daemon, or else the answer to give at once.
-  std::variant<wire::Verdict, wire::WriteAttempt> read(const Call& call, const seccomp_data& data,
-                                                       Caller& caller) const;
+  std::variant<wire::Verdict, wire::WriteAttempt> read(const Call& call, const seccomp_data& data, Caller& caller);
+
+  void forget_folder() { open_folder_.clear(); }
 
  private:
-  bool meets_fence(const std::string& reached, bool follows) const;
+  bool meets_fence(const std::string& reached, bool follows, Caller& caller);
 
   std::set<std::string, std::less<>> mount_names_;
+  std::string open_folder_;  // where the last of a run of opens was found to be free to create a file
 };
 
 }  // namespace keepup::guest

@@ -61,11 +61,16 @@ def watcher(rig: Rig) -> None:
     (rig.profiles / "unwatched.yaml").write_text("extends: workspace-write\nwatch_writes: false\n")
     rig.output(KEEPUP, "up", "watched")
     rig.output(KEEPUP, "up", "unwatched", "-p", "unwatched")
-    rig.output("bash", "-c", "for n in {1..90}; do mkdir -p tree/$n; for m in {1..100}; do seq 500 > tree/$n/$m; done; done;"
-                             "tar -czf tree.tgz tree; rm -r tree; cp -r /usr/src/googletest/googletest .")
-    compile_all = "cd googletest; for f in src/gtest-{filepath,port,printers,matchers}.cc; do g++ -I. -Iinclude -c $f; done"
-    for title, script, rounds, most in (("compiling", compile_all, 7, 1.10),
-                                        ("unpacking and deleting 9,000 files", "tar -xzf tree.tgz; rm -r tree", 15, 1.6)):
+    rig.output("bash", "-ec", """
+        cp -r /usr/src/googletest/googletest .
+        (cd /usr/include; find boost -type f | sort | head -9000 | tar -cz --transform s,^boost,tree, -T -) > headers.tgz
+        for n in {1..90}; do mkdir -p tree/$n; for m in {1..100}; do echo $m > tree/$n/$m; done; done
+        tar -czf tiny.tgz tree; rm -r tree""")
+    compiling = "cd googletest; for f in src/gtest-{filepath,port,printers,matchers}.cc; do g++ -I. -Iinclude -c $f; done"
+    for title, script, rounds, most in (
+            ("compiling", compiling, 7, 1.10),
+            ("unpacking and deleting 9,000 of Boost's headers", "tar -xzf headers.tgz; rm -r tree", 15, 1.6),
+            ("unpacking and deleting 9,000 files of three bytes", "tar -xzf tiny.tgz; rm -r tree", 15, 1.6)):
         times = interleave(title, {name: rig.timer(KEEPUP, "exec", name, "--", "bash", "-ec", script)
                                    for name in ("watched", "unwatched")}, rounds)
         report("watched / unwatched", times["watched"] / times["unwatched"], most)
