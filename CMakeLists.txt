@@ -29,6 +29,7 @@ if(KEEPUP_WERROR)
 endif()
 
 add_subdirectory(orchestrator)
+include(ci/package.cmake)
 if(KEEPUP_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,8 +1,21 @@
 find_package(Catch2 REQUIRED)
 
+add_library(fuzz-targets STATIC fuzz/targets.cpp)
+target_link_libraries(fuzz-targets PUBLIC broker guest)
+add_library(fuzz-entry OBJECT fuzz/main.cpp)
+
+# Only Clang has libFuzzer; see ci/fuzz.
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
+  add_executable(keepup-fuzzer)
+  target_link_libraries(keepup-fuzzer PRIVATE fuzz-entry fuzz-targets)
+  target_link_options(keepup-fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(keepup-unit-tests ${unit_sources})
-target_link_libraries(keepup-unit-tests PRIVATE cli broker guest Catch2::Catch2)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(keepup-unit-tests PRIVATE cli fuzz-targets Catch2::Catch2)
+target_compile_definitions(keepup-unit-tests PRIVATE KEEPUP_SOURCE="${PROJECT_SOURCE_DIR}")
 # Optimizing the assertions would take longer than running them.
 target_compile_options(keepup-unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 add_test(NAME unit COMMAND keepup-unit-tests)

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace keepup {
 namespace {
@@ -65,5 +66,7 @@ std::optional<std::string> base64_decode(std::string_view text) {
   out.resize(length);
   return out;
 }
+
+std::string base64(std::string_view data) { return replace_all(replace_all(base64_url(data), "-", "+"), "_", "/"); }
 
 }  // namespace keepup

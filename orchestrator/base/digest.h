@@ -15,4 +15,6 @@ std::string random_hex(std::size_t bytes);
 std::string base64_url(std::string_view data);
 std::optional<std::string> base64_decode(std::string_view text);
 
+std::string base64(std::string_view data);
+
 }  // namespace keepup

@@ -4,6 +4,7 @@
 
 #include <cctype>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -72,6 +73,29 @@ std::string programs_folder() {
   const auto self = read_link("/proc/self/exe");
   if (!self) throw system_error("cannot find keepup's own programs", "keepup needs /proc");
   return parent_of(*self);
+}
+
+Environment ci_job_variables(const Environment& environment) {
+  Environment found;
+  for (const char* name : {"RUNNER_TRACKING_ID", "GITHUB_RUN_ID", "GITHUB_JOB", "CI_JOB_ID", "BUILDKITE_JOB_ID",
+                           "CIRCLE_WORKFLOW_JOB_ID", "BUILD_TAG"}) {
+    if (!variable(environment, name).empty()) found[name] = environment.at(name);
+  }
+  return found;
+}
+
+std::string ci_job(const Environment& environment) {
+  const Strings entries = to_entries(ci_job_variables(environment));
+  return entries.empty() ? "" : sha256_hex(join(entries, "\n")).substr(0, 12);
+}
+
+// A static program cannot ask a directory service, so a user who is not in the file goes by number.
+std::string current_user() {
+  for (const std::string& line : split(read_file_or_empty("/etc/passwd", 16 * default_read_limit), '\n')) {
+    const Strings fields = split(line, ':');
+    if (fields.size() > 2 && fields[2] == cat(geteuid())) return fields[0];
+  }
+  return cat("user", geteuid());
 }
 
 }  // namespace keepup

@@ -32,4 +32,11 @@ std::string current_folder();
 // The folder that holds the three programs.
 std::string programs_folder();
 
+// The variables by which CI systems tell one job from another, and a short digest of them; both empty outside CI.
+Environment ci_job_variables(const Environment& environment);
+std::string ci_job(const Environment& environment);
+
+// The name to log an answer under.
+std::string current_user();
+
 }  // namespace keepup

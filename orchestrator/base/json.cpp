@@ -9,22 +9,67 @@ namespace keepup {
 struct JsonCodec {
   using Foreign = nlohmann::ordered_json;
 
-  static Json from(const Foreign& value, int depth) {
-    if (depth > 100) throw Error("JSON is nested more than 100 levels deep");
-    if (value.is_boolean()) return value.get<bool>();
-    if (value.is_number_integer()) return value.get<std::int64_t>();
-    if (value.is_number()) return value.get<double>();
-    if (value.is_string()) return value.get<std::string>();
-    if (value.is_array()) {
-      Json::List list;
-      for (const Foreign& item : value) list.push_back(from(item, depth + 1));
-      return list;
+  // Builds the value as nlohmann reads it, so that input over a limit is refused before it has cost anything.
+  class Builder : public nlohmann::json_sax<Foreign> {
+   public:
+    bool null() override { return add({}); }
+    bool boolean(bool value) override { return add(value); }
+    bool number_integer(number_integer_t value) override { return add(value); }
+    bool number_unsigned(number_unsigned_t value) override {
+      return add(value > INT64_MAX ? Json(static_cast<double>(value)) : Json(value));
     }
-    if (!value.is_object()) return {};
-    Json::Members members;
-    for (auto it = value.begin(); it != value.end(); ++it) members.emplace_back(it.key(), from(*it, depth + 1));
-    return Json::object(std::move(members));
-  }
+    bool number_float(number_float_t value, const string_t& /*text*/) override { return add(value); }
+    bool string(string_t& value) override { return add(std::move(value)); }
+    bool binary(binary_t& /*value*/) override { return false; }
+    bool start_object(std::size_t /*size*/) override { return open(Json::object()); }
+    bool start_array(std::size_t /*size*/) override { return open(Json::List{}); }
+    bool end_object() override { return close(); }
+    bool end_array() override { return close(); }
+    bool key(string_t& name) override {
+      if (open_.back().value.members().size() == most_members)
+        throw Error(cat("a JSON object has more than ", most_members, " members"));
+      open_.back().key = std::move(name);
+      return true;
+    }
+    bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Foreign::exception& error) override {
+      const std::string_view message = error.what();
+      throw Error(cat("not valid JSON: ", message.substr(message.find(' ') + 1, 300)));
+    }
+
+    Json result;
+
+   private:
+    static constexpr std::size_t deepest = 100;
+    static constexpr std::size_t most_members = 4096;
+
+    struct Open {
+      Json value;
+      std::string key;
+    };
+
+    bool open(Json empty) {
+      if (open_.size() == deepest) throw Error(cat("JSON is nested more than ", deepest, " levels deep"));
+      open_.push_back({std::move(empty)});
+      return true;
+    }
+    bool close() {
+      Json whole = std::move(open_.back().value);
+      open_.pop_back();
+      return add(std::move(whole));
+    }
+    bool add(Json value) {
+      if (open_.empty()) {
+        result = std::move(value);
+      } else if (auto* list = std::get_if<Json::List>(&open_.back().value.value_)) {
+        list->push_back(std::move(value));
+      } else {
+        open_.back().value.set(open_.back().key, std::move(value));
+      }
+      return true;
+    }
+
+    std::vector<Open> open_;
+  };
 
   static Foreign to(const Json& value) {
     return std::visit([](const auto& held) { return convert(held); }, value.value_);
@@ -78,12 +123,9 @@ Json Json::object(Members members) {
 Json Json::or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json Json::parse(std::string_view text) {
-  try {
-    return JsonCodec::from(JsonCodec::Foreign::parse(text), 0);
-  } catch (const nlohmann::json::exception& error) {
-    const std::string_view message = error.what();
-    throw Error(cat("not valid JSON: ", message.substr(message.find(' ') + 1)));
-  }
+  JsonCodec::Builder builder;
+  JsonCodec::Foreign::sax_parse(text, &builder);
+  return std::move(builder.result);
 }
 
 Json Json::parse_or_null(std::string_view text) {

@@ -37,7 +37,7 @@ class Json {
   static Json object(Members members = {});
   // The text, or null when it is empty.
   static Json or_null(const std::string& text);
-  // Throws Error on bad syntax or nesting deeper than 100.
+  // Throws Error on bad syntax, nesting deeper than 100, or an object with more than 4,096 members.
   static Json parse(std::string_view text);
   static Json parse_or_null(std::string_view text);
   // Invalid UTF-8 becomes U+FFFD, and no character that a terminal obeys is left unescaped.
@@ -45,6 +45,11 @@ class Json {
 
   bool is_null() const { return value_.index() == 0; }
   bool is_text() const { return std::holds_alternative<std::string>(value_); }
+  bool is_boolean() const { return std::holds_alternative<bool>(value_); }
+  bool is_list() const { return std::holds_alternative<List>(value_); }
+  bool is_object() const { return std::holds_alternative<Members>(value_); }
+  // A string as it is, null as nothing, and anything else as JSON.
+  std::string plain() const { return is_text() || is_null() ? text() : dump(); }
   bool boolean() const;
   std::int64_t integer() const;
   const std::string& text() const;

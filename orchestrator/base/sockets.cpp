@@ -82,11 +82,11 @@ std::uint16_t local_port(int socket) {
   return ntohs(address.sin_port);
 }
 
-uid_t peer_uid(int socket) {
+ucred peer_of(int socket) {
   ucred peer{.uid = static_cast<uid_t>(-1)};
   socklen_t length = sizeof peer;
   getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
-  return peer.uid;
+  return peer;
 }
 
 void reset_on_close(int socket) {

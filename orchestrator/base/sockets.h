@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -19,7 +20,8 @@ Fd listen_loopback(std::uint16_t port);
 Fd dial_loopback(std::uint16_t port);
 
 std::uint16_t local_port(int socket);
-uid_t peer_uid(int socket);
+// The process at the other end of a unix socket; its uid is -1 if that cannot be told.
+ucred peer_of(int socket);
 // Makes closing the socket reset the connection, so that the peer sees a failure rather than an empty reply.
 void reset_on_close(int socket);
 void send_without_delay(int socket);

@@ -177,4 +177,17 @@ std::vector<char*> c_strings(const Strings& strings) {
   return pointers;
 }
 
+std::string markdown_text(const std::string& text) {
+  std::string cell;
+  for (const char letter : printable(text)) {
+    if (letter == '<' || letter == '>' || letter == '&') {
+      cell += letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : "&amp;";
+      continue;
+    }
+    if (contains(std::string_view("\\`*_[]()|!~#$@"), letter)) cell += '\\';
+    cell += letter;
+  }
+  return replace_all(replace_all(std::move(cell), "://", "\\://"), "www.", "www\\.");
+}
+
 }  // namespace keepup

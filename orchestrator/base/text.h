@@ -66,4 +66,7 @@ std::string suggest(std::string_view typed, const Strings& choices);
 // The argv or envp form of `strings`, which must outlive the result.
 std::vector<char*> c_strings(const Strings& strings);
 
+// Printable text in which Markdown finds no markup, link or mention.
+std::string markdown_text(const std::string& text);
+
 }  // namespace keepup

@@ -43,11 +43,12 @@ SecretRoute::SecretRoute(std::string name, const Profile& profile, const Environ
 
 std::string SecretRoute::admit() {
   const std::lock_guard lock(mutex_);
-  if (route_.max_requests > 0 && requests_ >= route_.max_requests) return cat("max_requests ", route_.max_requests);
-  if (route_.max_tokens > 0 && input_tokens_ + output_tokens_ >= route_.max_tokens)
-    return cat("max_tokens ", route_.max_tokens);
-  if (route_.max_budget_usd > 0 && cost_ >= route_.max_budget_usd)
-    return cat("max_budget_usd ", format_number(route_.max_budget_usd));
+  if (route_.budget.max_requests > 0 && requests_ >= route_.budget.max_requests)
+    return cat("max_requests ", route_.budget.max_requests);
+  if (route_.budget.max_tokens > 0 && input_tokens_ + output_tokens_ >= route_.budget.max_tokens)
+    return cat("max_tokens ", route_.budget.max_tokens);
+  if (route_.budget.max_budget_usd > 0 && cost_ >= route_.budget.max_budget_usd)
+    return cat("max_budget_usd ", format_number(route_.budget.max_budget_usd));
   ++requests_;
   unreported_ = true;
   return {};
@@ -85,7 +86,7 @@ void SecretRoute::forward(SandboxRequest& request, SandboxReply& reply, const Wi
     return !out.proxy.empty() || address_objection(endpoint_.host, address, true).empty();
   };
   // With a budget the reply is read to its end even if the client leaves, since the usage comes last.
-  const bool metered = route_.max_tokens > 0 || route_.max_budget_usd > 0;
+  const bool metered = route_.budget.max_tokens > 0 || route_.budget.max_budget_usd > 0;
   UsageMeter meter;
   Scrubber scrubber(secret_, stand_in_key);
   std::int64_t received = 0;

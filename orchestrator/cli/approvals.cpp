@@ -35,13 +35,9 @@ Resolution resolution_of(const Arguments& arguments) {
   if (arguments.has("--for") && resolution.lifetime.count() == 0)
     throw Error("--for: the time is zero", "write it like 10m or 1h");
   if (arguments.has("--uses")) resolution.uses = arguments.parse("--uses", parse_count);
-  // An answer that lasts an hour, or three uses, would mean nothing if its first use ended it.
-  if (arguments.has("--for") || arguments.has("--uses")) resolution.scope = Scope::project;
-  if (arguments.has("--scope"))
-    resolution.scope =
-        arguments.parse("--scope", [](const std::string& text) { return parse_name<Scope>(text, "scope"); });
-  if (resolution.uses > 1 && resolution.scope == Scope::once)
-    throw Error("--uses contradicts --scope once", "drop --scope");
+  const auto parse_scope = [](const std::string& text) { return parse_name<Scope>(text, "scope"); };
+  resolution.choose_scope(arguments.has("--scope") ? std::optional(arguments.parse("--scope", parse_scope))
+                                                   : std::nullopt);
   return resolution;
 }
 
@@ -67,7 +63,7 @@ void print_grants(const std::vector<Grant>& grants, const Arguments& arguments) 
     const Json& one = all.emplace_back(grant.to_json());
     Strings& row = rows.emplace_back();
     for (const char* key : {"short_id", "decision", "scope", "expires", "uses", "id", "project"})
-      row.push_back(one[key].is_null() ? "-" : plain_text(one[key]));
+      row.push_back(one[key].is_null() ? "-" : one[key].plain());
   }
   arguments.has("--json") ? print_json(all) : grants.empty() ? print_line("no grants") : print_table(rows);
 }

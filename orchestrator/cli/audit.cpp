@@ -7,8 +7,10 @@
 namespace keepup::cli {
 namespace {
 
-enum class Format { jsonl, csv, markdown };
-constexpr std::array<std::string_view, 3> names_of(Format /*tag*/) { return {"jsonl", "csv", "markdown"}; }
+enum class Format { jsonl, csv, markdown, summary, github };
+constexpr std::array<std::string_view, 5> names_of(Format /*tag*/) {
+  return {"jsonl", "csv", "markdown", "summary", "github"};
+}
 
 LogFilter filter_of(const Arguments& arguments, Database& database) {
   LogFilter filter;
@@ -48,12 +50,11 @@ int export_log(const Arguments& arguments) {
     throw Error(cat("--json contradicts --format ", name_of(format)), "drop one of the two");
   const auto database = open_database();
   const LogFilter filter = filter_of(arguments, *database);
-  if (format != Format::jsonl) print(format == Format::csv ? csv_header() : markdown_header());
-  read_records(*database, filter, [&](const Json& record) {
-    print(format == Format::jsonl ? cat(record.dump(), '\n')
-          : format == Format::csv ? csv_row(record)
-                                  : markdown_row(record));
-  });
+  const std::array headers{std::string(), csv_header(), markdown_header(), summary_header(), std::string()};
+  const std::array rows{json_row, csv_row, markdown_row, summary_row, github_row};
+  print(headers.at(static_cast<std::size_t>(format)));
+  read_records(*database, filter,
+               [&](const Json& record) { print(rows.at(static_cast<std::size_t>(format))(record)); });
   return 0;
 }
 
@@ -91,7 +92,7 @@ Commands audit_commands() {
                                     {"--last", "N", "only the newest N records"},
                                     json_option()};
   std::vector<Option> with_format = filters;
-  with_format.push_back({"--format", "FORMAT", "jsonl (the default), csv or markdown"});
+  with_format.push_back({"--format", "FORMAT", "jsonl (the default), csv or markdown; for CI, summary or github"});
   return {{"audit show", "Show the log", "keepup audit show --run last --decision deny", show, filters, "[RUN]"},
           {"audit export", "Write the log as JSON Lines, CSV or Markdown",
            "keepup audit export --format csv --since 7d", export_log, with_format},

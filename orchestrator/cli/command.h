@@ -59,6 +59,8 @@ Commands approvals_commands();
 Commands policy_commands();
 Commands profile_commands();
 Commands audit_commands();
+Commands agent_commands();
 Commands daemon_commands();
+Commands manual_commands();
 
 }  // namespace keepup::cli

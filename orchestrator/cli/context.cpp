@@ -21,6 +21,7 @@ std::vector<Option> profile_options(std::vector<Option> more) {
                               {"--publish", "N", "serve this port on the host's loopback", "network.publish"},
                               {"--writable,--add-dir", "DIR", "mount a folder, writable", "additional_directories"},
                               {"--readable", "DIR", "mount a folder, read-only", "readable_directories"},
+                              {"--hide", "PATH", "make a file or folder unreadable", "hide"},
                               {"-e,--env", "NAME[=VALUE]", "pass or set a variable", "env"},
                               {"-C,--cd", "DIR", "start in this folder", "cwd"},
                               {"--image", "REF", "use this image instead of the host's toolchain", "image"},
@@ -28,7 +29,7 @@ std::vector<Option> profile_options(std::vector<Option> more) {
                               {"--memory", "SIZE", "limit memory, such as 2G", "limits.memory"},
                               {"--policy", "FILE", "add a policy file", "policy"},
                               {"--wait", "TIME", "hold a crossing this long for an answer", "wait"},
-                              {"--backend", "NAME", "docker", "backend"},
+                              {"--backend", "NAME", "docker, or process for no engine", "backend"},
                               {"--trust", "SHA256", "trust this exact content of the workspace's keepup files"}};
   std::ranges::move(more, std::back_inserter(options));
   return options;
@@ -59,15 +60,6 @@ std::unique_ptr<Database> open_database() {
 }
 
 std::string current_project() { return locate_site(current_folder(), current_environment()).workspace; }
-
-// A static program cannot ask a directory service, so a user who is not in the file goes by number.
-std::string current_user() {
-  for (const std::string& line : split(read_file_or_empty("/etc/passwd", 16 * default_read_limit), '\n')) {
-    const Strings fields = split(line, ':');
-    if (fields.size() > 2 && fields[2] == cat(geteuid())) return fields[0];
-  }
-  return cat("user", geteuid());
-}
 
 bool check_trust(const Configuration& config, const wire::Invocation& invocation) {
   if (config.trust.empty() || is_trusted(config, invocation, *open_database())) return true;

@@ -14,8 +14,6 @@ wire::Invocation invocation_of(const Arguments& arguments);
 // The user's database. If there is none yet, an empty one that is not written to disk.
 std::unique_ptr<Database> open_database();
 std::string current_project();
-// The name to log an answer under.
-std::string current_user();
 // Whether a run could use the workspace's files as they are. Says so on stderr when it could not.
 bool check_trust(const Configuration& config, const wire::Invocation& invocation);
 

@@ -16,7 +16,8 @@ const std::vector<std::pair<std::string, Commands (*)()>>& families() {
       {"run", launch_commands},    {"up", launch_commands},       {"exec", launch_commands},
       {"down", launch_commands},   {"sandbox", sandbox_commands}, {"approvals", approvals_commands},
       {"policy", policy_commands}, {"profile", profile_commands}, {"audit", audit_commands},
-      {"daemon", daemon_commands}};
+      {"serve", agent_commands},   {"mcp", agent_commands},       {"hook", agent_commands},
+      {"daemon", daemon_commands}, {"generate", manual_commands}};
   return all;
 }
 
@@ -39,14 +40,10 @@ int print_overview(const std::string& only) {
       "Runs a command in a sandbox, asks before it crosses the fence, and logs each decision.\n\nUsage: keepup COMMAND "
       "[OPTIONS]\n\n");
   Table rows;
-  for (const auto& family : families()) {
-    if (!only.empty() && family.first != only) continue;
-    for (const Command& command : commands_under(family.first))
-      rows.push_back({cat("  ", command.name), command.summary});
-  }
+  const Commands commands = only.empty() ? all_commands() : commands_under(only);
+  for (const Command& command : commands) rows.push_back({cat("  ", command.name), command.summary});
   print_table(rows);
-  print(
-      "\nExample: keepup run --profile locked-down -- make test\n'keepup COMMAND --help' gives a command's options.\n");
+  print(cat("\nExample: ", commands.front().example, "\n'keepup COMMAND --help' gives a command's options.\n"));
   return 0;
 }
 
@@ -139,6 +136,12 @@ int dispatch(Strings words) {
   if (words[1].empty())
     throw Error(cat("keepup ", words[0], " needs a subcommand"), cat("use one of: ", join(choices, ", ")));
   throw Error(cat("unknown command '", words[0], ' ', words[1], "'"), suggest(words[1], choices));
+}
+
+Commands all_commands() {
+  Commands all;
+  for (const auto& family : families()) std::ranges::move(commands_under(family.first), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace keepup::cli

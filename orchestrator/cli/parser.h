@@ -1,10 +1,13 @@
 #pragma once
 
 #include "base/text.h"
+#include "cli/command.h"
 
 namespace keepup::cli {
 
 // Runs the subcommand that the arguments name, and gives the exit status.
 int dispatch(Strings words);
+
+Commands all_commands();
 
 }  // namespace keepup::cli

@@ -11,7 +11,7 @@ namespace {
 Crossing tool_call(const Arguments& arguments) {
   ToolArguments values = parse_tool_arguments(arguments.all("--arg"));
   const Json object = arguments.has("--args") ? arguments.parse("--args", Json::parse) : Json();
-  for (const auto& [name, value] : object.members()) values[name] = plain_text(value);
+  for (const auto& [name, value] : object.members()) values[name] = value.plain();
   return tool_crossing(arguments.get("--tool"), std::move(values));
 }
 

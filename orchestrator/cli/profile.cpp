@@ -1,7 +1,11 @@
 #include "cli/context.h"
 #include "cli/report.h"
+#include "client/terminal.h"
 #include "gate/secrets.h"
 #include "profile/catalog.h"
+#include "profile/import/import.h"
+#include "profile/keys.h"
+#include "yaml/convert.h"
 
 namespace keepup::cli {
 namespace {
@@ -75,12 +79,40 @@ int show(const Arguments& arguments) {
   return 0;
 }
 
+int import_file(const Arguments& arguments) {
+  const Imported imported = import_settings(arguments.operand);
+  const std::string text = yaml::emit(imported.document());
+  // What is printed has to load.
+  const Source source{arguments.operand + " as imported", Layer::user, "",
+                      std::make_shared<yaml::Node>(yaml::parse(text, "the import"))};
+  const Site site = locate_site(current_folder(), current_environment());
+  Profile profile;
+  if (!imported.is_policy) apply_file(profile, source, *source.root, site);
+  for (const Source& policy : imported.is_policy ? std::vector{source} : profile.inline_policies)
+    read_policy(policy, site);
+
+  const char* kind = imported.is_policy ? "policy" : "profile";
+  for (const std::string& note : imported.notes) print_notice(note);
+  if (arguments.has("--json")) {
+    print_json(Json::object({{"kind", kind}, {kind, imported.document()}, {"notes", imported.notes}}));
+  } else {
+    print(cat("# A ", kind, " imported from ", imported.origin, ".\n", text));
+  }
+  return 0;
+}
+
 }  // namespace
 
 Commands profile_commands() {
   return {{"profile list", "List the profiles of every layer", "keepup profile list", list, {json_option()}},
           {"profile show", "Show a profile's values and where each comes from", "keepup profile show ci", show,
-           profile_options({json_option()}), "[NAME]"}};
+           profile_options({json_option()}), "[NAME]"},
+          {"profile import",
+           "Print a profile or policy from another tool's settings",
+           "keepup profile import ~/.codex/config.toml",
+           import_file,
+           {json_option()},
+           "FILE"}};
 }
 
 }  // namespace keepup::cli

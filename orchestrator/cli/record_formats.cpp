@@ -17,7 +17,7 @@ std::string details_of(const Json& record) {
   Strings pairs;
   for (const auto& [name, value] : record.members()) {
     if (!contains(own_columns, name) && name != "sandbox" && !value.is_null())
-      pairs.push_back(cat(name, '=', plain_text(value)));
+      pairs.push_back(cat(name, '=', value.plain()));
   }
   return join(pairs, " ");
 }
@@ -31,7 +31,7 @@ Strings column_names() {
 
 Strings cells_of(const Json& record, std::string (*escape)(const std::string&)) {
   Strings cells;
-  for (const char* name : own_columns) cells.push_back(escape(plain_text(record[name])));
+  for (const char* name : own_columns) cells.push_back(escape(record[name].plain()));
   for (const char* name : sandbox_columns) cells.push_back(escape(record["sandbox"][name].text()));
   cells.push_back(escape(details_of(record)));
   return cells;
@@ -49,19 +49,6 @@ std::string csv_cell(const std::string& text) {
   }
   if (starts_formula(0)) cell.insert(0, 1, '\'');
   return cell.find_first_of("\",;") == std::string::npos ? cell : cat('"', replace_all(cell, "\"", "\"\""), '"');
-}
-
-std::string markdown_cell(const std::string& text) {
-  std::string cell;
-  for (const char letter : printable(text)) {
-    if (letter == '<' || letter == '>' || letter == '&') {
-      cell += letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : "&amp;";
-      continue;
-    }
-    if (contains(std::string_view("\\`*_[]()|!~#$@"), letter)) cell += '\\';
-    cell += letter;
-  }
-  return replace_all(replace_all(std::move(cell), "://", "\\://"), "www.", "www\\.");
 }
 
 }  // namespace
@@ -89,6 +76,24 @@ std::string markdown_header() {
   return cat("| ", join(column_names(), " | "), " |\n| ", join(Strings(column_names().size(), "---"), " | "), " |\n");
 }
 
-std::string markdown_row(const Json& record) { return cat("| ", join(cells_of(record, markdown_cell), " | "), " |\n"); }
+std::string markdown_row(const Json& record) { return cat("| ", join(cells_of(record, markdown_text), " | "), " |\n"); }
+
+std::string json_row(const Json& record) { return cat(record.dump(), '\n'); }
+
+std::string summary_header() { return "| decision | kind | target | why |\n| --- | --- | --- | --- |\n"; }
+
+std::string summary_row(const Json& record) {
+  if (record["event"].text() != "decision") return {};
+  Strings cells;
+  for (const char* name : {"decision", "kind", "target", "reason"})
+    cells.push_back(markdown_text(record[name].text().substr(0, 300)));
+  return cat("| ", join(cells, " | "), " |\n");
+}
+
+std::string github_row(const Json& record) {
+  if (record["decision"].text() != "deny") return {};
+  const std::string message = printable(cat(record["target"].text(), ": ", record["reason"].text()));
+  return cat("::error title=keepup denied ", record["kind"].text(), "::", replace_all(message, "%", "%25"), '\n');
+}
 
 }  // namespace keepup::cli

@@ -11,4 +11,11 @@ std::string csv_row(const Json& record);
 std::string markdown_header();
 std::string markdown_row(const Json& record);
 
+std::string json_row(const Json& record);
+
+// For CI: a short Markdown table of decisions, and a GitHub annotation for each denial. Other records give nothing.
+std::string summary_header();
+std::string summary_row(const Json& record);
+std::string github_row(const Json& record);
+
 }  // namespace keepup::cli

@@ -36,6 +36,4 @@ void print_table(const Table& rows) {
   }
 }
 
-std::string plain_text(const Json& value) { return value.is_text() || value.is_null() ? value.text() : value.dump(); }
-
 }  // namespace keepup::cli

@@ -15,7 +15,4 @@ void print_table(const Table& rows);
 void print_json(const Json& value);
 void flush_output();
 
-// A string as it is, null as nothing, and anything else as JSON.
-std::string plain_text(const Json& value);
-
 }  // namespace keepup::cli

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+
+#include "base/path.h"
 #include "cli/context.h"
 #include "cli/report.h"
 #include "client/connect.h"
@@ -15,7 +18,7 @@ constexpr const char* bypass_flag = "--dangerously-bypass-approvals-and-sandbox"
 
 void print_plan(const Json& plan) {
   Table rows{{"command", shell_line(plan["command"].strings())}, {"sandbox", describe_sandbox(plan)}};
-  for (const char* key : {"image", "workspace", "cwd", "user"}) rows.push_back({key, plain_text(plan[key])});
+  for (const char* key : {"image", "workspace", "cwd", "user"}) rows.push_back({key, plan[key].plain()});
   for (const Json& mount : plan["mounts"].list())
     rows.push_back({"mount", cat(mount["access"].text(), ' ', mount["path"].text(), " (", mount["role"].text(), ")")});
   for (const auto& [name, limit] : plan["limits"].members()) {
@@ -34,7 +37,7 @@ int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
   const Configuration config = load_configuration(invocation);
   const SandboxPlan plan =
       plan_sandbox(config.profile, config.site,
-                   inspect_host(config.profile, config.site, find_engine(config.site.environment).socket));
+                   inspect_host(config.profile, config.site, known_engine_socket(config.site.environment)));
   Strings variables;
   for (const auto& entry : plan.variables) variables.push_back(entry.first);
   const Strings command =
@@ -51,29 +54,36 @@ int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
   return 0;
 }
 
-std::unique_ptr<wire::DaemonLink> daemon_holding(const std::string& name) {
-  auto link = connect_daemon(current_environment(), IfAbsent::give_up);
-  if (!link) throw Error(cat("no sandbox named '", name, "' is up"), cat("start it with 'keepup up ", name, "'"));
-  return link;
+// A sandbox may have left a symlink at this name, for a later run to write through.
+Fd open_events(const std::string& path) {
+  const int follow = path.starts_with("/dev/") && !path.starts_with("/dev/shm/") ? 0 : O_NOFOLLOW | O_TRUNC;
+  Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | follow, 0666));
+  if (!file)
+    throw system_error(cat("--events: cannot write ", path), "name a file in a folder that exists, and not a symlink");
+  return file;
 }
 
 int launch(wire::Action action, const Arguments& arguments) {
   wire::Launch request{.action = action,
                        .name = arguments.operand,
                        .invocation = invocation_of(arguments),
-                       .command = arguments.command};
+                       .command = arguments.command,
+                       .fail_on_deny = arguments.has("--fail-on-deny"),
+                       .thread = arguments.get("--thread")};
   request.invocation.bypass = arguments.has(bypass_flag);
+  if (arguments.has("--workspace"))
+    request.invocation.start_folder = std::exchange(
+        request.invocation.folder, absolute_path(arguments.get("--workspace"), request.invocation.folder));
   if (arguments.has("--dry-run")) return dry_run(arguments, request.invocation);
   if (arguments.has("--json"))
     throw Error("--json is for --dry-run", "stdout belongs to the command; see 'keepup audit export' for the record");
-  const auto link = action == wire::Action::exec ? daemon_holding(request.name)
-                                                 : connect_daemon(current_environment(), IfAbsent::start);
-  return attend_launch(*link, std::move(request));
+  Fd events = arguments.has("--events") ? open_events(arguments.get("--events")) : Fd();
+  const auto link = connect_for(request);
+  return attend_launch(*link, std::move(request), std::move(events));
 }
 
 int down(const Arguments& arguments) {
-  const auto finished =
-      std::get<wire::Finished>(ask_daemon(*daemon_holding(arguments.operand), wire::Down{arguments.operand}));
+  const wire::Finished finished = take_down(arguments.operand, current_environment());
   for (const std::string& note : finished.notes) print_notice(note);
   return finished.status;
 }
@@ -89,6 +99,12 @@ Commands launch_commands() {
   std::ranges::copy_if(up_options, std::back_inserter(exec_options), [](const Option& option) {
     return contains(std::array{"env", "cwd", "limits.timeout", "wait"}, option.key) || option.names == "--trust";
   });
+  for (std::vector<Option>* options : {&run_options, &exec_options}) {
+    options->push_back({"--fail-on-deny", "", "exit with 77 if the command succeeds despite a denial"});
+    options->push_back({"--events", "FILE", "write each request for approval there, as an AG-UI event"});
+    options->push_back({"--thread", "ID", "the threadId of those events"});
+  }
+  run_options.push_back({"--workspace", "DIR", "use this folder's workspace, even when started outside it"});
   return {{"run", "Run a command, or a shell, in a fresh sandbox", "keepup run --profile locked-down -- make test",
            [](const Arguments& arguments) { return launch(wire::Action::run, arguments); }, std::move(run_options), "",
            true},

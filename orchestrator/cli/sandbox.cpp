@@ -20,7 +20,7 @@ int status(const Arguments& arguments) {
   Strings unenforced = machine["unenforced"].strings();
   if (!kernel_can_fence_sockets())
     unenforced.emplace_back("unix sockets inside a mounted folder can be connected to: the kernel lacks Landlock 9");
-  const Json::List sandboxes = live_sandboxes(config.site.folders.state);
+  const Json::List sandboxes = live_sandboxes(config.site.folders.state, ci_job(config.site.environment));
   const Json report = Json::object({{"backend", "docker"},
                                     {"engine", machine["engine"]},
                                     {"profile", profile.name},
@@ -41,7 +41,7 @@ int status(const Arguments& arguments) {
              {"engine", cat(engine["name"].text(), ' ', engine["version"].text(), " (API ",
                             engine["api_version"].text(), ") at ", engine["address"].text())}};
   for (const char* key : {"profile", "mode", "approval", "network", "workspace", "spares"})
-    rows.push_back({key, plain_text(report[key])});
+    rows.push_back({key, report[key].plain()});
   rows.push_back({"sandboxes", cat(sandboxes.size())});
   for (const Json& one : sandboxes) {
     rows.push_back({"", cat(one["name"].is_null() ? one["id"].text() : one["name"].text(), " (", describe_sandbox(one),

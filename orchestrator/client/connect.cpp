@@ -17,10 +17,6 @@
 namespace keepup {
 namespace {
 
-// A CI runner kills what a job left behind, so each job has a daemon of its own.
-constexpr std::array job_variables{"RUNNER_TRACKING_ID", "GITHUB_RUN_ID",          "GITHUB_JOB", "CI_JOB_ID",
-                                   "BUILDKITE_JOB_ID",   "CIRCLE_WORKFLOW_JOB_ID", "BUILD_TAG"};
-
 // A daemon serves only callers that see the same files and network, have the same rights, and are of its own build.
 std::string socket_name(const Environment& environment, const std::string& programs) {
   std::string identity = cat(geteuid(), ':', getegid());
@@ -28,7 +24,8 @@ std::string socket_name(const Environment& environment, const std::string& progr
   for (int i = getgroups(groups.size(), groups.data()); i-- > 0;)
     identity += cat(',', groups.at(static_cast<std::size_t>(i)));
   for (const char* space : {"/proc/self/ns/net", "/proc/self/ns/mnt"}) identity += read_link(space).value_or("");
-  for (const char* name : job_variables) identity += cat('\n', variable(environment, name));
+  // A CI runner kills what a job left behind, so each job has a daemon of its own.
+  identity += ci_job(environment);
   for (const char* name : {"keepup", "keepupd", "keepup-guest"}) {
     const auto program = file_info(child_of(programs, name));
     if (!program)
@@ -37,6 +34,10 @@ std::string socket_name(const Environment& environment, const std::string& progr
     identity += cat('\n', program->inode, ' ', program->size, ' ', program->born_ns, ' ', program->modified_ns);
   }
   return cat(sha256_hex(identity).substr(0, 16), ".sock");
+}
+
+Error no_such_sandbox(const std::string& name) {
+  return Error(cat("no sandbox named '", name, "' is up"), cat("start it with 'keepup up ", name, "'"));
 }
 
 Fd open_diagnostics(const std::string& state_folder) {
@@ -81,10 +82,7 @@ Fd start_daemon(const std::string& path, const std::string& state_folder, const 
   const Fd listener = listen_unix(path);
   const Fd diagnostics = open_diagnostics(state_folder);
   Fd socket = connect_unix(path);
-  Environment kept;
-  for (const char* name : job_variables) {
-    if (environment.contains(name)) kept[name] = environment.at(name);
-  }
+  const Environment kept = ci_job_variables(environment);
   const pid_t child = socket ? fork() : -1;
   if (child < 0) throw system_error("cannot start keepupd");
   if (child == 0)
@@ -104,7 +102,7 @@ std::unique_ptr<wire::DaemonLink> connect_daemon(const Environment& environment,
   Fd socket = connect_unix(path);
   if (!socket && if_absent == IfAbsent::give_up) return nullptr;
   if (!socket) socket = start_daemon(path, state_folder, programs, environment);
-  if (peer_uid(socket.get()) != geteuid())
+  if (peer_of(socket.get()).uid != geteuid())
     throw Error(cat(path, " is served by another user"), "set XDG_STATE_HOME to a folder of your own");
   return std::make_unique<wire::DaemonLink>(std::move(socket));
 }
@@ -121,7 +119,32 @@ wire::Received<wire::ToClient> next_from_daemon(wire::DaemonLink& link) {
 
 wire::ToClient ask_daemon(wire::DaemonLink& link, const wire::FromClient& request) {
   link.send(request);
-  return next_from_daemon(link).message;
+  for (;;) {
+    wire::ToClient reply = next_from_daemon(link).message;
+    if (!std::holds_alternative<wire::Notice>(reply) && !std::holds_alternative<wire::Requested>(reply) &&
+        !std::holds_alternative<wire::Withdraw>(reply))
+      return reply;
+  }
+}
+
+std::unique_ptr<wire::DaemonLink> connect_for(const wire::Launch& launch) {
+  const bool needs_sandbox = launch.action != wire::Action::up && !launch.name.empty();
+  auto link = connect_daemon(to_environment(launch.invocation.environment),
+                             needs_sandbox ? IfAbsent::give_up : IfAbsent::start);
+  if (!link) throw no_such_sandbox(launch.name);
+  return link;
+}
+
+wire::Finished take_down(const std::string& name, const Environment& environment) {
+  const auto link = connect_daemon(environment, IfAbsent::give_up);
+  if (!link) throw no_such_sandbox(name);
+  return std::get<wire::Finished>(ask_daemon(*link, wire::Down{name}));
+}
+
+wire::Checked request_check(wire::Check check) {
+  check.launch.action = wire::Action::check;
+  const auto link = connect_for(check.launch);
+  return std::get<wire::Checked>(ask_daemon(*link, check));
 }
 
 }  // namespace keepup

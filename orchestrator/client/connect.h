@@ -11,7 +11,13 @@ enum class IfAbsent { start, give_up };
 
 // The daemon for this user, build and CI job. Nothing if there is none and none was to be started.
 std::unique_ptr<wire::DaemonLink> connect_daemon(const Environment& environment, IfAbsent if_absent);
-// Sends a request that has one reply, and gives it. A failure is thrown.
+// Starts the daemon, unless the launch needs a sandbox that is already up.
+std::unique_ptr<wire::DaemonLink> connect_for(const wire::Launch& launch);
+
+wire::Finished take_down(const std::string& name, const Environment& environment);
+wire::Checked request_check(wire::Check check);
+
+// Sends a request and gives its reply, passing over notices. A failure is thrown.
 wire::ToClient ask_daemon(wire::DaemonLink& link, const wire::FromClient& request);
 // The daemon's next message. Throws if it reports a failure or has gone.
 wire::Received<wire::ToClient> next_from_daemon(wire::DaemonLink& link);

@@ -55,7 +55,7 @@ class CaughtSignals {
 
 class Session {
  public:
-  explicit Session(wire::DaemonLink& link) : link_(link) {}
+  Session(wire::DaemonLink& link, Fd events) : link_(link), events_(std::move(events)) {}
 
   int attend(wire::Launch launch) {
     launch.can_prompt = prompt_.is_available();
@@ -148,6 +148,10 @@ class Session {
                                   prompt_.withdraw(withdrawal);
                                   after_question();
                                 },
+                                [&](const wire::Requested& request) {
+                                  if (events_ && !write_all(events_.get(), cat(request.event, '\n')))
+                                    print_notice(cat("warning: an event could not be written: ", errno_text(errno)));
+                                },
                                 [&](const wire::Finished& finished) { on_finished(finished); },
                                 [&](const wire::RunOnHost& order) {
                                   signals_.release();
@@ -196,6 +200,7 @@ class Session {
   }
 
   wire::DaemonLink& link_;
+  Fd events_;
   CaughtSignals signals_;
   wire::TerminalRequest terminal_;
   // Destroyed last, so that modes are restored in the reverse of the order in which they were set.
@@ -211,6 +216,8 @@ class Session {
 
 }  // namespace
 
-int attend_launch(wire::DaemonLink& link, wire::Launch launch) { return Session(link).attend(std::move(launch)); }
+int attend_launch(wire::DaemonLink& link, wire::Launch launch, Fd events) {
+  return Session(link, std::move(events)).attend(std::move(launch));
+}
 
 }  // namespace keepup

@@ -5,6 +5,7 @@
 namespace keepup {
 
 // Has the daemon carry out the launch, and stands in for the command until it ends: its streams, signals and status.
-int attend_launch(wire::DaemonLink& link, wire::Launch launch);
+// Each request for approval is written to `events`, if that is open, as a line of JSON.
+int attend_launch(wire::DaemonLink& link, wire::Launch launch, Fd events);
 
 }  // namespace keepup

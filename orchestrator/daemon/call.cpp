@@ -10,10 +10,22 @@
 
 namespace keepup {
 
+namespace {
+
+void take_from_caller(const wire::Check& check, GateSettings& settings) {
+  constexpr std::size_t longest_note = 500;
+  if (!check.caller_run.empty()) settings.labels.set("caller_run", check.caller_run);
+  if (!check.note.empty()) settings.labels.set("note", settings.redact(check.note).substr(0, longest_note));
+  for (const std::string& id : check.approved) settings.answers[id] = true;
+  for (const std::string& id : check.refused) settings.answers[id] = false;
+}
+
+}  // namespace
+
 std::string new_run_id() { return random_hex(8); }
 
 void Call::begin(const Holder& holder, const Configuration& config, Json sandbox) {
-  constexpr std::array actions{"run", "up", "exec"};
+  constexpr std::array actions{"run", "up", "exec", "check"};
   constexpr std::size_t longest_command = 8192;
   static const std::string user = user_name(geteuid());
   const Profile& profile = config.profile;
@@ -23,8 +35,10 @@ void Call::begin(const Holder& holder, const Configuration& config, Json sandbox
     brief.set(key, sandbox[key]);
   Redactor redact(profile, config.site.environment);
   redact.merge(Redactor({}, to_environment(launch.invocation.environment)));
-  gate = daemon.open_gate({holder, config.policy(true), profile.approval, profile.wait, brief, redact}, client,
-                          launch.can_prompt);
+  GateSettings settings{holder, config.policy(true), profile.approval, profile.wait, brief, redact};
+  if (!launch.thread.empty()) settings.labels.set("thread", launch.thread);
+  if (check != nullptr) take_from_caller(*check, settings);
+  gate = daemon.open_gate(std::move(settings), client, launch.can_prompt);
 
   Strings variables;
   for (const auto& entry : passed_variables(profile, config.site.environment)) variables.push_back(entry.first);
@@ -43,14 +57,14 @@ void Call::refuse(Admission admission, const Configuration& config) const {
                                                       : exit_status::failure;
   Strings notes = explain_denials(gate->denials(), config.profile, config.site.workspace);
   notes.emplace_back("the command was not started");
-  gate->finish(false, launch.action != wire::Action::exec);
+  gate->finish(false, owns_sandbox());
   gate->note("exit", Json::object({{"status", status}, {"outcome", "refused"}}));
-  client->link().send(wire::Finished{status, notes});
+  client->link().send(wire::Finished{status, notes, gate->settings().holder.run, "refused"});
 }
 
 void Call::fail(const std::exception& error) const {
   if (!gate) return;
-  gate->finish(false, launch.action != wire::Action::exec);
+  gate->finish(false, owns_sandbox());
   gate->note("exit", Json::object({{"status", exit_status::failure},
                                    {"outcome", "failed"},
                                    {"reason", gate->settings().redact(error.what())}}));

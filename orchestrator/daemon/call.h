@@ -13,12 +13,15 @@ struct Call {
   std::vector<Fd> streams;
   std::shared_ptr<Gate> gate;
 
+  const wire::Check* check = nullptr;
+
   // Opens the gate and writes the `run` record. `sandbox` is as the log describes it.
   void begin(const Holder& holder, const Configuration& config, Json sandbox);
   // For a launch that the gate did not admit: tells the client why, and logs the end.
   void refuse(Admission admission, const Configuration& config) const;
   // Logs a failure of keepup's own, and gives back the answers that the command never got to use.
   void fail(const std::exception& error) const;
+  bool owns_sandbox() const { return launch.action == wire::Action::up || launch.name.empty(); }
   void log_start(const Container& container, const Json& details) const;
 };
 

@@ -82,6 +82,8 @@ bool Client::is_gone() {
   return happenings_.client_gone;
 }
 
+void Client::announce(const Approval& approval) { link_.send(wire::Requested{approval_event(approval).dump()}); }
+
 void Client::ask(const Approval& approval) {
   if (can_prompt_) {
     link_.send(wire::Question{approval.number, describe_approval(approval), approval.details["folder"].text()});

@@ -45,6 +45,7 @@ class Client : public Asker {
   Happenings collect(Clock::time_point deadline);
 
   bool can_prompt() const override { return can_prompt_; }
+  void announce(const Approval& approval) override;
   void ask(const Approval& approval) override;
   void withdraw(const Approval& approval, const std::string& why) override;
   void tell(const std::string& line) override;

@@ -116,7 +116,11 @@ void report_changes(const Tripwire& tripwire, Sandbox& sandbox, Gate& gate, Stri
 
 }  // namespace
 
-void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, const CommandSettings& settings) {
+void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSettings settings) {
+  Duration& timeout = settings.limits.timeout;
+  if (const Duration shorter(call.launch.shorter_timeout_ms);
+      shorter.count() > 0 && (timeout.count() == 0 || shorter < timeout))
+    timeout = shorter;
   const SandboxPlan& plan = sandbox->launched().plan;
   const bool only_command = call.launch.action == wire::Action::run;
   const auto began = Clock::now();
@@ -141,11 +145,15 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, const Comm
   std::ranges::move(sandbox->network().report(gate), std::back_inserter(end.notes));
   report_changes(tripwire, *sandbox, gate, end.notes);
   std::ranges::move(explain_denials(gate.denials(), plan.profile, plan.workspace), std::back_inserter(end.notes));
+  if (call.launch.fail_on_deny && end.status == 0 && !gate.denials().empty()) {
+    end.status = exit_status::denied;
+    end.notes.emplace_back("the command succeeded, but --fail-on-deny makes a denial a failure");
+  }
   gate.finish(true, only_command);
   gate.note("exit", Json::object({{"status", end.status},
                                   {"outcome", end.outcome},
                                   {"duration_ms", std::chrono::ceil<Duration>(Clock::now() - began).count()}}));
-  call.client->link().send(wire::Finished{end.status, end.notes});
+  call.client->link().send(wire::Finished{end.status, end.notes, gate.settings().holder.run, end.outcome});
 }
 
 }  // namespace keepup

@@ -12,6 +12,6 @@ struct CommandSettings {
 };
 
 // Runs an admitted command to its end, logs how it went and tells the client.
-void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, const CommandSettings& settings);
+void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSettings settings);
 
 }  // namespace keepup

@@ -20,29 +20,9 @@ void require_alive(Daemon& daemon, const std::shared_ptr<Sandbox>& sandbox) {
               cat("start it again with 'keepup up ", launched.name, "'"));
 }
 
-// The fence is the one that `up` made. Policy and the ceiling are read afresh, and this call's flags apply on top.
-Configuration configuration_for(const wire::Invocation& call, const Launched& launched) {
-  Configuration config = load_configuration(launched.invocation);
-  if (config.trust.files == launched.config.trust.files) config.trust = {};
-  config.profile = launched.plan.profile;
-  config.profile.cwd.clear();
-  const Environment caller = to_environment(call.environment);
-  for (const wire::Override& flag : call.overrides) {
-    if (!contains(std::array{"env", "cwd", "limits.timeout", "wait"}, flag.key))
-      throw Error(cat(flag.flag, " cannot change a sandbox that is up"));
-    apply_flag(config.profile, flag, config.site, call.folder);
-    if (flag.key != "env" || contains(flag.value, '=')) continue;
-    std::erase_if(config.site.environment, [&](const auto& entry) { return glob_match(flag.value, entry.first); });
-    for (const auto& entry : caller) {
-      if (glob_match(flag.value, entry.first)) config.site.environment.insert(entry);
-    }
-  }
-  config.escalations = added_reach(launched.plan.profile, config.profile);
-  return config;
-}
-
 std::string folder_for(const wire::Invocation& call, const Profile& profile, const SandboxPlan& plan) {
   if (!profile.cwd.empty()) return profile.cwd;
+  if (!call.start_folder.empty()) return call.start_folder;
   const Mount* mount = mount_holding(plan.mounts, call.folder);
   const bool chosen_at_up = !plan.profile.cwd.empty() && plan.host.cwd != plan.workspace;
   return !chosen_at_up && mount != nullptr && mount->role != MountRole::toolchain && mount->role != MountRole::mask
@@ -71,6 +51,26 @@ void warn_of_new_secrets(Call& call, Sandbox& sandbox) {
 }
 
 }  // namespace
+
+Configuration configuration_for(const wire::Invocation& call, const Launched& launched) {
+  Configuration config = load_configuration(launched.invocation);
+  if (config.trust.files == launched.config.trust.files) config.trust = {};
+  config.profile = launched.plan.profile;
+  config.profile.cwd.clear();
+  const Environment caller = to_environment(call.environment);
+  for (const wire::Override& flag : call.overrides) {
+    if (!contains(std::array{"env", "cwd", "limits.timeout", "wait"}, flag.key))
+      throw Error(cat(flag.flag, " cannot change a sandbox that is up"));
+    apply_flag(config.profile, flag, config.site, call.folder);
+    if (flag.key != "env" || contains(flag.value, '=')) continue;
+    std::erase_if(config.site.environment, [&](const auto& entry) { return glob_match(flag.value, entry.first); });
+    for (const auto& entry : caller) {
+      if (glob_match(flag.value, entry.first)) config.site.environment.insert(entry);
+    }
+  }
+  config.escalations = added_reach(launched.plan.profile, config.profile);
+  return config;
+}
 
 void exec_in_sandbox(Call& call) {
   try {

@@ -62,8 +62,7 @@ class Launcher {
   void launch() {
     const Configuration& config = launched_.config;
     const std::vector<Grant> mount_answers = add_granted_mounts();
-    launched_.plan =
-        plan_sandbox(config.profile, config.site, inspect_host(config.profile, config.site, address_.socket));
+    launched_.plan = plan_for(config);
     Publisher::Listeners listeners = Publisher::listen(launched_.plan);
     engine_ = daemon_.engine(address_, false);
     if (is_run()) call_.launch.command = command_or_default(call_.launch.command, launched_.plan);
@@ -76,8 +75,7 @@ class Launcher {
     if (admission != Admission::admitted) return call_.refuse(admission, config);
     // A person may have taken a while to answer, and the fence has to fit the host as it is now.
     if (Clock::now() - began_ > Duration(200)) {
-      launched_.plan =
-          plan_sandbox(config.profile, config.site, inspect_host(config.profile, config.site, address_.socket));
+      launched_.plan = plan_for(config);
     }
     // A spare would be a sandbox created before its decision.
     spares_ = asked || !launched_.plan.fenced() ? 0 : static_cast<std::size_t>(config.spares);
@@ -89,10 +87,12 @@ class Launcher {
     const std::string container_id = container->id();
     const auto sandbox =
         std::make_shared<Sandbox>(std::move(launched_), std::move(container), call_.gate, std::move(listeners));
-    daemon_.add(sandbox, Json(call_.gate->settings().sandbox)
-                             .merge(Json::object({{"workspace", holder_.project},
-                                                  {"container_id", container_id},
-                                                  {"started", format_time(now_ms())}})));
+    daemon_.add(sandbox,
+                Json(call_.gate->settings().sandbox)
+                    .merge(Json::object({{"workspace", holder_.project},
+                                         {"container_id", container_id},
+                                         {"job", Json::or_null(ci_job(sandbox->launched().config.site.environment))},
+                                         {"started", format_time(now_ms())}})));
     if (is_run()) return run_in(sandbox);
     daemon_.sweep(engine_);
     call_.client->link().send(wire::Finished{});
@@ -203,6 +203,11 @@ void launch_sandbox(Call& call) {
     call.fail(error);
     throw;
   }
+}
+
+SandboxPlan plan_for(const Configuration& config) {
+  return plan_sandbox(config.profile, config.site,
+                      inspect_host(config.profile, config.site, known_engine_socket(config.site.environment)));
 }
 
 }  // namespace keepup

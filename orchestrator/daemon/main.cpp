@@ -7,8 +7,11 @@
 
 #include <csignal>
 
+#include "api/serve.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "daemon/server.h"
+#include "wire/codec.h"
 
 namespace {
 
@@ -28,12 +31,18 @@ void prepare_process() {
 
 }  // namespace
 
-// keepup starts this as `keepupd STATE_FOLDER SOCKET`, with that socket already listening on descriptor 3.
+// keepup starts this as `keepupd STATE_FOLDER SOCKET`, with that socket already listening on descriptor 3. `keepup
+// serve` runs it as `keepupd --serve SETTINGS`.
 int main(int argc, char** argv) {
   using namespace keepup;
   try {
     constexpr int listener = 3;
     if (argc != 3) throw Error("keepupd is started by keepup when it is needed", "see 'keepup --help'");
+    if (std::string_view(argv[1]) == "--serve") {
+      std::signal(SIGPIPE, SIG_IGN);
+      api::serve_api(wire::decode<api::ServeSettings>(read_file_or_empty(argv[2], wire::max_frame_bytes)));
+      return 0;
+    }
     prepare_process();
     serve_clients(argv[1], argv[2], Fd(listener));
     return 0;

@@ -1,5 +1,6 @@
 #include "daemon/requests.h"
 
+#include "daemon/check.h"
 #include "daemon/launch.h"
 
 namespace keepup {
@@ -46,6 +47,10 @@ void serve_request(Daemon& daemon, const std::shared_ptr<Client>& client) {
         wire::Overloaded{[&](wire::Launch& launch) {
                            Call call{daemon, client, std::move(launch), std::move(request->fds)};
                            (call.launch.action == wire::Action::exec ? exec_in_sandbox : launch_sandbox)(call);
+                         },
+                         [&](wire::Check& check) {
+                           Call call{daemon, client, std::move(check.launch), {}, nullptr, &check};
+                           serve_check(call);
                          },
                          [&](const wire::Down& down) { take_down(daemon, down.name, *client); },
                          [&](const wire::DescribeEngine& describe) { describe_engine(daemon, describe, *client); },

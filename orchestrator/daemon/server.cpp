@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "base/path.h"
+#include "base/signals.h"
 #include "base/sockets.h"
 #include "daemon/requests.h"
 
@@ -18,14 +19,6 @@ namespace {
 
 constexpr Duration idle_exit = std::chrono::minutes(1);
 constexpr std::size_t most_clients = 4096;
-
-Fd stop_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return Fd(signalfd(-1, &signals, SFD_CLOEXEC));
-}
 
 class Server {
  public:
@@ -60,7 +53,7 @@ class Server {
 
   void accept_client() {
     Fd socket = accept_from(listener_.get());
-    if (!socket || peer_uid(socket.get()) != geteuid()) return;
+    if (!socket || peer_of(socket.get()).uid != geteuid()) return;
     const auto client = std::make_shared<Client>(std::move(socket));
     if (!clients_.start([this, client] { serve_request(daemon_, client); }))
       spdlog::warn("too many clients; one was turned away");

@@ -118,4 +118,12 @@ std::string build_auth(const Environment& environment) {
   return base64_url(all.dump());
 }
 
+std::string known_engine_socket(const Environment& environment) {
+  try {
+    return find_engine(environment).socket;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 }  // namespace keepup

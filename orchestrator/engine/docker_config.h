@@ -20,4 +20,7 @@ std::string registry_auth(const std::string& reference, const Environment& envir
 // The X-Registry-Config value for a build: the credentials of every registry that config.json names.
 std::string build_auth(const Environment& environment);
 
+// The same socket, to be kept out of sandboxes; empty if there is none to find.
+std::string known_engine_socket(const Environment& environment);
+
 }  // namespace keepup

@@ -4,26 +4,21 @@
 
 #include "base/error.h"
 #include "base/sockets.h"
+#include "engine/progress.h"
 
 namespace keepup {
 namespace {
 
 constexpr std::int64_t oldest_minor = 40;
 constexpr std::int64_t newest_minor = 47;
+// A layer or a build step can be silent for a long time.
+constexpr Duration transfer_patience = std::chrono::minutes(30);
 constexpr long http_not_found = 404;
 constexpr long http_conflict = 409;
 
 Error refusal(const std::string& doing, const std::string& body) {
   const std::string message = Json::parse_or_null(body)["message"].text();
   return Error(cat("the engine could not ", doing, ": ", message.empty() ? trim(body).substr(0, 500) : message));
-}
-
-// The lines of a progress message that are worth showing. Each layer's running byte count is not.
-std::string progress_line(const Json& message) {
-  if (!message["stream"].is_null()) return std::string(trim(message["stream"].text()));
-  if (!message["progressDetail"]["current"].is_null()) return {};
-  return message["id"].text().empty() ? message["status"].text()
-                                      : cat(message["id"].text(), ": ", message["status"].text());
 }
 
 }  // namespace
@@ -75,24 +70,13 @@ std::optional<Json> Engine::inspect(const std::string& path) const {
   return Json::parse(response.body);
 }
 
-// These calls report failure inside a 200, one JSON object a line, and a line may straddle chunks.
 void Engine::follow(HttpRequest request, const std::string& doing, const Progress& progress) const {
-  std::string pending;
-  std::string failure;
-  request.silence_limit = std::chrono::minutes(30);
+  ProgressReader reader(progress.report);
   request.still_wanted = progress.still_wanted;
-  request.on_data = [&](std::string_view data) {
-    pending.append(data);
-    for (std::size_t end = pending.find('\n'); end != std::string::npos; end = pending.find('\n')) {
-      const Json message = Json::parse_or_null(pending.substr(0, end));
-      pending.erase(0, end + 1);
-      failure += cat(message["errorDetail"]["message"].text(), message["message"].text());
-      for (const std::string& line : split(progress_line(message), '\n')) progress.report(line);
-    }
-    return pending.size() < (1U << 20U);
-  };
+  request.on_data = [&](std::string_view data) { return reader.feed(data); };
   const long status = send(request).status;
-  if (status >= 300 || !failure.empty()) throw refusal(doing, failure.empty() ? pending : failure);
+  const std::string failure = reader.finish();
+  if (status >= 300 || !failure.empty()) throw refusal(doing, failure.empty() ? reader.stray_text() : failure);
 }
 
 Json Engine::info() const { return call(request("GET", "/info"), "describe itself"); }
@@ -114,6 +98,7 @@ void Engine::pull_image(const std::string& reference, const std::string& auth, c
   HttpRequest pull =
       request("POST", cat("/images/create?fromImage=", url_escape(reference), pinned ? "" : "&tag=latest"));
   if (!auth.empty()) pull.headers = {cat("X-Registry-Auth: ", auth)};
+  pull.silence_limit = transfer_patience;
   follow(pull, cat("pull ", reference), progress);
 }
 
@@ -123,6 +108,7 @@ void Engine::build_image(const std::string& reference, const std::string& docker
       request("POST", cat("/build?forcerm=1&t=", url_escape(reference), "&dockerfile=", url_escape(dockerfile)));
   build.headers = {"Content-Type: application/x-tar", cat("X-Registry-Config: ", auth)};
   build.body = tar;
+  build.silence_limit = transfer_patience;
   follow(build, cat("build ", dockerfile), progress);
 }
 

@@ -10,4 +10,8 @@ Strings describe_approval(const Approval& approval);
 std::string describe_sandbox(const Json& sandbox);
 std::string resolve_command(const std::string& short_id);
 
+// The request as an AG-UI `approval-requested` event. Its thread and run are the caller's, else the sandbox and the
+// run.
+Json approval_event(const Approval& approval);
+
 }  // namespace keepup

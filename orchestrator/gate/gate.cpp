@@ -104,6 +104,11 @@ Ruling Gate::seek_answer(const Crossing& stored, const Judgement& judgement, con
     if (saved && saved->allow) return {false, "fence", "approved, and the folder is mounted from the next run on"};
   }
   if (const auto saved = saved_answer(ids)) return ruling_of(*saved, false);
+  if (const auto answer = settings_.answers.find(id); answer != settings_.answers.end()) {
+    close_request(database_, settings_.holder.project, id,
+                  answer->second ? ApprovalStatus::approved : ApprovalStatus::denied);
+    return {answer->second, "client", "the harness sent this answer"};
+  }
   if (waited_in_vain) return {false, "timeout", cat("nobody answered within ", format_duration(settings_.wait))};
 
   Json details =
@@ -111,10 +116,12 @@ Ruling Gate::seek_answer(const Crossing& stored, const Judgement& judgement, con
                                            {"reason", judgement.reason},
                                            {"run", settings_.holder.run},
                                            {"sandbox", settings_.sandbox}}));
+  details.merge(settings_.labels);
   if (!handling.folder.empty()) details.set("folder", settings_.redact(handling.folder));
   if (!handling.mount.empty()) details.set("mount", handling.mount);
   const auto approval = request_approval(database_, settings_.holder.project, id, details);
   if (!approval) return {false, "limit", cat(most_pending_in_project, " requests are already pending in this project")};
+  asker_->announce(*approval);
   if (may_hold) return await(*approval, ids);
   return {.decided_by = "pending", .reason = judgement.reason, .pending = approval->short_id};
 }

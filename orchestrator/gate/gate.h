@@ -14,6 +14,8 @@ class Asker {
  public:
   virtual ~Asker() = default;
   virtual bool can_prompt() const = 0;
+  // Called for every request, whether or not it is then held.
+  virtual void announce(const Approval& approval) = 0;
   virtual void ask(const Approval& approval) = 0;
   virtual void withdraw(const Approval& approval, const std::string& why) = 0;
   virtual void tell(const std::string& line) = 0;
@@ -50,6 +52,8 @@ struct GateSettings {
   Duration wait{0};
   Json sandbox;  // shown with each request
   Redactor redact;
+  Json labels;                          // the caller's own, kept with each request
+  std::map<std::string, bool> answers;  // a harness's, by stable id; a saved answer comes first
 };
 
 // Decides the crossings of one command, of every kind, and logs each decision before it takes effect. Thread-safe.
@@ -91,7 +95,7 @@ class Gate {
   Crossing stored_form(const Crossing& crossing) const;
   Ruling seek_answer(const Crossing& stored, const Judgement& judgement, const Handling& handling);
   std::optional<Grant> saved_answer(const Strings& ids);
-  Ruling await(const Approval& approval, const Strings& ids);
+  Ruling await(const Approval& first_request, const Strings& ids);
   std::optional<Ruling> poll(const Approval& approval, const Strings& ids);
   Ruling record(const Crossing& stored, Ruling ruling);
 

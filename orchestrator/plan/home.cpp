@@ -38,6 +38,8 @@ std::string git_ignore(const SandboxPlan& plan) {
 std::vector<wire::HomeEntry> plan_home(const SandboxPlan& plan, const Site& site) {
   std::vector<wire::HomeEntry> entries{{child_of(plan.home, ".gitconfig"), git_config(plan.host.git_preferences)},
                                        {child_of(plan.home, ".config/git/ignore"), git_ignore(plan)}};
+  if (!plan.profile.instructions.empty())
+    entries.push_back({child_of(plan.home, instructions_name), plan.profile.instructions});
   if (plan.profile.caches) {
     for (const char* folder : cache_folders) {
       const std::string kept = cat(plan.home, "/.cache/keepup/", replace_all(folder, "/", "-"));

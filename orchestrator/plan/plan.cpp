@@ -72,7 +72,8 @@ std::string SandboxPlan::container_key() const {
   }
   put_file(host.files.at(host.guest_program));
   key.put(setup);
-  key.put(cat(profile.image, '\n', profile.dockerfile, '\n', home));
+  key.put(
+      cat(profile.image, '\n', profile.dockerfile, '\n', profile.runtime, '\n', name_of(profile.backend), '\n', home));
   for (const auto& [name, address] : profile.host_addresses) key.put(cat(name, ' ', address));
   for (const std::int64_t limit : {profile.limits.memory, profile.limits.pids, profile.limits.shm}) key.put(limit);
   key.put(profile.limits.cpus);
@@ -82,8 +83,9 @@ std::string SandboxPlan::container_key() const {
 Json SandboxPlan::describe() const {
   Json::List listed;
   for (const Mount& mount : mounts) listed.push_back(mount.to_json());
-  return Json::object({{"backend", "docker"},
+  return Json::object({{"backend", name_of(profile.backend)},
                        {"profile", profile.name},
+                       {"version", Json::or_null(profile.version)},
                        {"mode", name_of(profile.fence)},
                        {"approval", profile.approval.text()},
                        {"network", name_of(profile.network)},

@@ -6,6 +6,7 @@
 namespace keepup {
 
 constexpr const char* sandbox_home = "/home/sandbox";
+constexpr const char* instructions_name = ".keepup-instructions.md";
 constexpr const char* sandbox_hostname = "keepup";
 
 // Everything about a sandbox that is decided before it exists.

@@ -43,6 +43,19 @@ void add_host_tools(Environment& variables, const SandboxPlan& plan, const Envir
   }
 }
 
+// How a profile's description of an agent reaches the agent's own command line.
+void add_agent(Environment& variables, const SandboxPlan& plan) {
+  const Profile& profile = plan.profile;
+  if (!profile.model.empty()) variables["KEEPUP_MODEL"] = profile.model;
+  if (!profile.instructions.empty())
+    variables["KEEPUP_INSTRUCTIONS"] =
+        plan.fenced() ? child_of(plan.home, instructions_name) : profile.instructions_file;
+  for (const auto& [decision, tools] : profile.tools) {
+    if (decision != Decision::ask)
+      variables[decision == Decision::allow ? "KEEPUP_ALLOWED_TOOLS" : "KEEPUP_DENIED_TOOLS"] = join(tools, ",");
+  }
+}
+
 void add_routes(Environment& variables, const SandboxPlan& plan, const Environment& caller) {
   for (const auto& [port, name] : plan.route_ports) {
     const Route& route = plan.profile.routes.at(name);
@@ -81,6 +94,7 @@ Environment plan_variables(const SandboxPlan& plan, const Site& site) {
   copy_matching(variables, site.environment, shell_basics);
   if (plan.uses_host_image()) add_host_tools(variables, plan, site.environment);
   for (auto& [name, value] : passed_variables(plan.profile, site.environment)) variables[name] = std::move(value);
+  add_agent(variables, plan);
   add_routes(variables, plan, site.environment);
   return variables;
 }

@@ -44,9 +44,22 @@ void check_consistency(const Profile& profile) {
     if (route.upstream.empty() || route.secret.empty() || route.base_url_env.empty()) {
       throw Error(cat(subject, "is incomplete"), "give it 'upstream', 'secret' and 'base_url_env'");
     }
-    if (route.max_budget_usd > 0 && route.input_price + route.output_price <= 0) {
+    if (route.budget.max_budget_usd > 0 && route.input_price + route.output_price <= 0) {
       throw Error(cat(subject, "has max_budget_usd but no prices"),
                   "add 'prices: {input: N, output: N}', in dollars a million tokens");
+    }
+  }
+  const auto hides = [&](const std::string& pattern) { return path_match(pattern, profile.instructions_file); };
+  if (!profile.instructions_file.empty() && std::ranges::any_of(profile.hidden, hides)) {
+    throw Error(cat(profile.setting("instructions").place, ": ", profile.instructions_file, " is hidden"),
+                "name another file");
+  }
+  if (profile.backend == BackendKind::process) {
+    for (const char* key : {"image", "dockerfile", "runtime"}) {
+      const Setting& setting = profile.setting(key);
+      if (!setting.value.empty() && setting.value != host_image)
+        throw Error(cat(setting.place, ": ", key, ' ', setting.value, " needs an engine"),
+                    "the process back end uses the host's toolchain; drop it, or use --backend docker");
     }
   }
   if (profile.network == NetworkMode::open && (!profile.denied_hosts.empty() || profile.limits.egress > 0)) {
@@ -62,6 +75,8 @@ class Loader {
       : invocation_(invocation), config_{.site = locate_site(folder, to_environment(invocation.environment))} {}
 
   Configuration load(Examples examples) {
+    const std::string start = invocation_.start_folder.empty() ? "" : real_path(invocation_.start_folder).value_or("");
+    if (!start.empty() && is_within(start, config_.site.workspace)) config_.site.folder = start;
     read_configs();
     read_profile();
     read_policies(examples);
@@ -109,12 +124,15 @@ class Loader {
       profile.description.clear();
       apply_file(profile, source, *source.root, config_.site);
       profile.name = base_name(source.path);
+      if (source.layer == Layer::built_in && profile.name != "defaults.yaml")
+        profile.base = profile.name.substr(0, profile.name.rfind('.'));
     }
     profile.name = profile.name.substr(0, profile.name.rfind('.'));
     for (const wire::Override& flag : invocation_.overrides)
       apply_flag(profile, flag, config_.site, invocation_.folder);
     apply_network_flags(profile);
     config_.ceiling.lower_defaults(profile);
+    for (auto& route : profile.routes) route.second.budget.lower_to(profile.budget);
     return profile;
   }
 
@@ -169,6 +187,7 @@ class Loader {
                     "check the path");
       if (std::ranges::find(sources, path, &Source::path) == sources.end()) sources.push_back(*source);
     }
+    std::ranges::copy(config_.profile.inline_policies, std::back_inserter(sources));
     for (const Source& source : sources) {
       const PolicyFile& file = config_.policy_files.emplace_back(read_policy(source, site));
       if (examples == Examples::must_pass) file.require_examples();
@@ -215,6 +234,15 @@ class Loader {
   Configuration config_;
   std::vector<Source> choosers_;
 };
+
+Rule tool_rule(const Profile& profile, const Setting& setting) {
+  return {.id = setting.key,
+          .kind = Kind::tool,
+          .decision = parse_name<Decision>(setting.path.back(), "decision"),
+          .reason = cat(setting.value, " is under ", setting.key, " in the profile ", profile.name),
+          .file = setting.place,
+          .pattern = setting.value};
+}
 
 Rule host_rule(const Profile& profile, const Setting& setting) {
   const bool allowed = setting.key == "network.allowed_domains";
@@ -271,6 +299,11 @@ Policy Configuration::policy(bool trusted) const {
     if (setting.key == "network.denied_domains" || (setting.key == "network.allowed_domains" && obeyed)) {
       merged.rules.push_back(host_rule(profile, setting));
     }
+    if (!setting.key.starts_with("tools.")) continue;
+    const Rule rule = tool_rule(profile, setting);
+    // An `ask` would turn a default of deny into a question.
+    if (rule.decision == Decision::allow ? obeyed : rule.decision >= merged.defaults[Kind::tool])
+      merged.rules.push_back(rule);
   }
   return merged;
 }

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "profile/values.h"
+#include "yaml/encoding.h"
 
 namespace keepup {
 namespace {
@@ -15,6 +16,8 @@ struct Value {
   std::string name;         // what stood for `*` in the key
   std::string base;         // where relative paths start
   std::string file_folder;  // where the files that a profile refers to are
+
+  Layer layer = Layer::flag;
 
   const std::string& path() { return text = expand_path(not_blank(text), base, site.folders.home); }
   const std::string& file() {
@@ -57,7 +60,30 @@ void inherit_variable(Value& value) {
 }
 
 void set_backend(Value& value) {
-  if (value.text != "docker") throw Error(cat("the back end '", value.text, "' is not available"), "use docker");
+  value.profile.backend = parse_name<BackendKind>(value.text, "back end");
+  value.text = name_of(value.profile.backend);
+}
+
+// The text goes into the sandbox, into reviews and into published records, so a project may not name just any file.
+void set_instructions(Value& value) {
+  const std::string real = real_path(value.file()).value_or("");
+  if (real.empty()) throw Error(cat(value.text, " does not exist"), "check the path");
+  if (!lower(real).ends_with(".md") && !lower(real).ends_with(".txt"))
+    throw Error(cat(real, " is not a .md or .txt file"), "keep instructions in one of those");
+  if (value.layer == Layer::project && !is_within(real, value.site.workspace))
+    throw Error(cat(real, " is outside the workspace"), "keep a project's instructions in the project");
+  value.profile.instructions_file = real;
+  value.profile.instructions = yaml::normalize_text(read_file(real).value_or(""), real);
+}
+
+void set_instructions_text(Value& value) {
+  value.profile.instructions_file.clear();
+  value.profile.instructions = value.text;
+}
+
+template <Decision decision>
+void add_tool(Value& value) {
+  add_unique(value.profile.tools[decision], tool_pattern(value.text));
 }
 
 const std::vector<Key>& keys() {
@@ -92,6 +118,17 @@ const std::vector<Key>& keys() {
       {"policy", [](Value& v) { add_unique(v.profile.policy_files, v.file()); }, list},
       {"wait", [](Value& v) { v.profile.wait = parse_duration(v.text); }},
       {"backend", set_backend},
+      {"runtime", [](Value& v) { v.profile.runtime = runtime_name(v.text); }},
+      {"model", [](Value& v) { v.profile.model = v.text; }},
+      {"instructions", set_instructions},
+      {"instructions.text", set_instructions_text},
+      {"tools.allow", add_tool<Decision::allow>, list},
+      {"tools.ask", add_tool<Decision::ask>, list},
+      {"tools.deny", add_tool<Decision::deny>, list},
+      {"budget.max_requests", [](Value& v) { v.profile.budget.max_requests = count_limit(v.text); }},
+      {"budget.max_tokens", [](Value& v) { v.profile.budget.max_tokens = count_limit(v.text); }},
+      {"budget.max_budget_usd", [](Value& v) { v.profile.budget.max_budget_usd = positive_number(v.text); }},
+      {"provenance.*", [](Value& v) { variable_name(v.name); }},
       {"watch_writes", [](Value& v) { v.profile.watch_writes = parse_boolean(v.text); }},
       {"caches", [](Value& v) { v.profile.caches = parse_boolean(v.text); }},
       {"routes.*.upstream", [](Value& v) { v.route().upstream = base_url(v.text); }},
@@ -99,9 +136,9 @@ const std::vector<Key>& keys() {
       {"routes.*.secret", [](Value& v) { v.route().secret = variable_name(v.text); }},
       {"routes.*.base_url_env", [](Value& v) { v.route().base_url_env = variable_name(v.text); }},
       {"routes.*.key_env", [](Value& v) { v.route().key_env = variable_name(v.text); }},
-      {"routes.*.max_requests", [](Value& v) { v.route().max_requests = count_limit(v.text); }},
-      {"routes.*.max_tokens", [](Value& v) { v.route().max_tokens = count_limit(v.text); }},
-      {"routes.*.max_budget_usd", [](Value& v) { v.route().max_budget_usd = positive_number(v.text); }},
+      {"routes.*.max_requests", [](Value& v) { v.route().budget.max_requests = count_limit(v.text); }},
+      {"routes.*.max_tokens", [](Value& v) { v.route().budget.max_tokens = count_limit(v.text); }},
+      {"routes.*.max_budget_usd", [](Value& v) { v.route().budget.max_budget_usd = positive_number(v.text); }},
       {"routes.*.prices.input", [](Value& v) { v.route().input_price = parse_number(v.text); }},
       {"routes.*.prices.output", [](Value& v) { v.route().output_price = parse_number(v.text); }}};
   return table;
@@ -122,13 +159,22 @@ Strings names_under(const std::string& prefix) {
 }
 
 void assign(const Key& key, Value value, const std::string& place, Layer layer) {
+  value.layer = layer;
+  const std::string written = value.text;
+  Strings path = split(key.name, '.');
+  std::ranges::replace(path, std::string("*"), value.name);
   try {
     key.set(value);
   } catch (const Error& error) {
     throw error.at(place);
   }
-  Setting setting{replace_all(std::string(key.name), "*", value.name), value.text, place, layer,
-                  key.shape == Shape::list};
+  Setting setting{replace_all(std::string(key.name), "*", value.name),
+                  value.text,
+                  place,
+                  layer,
+                  key.shape == Shape::list,
+                  std::move(path),
+                  written};
   std::erase_if(value.profile.settings, [&](const Setting& old) {
     return old.key == setting.key && (!setting.in_list || (old.value == setting.value && old.key != "command"));
   });
@@ -164,6 +210,9 @@ class FileReader {
     if (path == "network.hosts" && node.type == yaml::Node::Type::list) return read_host_list(node);
     if (path == "approval" && node.is_map()) return set(path, approval_map(node), node);
     if (path == "command") return read_command(node);
+    if (path == "policy") return read_policies(node);
+    if (path == "instructions" && node.is_map()) return read_map(node, "instructions.", name);
+    if (path == "tools" && node.type == yaml::Node::Type::list) return read(node, "tools.allow", name);
     const Key* key = find_key(path);
     if (key == nullptr) return read_map(node, cat(path, '.'), name);
     if (key->shape == Shape::single) return set(path, node.text(), node, name);
@@ -174,6 +223,17 @@ class FileReader {
     for (const yaml::Node* item : list.items()) {
       const auto [host, address] = item->parse(host_and_address);
       set("network.hosts.*", address, *item, host);
+    }
+  }
+
+  // Each is a file's path, or a policy written in place.
+  void read_policies(const yaml::Node& node) {
+    for (const yaml::Node* item : node.is_map() ? std::vector{&node} : node.items()) {
+      if (item->is_map()) {
+        profile_.inline_policies.push_back({source_.path, source_.layer, source_.digest, {source_.root, item}});
+      } else {
+        set("policy", item->text(), *item);
+      }
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/units.h"
 #include "profile/keys.h"
 
 namespace keepup {
@@ -45,8 +46,8 @@ void read_subject(Rule& rule, const yaml::Node& subject, const Site& site) {
 }
 
 Rule read_rule(const yaml::Node& node, const Source& source, const Site& site) {
-  node.allow_only({"id", "command", "with", "host", "path", "tool", "args", "escalation", "decision", "reason", "match",
-                   "not_match"});
+  node.allow_only({"id", "command", "with", "exact", "host", "path", "tool", "args", "escalation", "decision", "reason",
+                   "match", "not_match"});
   const auto problem = [&](const char* what, const char* hint) {
     return Error(cat(node.place, ": the rule ", what), hint);
   };
@@ -65,6 +66,9 @@ Rule read_rule(const yaml::Node& node, const Source& source, const Site& site) {
   }
   if (found != 1) throw problem("needs exactly one subject", "give one of command, host, path, tool or escalation");
   rule.command.with = node["with"].texts();
+  rule.command.exact = !node["exact"].key.empty() && node["exact"].parse(parse_boolean);
+  if (rule.command.exact && (rule.kind != Kind::command || !rule.command.with.empty()))
+    throw problem("has 'exact' without a plain 'command'", "remove 'exact' or 'with'");
   for (const yaml::Node& argument : node["args"].entries()) rule.tool_arguments[argument.key] = argument.texts();
   if (!rule.command.with.empty() && rule.kind != Kind::command)
     throw problem("has 'with' but no 'command'", "remove 'with'");

@@ -62,4 +62,13 @@ const Setting& Profile::setting(std::string_view key, std::string_view value) co
   return found == settings.rend() ? none : *found;
 }
 
+void Budget::lower_to(const Budget& most) {
+  const auto lower_one = [](auto& own, auto cap) {
+    if (cap > 0 && (own <= 0 || own > cap)) own = cap;
+  };
+  lower_one(max_requests, most.max_requests);
+  lower_one(max_tokens, most.max_tokens);
+  lower_one(max_budget_usd, most.max_budget_usd);
+}
+
 }  // namespace keepup

@@ -18,6 +18,9 @@ constexpr std::array<std::string_view, 3> names_of(Fence /*tag*/) {
 enum class NetworkMode { none, gated, open };
 constexpr std::array<std::string_view, 3> names_of(NetworkMode /*tag*/) { return {"none", "gated", "open"}; }
 
+enum class BackendKind { docker, process };
+constexpr std::array<std::string_view, 2> names_of(BackendKind /*tag*/) { return {"docker", "process"}; }
+
 // The kinds for which `ask` is put to a person. For the rest it is a denial.
 struct ApprovalDial {
   std::set<Kind> asked;
@@ -44,6 +47,16 @@ struct Limits {
   Json to_json() const;
 };
 
+// Zero is no limit.
+struct Budget {
+  std::int64_t max_requests = 0;
+  std::int64_t max_tokens = 0;
+  double max_budget_usd = 0;
+
+  void lower_to(const Budget& most);
+  bool operator==(const Budget&) const = default;
+};
+
 // A way to an API whose key stays outside the sandbox.
 struct Route {
   std::string upstream;
@@ -51,9 +64,7 @@ struct Route {
   std::string secret;        // the host variable that holds the key
   std::string base_url_env;  // the variables that the command gets
   std::string key_env;
-  std::int64_t max_requests = 0;
-  std::int64_t max_tokens = 0;
-  double max_budget_usd = 0;
+  Budget budget;
   double input_price = 0;  // dollars for a million tokens
   double output_price = 0;
   bool operator==(const Route&) const = default;
@@ -66,12 +77,16 @@ struct Setting {
   std::string place;
   Layer layer = Layer::built_in;
   bool in_list = false;
+  Strings path;         // the key's parts, which may themselves hold dots
+  std::string written;  // `value` before paths were made absolute
 };
 
 // Paths are absolute, with symlinks not yet resolved.
 struct Profile {
   std::string name;
   std::string description;
+  std::string base;     // the built-in profile that it extends, if any
+  std::string version;  // when it comes from a published record
   Fence fence = Fence::read_only;
   ApprovalDial approval;
   NetworkMode network = NetworkMode::none;
@@ -81,6 +96,7 @@ struct Profile {
   std::vector<std::uint16_t> host_ports;
   std::vector<std::uint16_t> published_ports;
   std::map<std::string, Route> routes;
+  Budget budget;  // a cap on each route's own
   Strings writable;
   Strings readable;
   Strings hidden;
@@ -90,9 +106,16 @@ struct Profile {
   std::string cwd;
   std::string image;
   std::string dockerfile;
+  BackendKind backend = BackendKind::docker;
+  std::string runtime;
   Strings command;
+  std::string model;
+  std::string instructions_file;
+  std::string instructions;
+  std::map<Decision, Strings> tools;
   Limits limits;
   Strings policy_files;
+  std::vector<Source> inline_policies;
   Duration wait{0};
   bool watch_writes = false;
   bool caches = false;

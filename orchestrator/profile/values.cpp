@@ -121,4 +121,17 @@ double cpu_limit(const std::string& text) {
   return limit;
 }
 
+std::string tool_pattern(const std::string& text) {
+  if (!only_has(text, "_-.:/*?"))
+    throw Error(cat("'", text, "' is not a tool's name"),
+                "write it like WebFetch or mcp__db__*; match arguments with a policy rule");
+  return text;
+}
+
+std::string runtime_name(const std::string& text) {
+  if (!only_has(text, "_-."))
+    throw Error(cat("'", text, "' is not a runtime's name"), "use a name that the engine knows, such as runsc");
+  return text;
+}
+
 }  // namespace keepup

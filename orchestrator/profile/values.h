@@ -33,4 +33,7 @@ std::int64_t size_limit(const std::string& text, std::int64_t least = 1);
 std::int64_t count_limit(const std::string& text, std::int64_t least = 1);
 double cpu_limit(const std::string& text);
 
+std::string tool_pattern(const std::string& text);
+std::string runtime_name(const std::string& text);
+
 }  // namespace keepup

@@ -14,6 +14,16 @@ std::string spelled(const std::pair<const std::string, Route>& route) {
   return cat(route.second.secret, ':', route.second.upstream);
 }
 
+Strings inline_files(const Profile& profile) {
+  Strings paths;
+  for (const Source& source : profile.inline_policies) add_unique(paths, source.path);
+  return paths;
+}
+
+Strings tools_of(const Profile& profile, Decision decision) {
+  return profile.tools.contains(decision) ? profile.tools.at(decision) : Strings{};
+}
+
 // Adds a target for each item of `more` that `fewer` lacks.
 template <class Items>
 void add_extra(Strings& targets, std::string_view prefix, const Items& fewer, const Items& more) {
@@ -47,6 +57,13 @@ Strings widenings(const Profile& base, const Profile& profile) {
   add_extra(targets, "approval:", base.approval.asked, profile.approval.asked);
   add_extra(targets, "unhide:", profile.hidden, base.hidden);
   add_extra(targets, "drop-policy:", profile.policy_files, base.policy_files);
+  add_extra(targets, "drop-policy:", inline_files(profile), inline_files(base));
+  add_extra(targets, "tool:", tools_of(base, Decision::allow), tools_of(profile, Decision::allow));
+  for (const Decision restraint : {Decision::ask, Decision::deny})
+    add_extra(targets, "unrestrict-tool:", tools_of(profile, restraint), tools_of(base, restraint));
+  if (profile.backend != base.backend) targets.push_back(cat("backend:", name_of(profile.backend)));
+  if (profile.runtime != base.runtime)
+    targets.push_back(cat("runtime:", profile.runtime.empty() ? "default" : profile.runtime));
   add_extra(targets, "policy:", base.policy_files, profile.policy_files);
   if (profile.network != NetworkMode::none) add_extra(targets, "undeny-host:", profile.denied_hosts, base.denied_hosts);
   for (const std::string& key : exceeded_limits(base.limits, profile.limits)) targets.push_back(cat("limit:", key));

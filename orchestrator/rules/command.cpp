@@ -167,6 +167,7 @@ std::vector<SimpleCommand> commands_of(const Strings& argv) {
 bool CommandPattern::matches(const Strings& reading) const {
   if (reading.size() < words.size() || !std::equal(words.begin(), words.end(), reading.begin(), glob_match))
     return false;
+  if (exact) return reading.size() == words.size();
   return with.empty() ||
          std::find_first_of(with.begin(), with.end(), reading.begin() + 1, reading.end(), has_option) != with.end();
 }

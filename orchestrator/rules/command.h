@@ -27,6 +27,7 @@ bool redirects_programs(std::string_view variable_name);
 struct CommandPattern {
   Strings words;
   Strings with;
+  bool exact = false;  // no word may follow, and an `allow` looks through nothing
 
   bool matches(const Strings& reading) const;
 };

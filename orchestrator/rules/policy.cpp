@@ -60,6 +60,8 @@ bool matches(const Rule& rule, const Crossing& crossing, const std::vector<Readi
     case Kind::command:
       break;
   }
+  if (rule.command.exact && rule.decision == Decision::allow)
+    return !crossing.command.unparsed && rule.command.matches(crossing.command.words);
   return std::ranges::any_of(readings, [&](const Reading& reading) {
     return (rule.decision != Decision::allow || (reading.may_allow && !crossing.command.unparsed)) &&
            rule.command.matches(reading.words);

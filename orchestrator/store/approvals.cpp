@@ -126,4 +126,18 @@ bool close_approval(Database& database, std::int64_t number, ApprovalStatus stat
                           {name_of(status), grant_number, number}) > 0;
 }
 
+void close_request(Database& database, const std::string& project, const std::string& crossing, ApprovalStatus status) {
+  close_approval(database,
+                 database.integer("SELECT number FROM approvals WHERE status = 'pending' AND short_id = ?",
+                                  {short_id_of(project, crossing)}),
+                 status);
+}
+
+void Resolution::choose_scope(std::optional<Scope> named) {
+  // An answer that lasts an hour, or three uses, would mean nothing if its first use ended it.
+  scope = named.value_or(lifetime.count() > 0 || uses != unlimited_uses ? Scope::project : Scope::once);
+  if (uses > 1 && scope == Scope::once)
+    throw Error(cat(uses, " uses contradict the scope once"), "leave the scope out");
+}
+
 }  // namespace keepup

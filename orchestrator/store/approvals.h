@@ -35,8 +35,11 @@ struct Resolution {
   std::int64_t uses = unlimited_uses;
   bool whole_folder = false;
   std::string user;
-  std::string via;  // "prompt", "resolve" or "watch"
+  std::string via;  // "prompt", "resolve", "watch" or "api"
   std::string reason;
+
+  // Call it once `lifetime` and `uses` are set. Throws when they contradict the scope.
+  void choose_scope(std::optional<Scope> named);
 };
 
 // Merges with an identical pending request. Nothing when the project has too many.
@@ -50,5 +53,8 @@ Approval find_pending(Database& database, const std::string& reference, const st
 bool resolve_approval(Database& database, const Approval& approval, const Resolution& resolution);
 // Ends a pending request without an answer of its own. False when it had already ended.
 bool close_approval(Database& database, std::int64_t number, ApprovalStatus status, std::int64_t grant_number = 0);
+
+// The same for whichever request is pending for a crossing.
+void close_request(Database& database, const std::string& project, const std::string& crossing, ApprovalStatus status);
 
 }  // namespace keepup

@@ -50,13 +50,18 @@ void read_records(Database& database, const LogFilter& filter, const std::functi
     values.emplace_back(*wanted);
   }
   if (!filter.kind.empty() || !filter.decision.empty() || filter.only_decisions) sql += " AND event = 'decision'";
+  if (filter.after_seq > 0) {
+    sql += " AND seq > ?";
+    values.emplace_back(filter.after_seq);
+  }
   if (filter.last > 0) {
     sql = cat("SELECT * FROM (", sql, " ORDER BY seq DESC LIMIT ?)");
     values.emplace_back(filter.last);
   }
   constexpr std::size_t most_kept = 128;
   std::map<std::string, Json> sandboxes;
-  database.query(cat(sql, " ORDER BY seq"), values, [&](const Row& row) {
+  values.emplace_back(filter.first > 0 ? filter.first : -1);
+  database.query(cat(sql, " ORDER BY seq LIMIT ?"), values, [&](const Row& row) {
     const std::string run = row.text(2);
     Json record = Json::object({{"seq", row.integer(0)},
                                 {"time", format_time(row.integer(1))},

@@ -18,6 +18,8 @@ struct LogFilter {
   std::int64_t until_ms = 0;
   std::int64_t last = 0;  // only this many, from the end
   bool only_decisions = false;
+  std::int64_t after_seq = 0;
+  std::int64_t first = 0;  // only this many, from the start
 };
 
 // Streams records in order, as they are exported: a decision is joined with its run's sandbox.

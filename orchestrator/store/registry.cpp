@@ -45,14 +45,14 @@ bool is_live_daemon(const std::string& state_folder, const std::string& daemon) 
   return folder ? flock(folder.get(), LOCK_SH | LOCK_NB) != 0 : errno != ENOENT && errno != ENOTDIR;
 }
 
-Json::List live_sandboxes(const std::string& state_folder) {
+Json::List live_sandboxes(const std::string& state_folder, const std::string& job) {
   Json::List sandboxes;
   for (const std::string& daemon : list_folder(daemons_folder(state_folder))) {
     if (!is_live_daemon(state_folder, daemon)) continue;
     const std::string folder = child_of(daemons_folder(state_folder), daemon);
     for (const std::string& name : list_folder(folder)) {
       Json summary = name.ends_with(".json") ? Json::parse_or_null(read_file_or_empty(child_of(folder, name))) : Json();
-      if (!summary.is_null()) sandboxes.push_back(std::move(summary));
+      if (!summary.is_null() && (job.empty() || summary["job"].text() == job)) sandboxes.push_back(std::move(summary));
     }
   }
   return sandboxes;

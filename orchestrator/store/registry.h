@@ -28,7 +28,8 @@ class DaemonFolder {
 };
 
 bool is_live_daemon(const std::string& state_folder, const std::string& daemon);
-Json::List live_sandboxes(const std::string& state_folder);
+// With `job`, only those of that CI job.
+Json::List live_sandboxes(const std::string& state_folder, const std::string& job = {});
 bool is_live_sandbox(const std::string& state_folder, const std::string& sandbox);
 
 }  // namespace keepup

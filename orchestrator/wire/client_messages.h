@@ -25,10 +25,11 @@ struct Invocation {
   std::vector<Override> overrides;
   Strings trusted_digests;
   bool bypass = false;
-  auto fields() { return std::tie(folder, environment, profile, overrides, trusted_digests, bypass); }
+  std::string start_folder;  // used in place of `folder` if it is in the workspace; it never chooses one
+  auto fields() { return std::tie(folder, environment, profile, overrides, trusted_digests, bypass, start_folder); }
 };
 
-enum class Action : std::uint8_t { run, up, exec };
+enum class Action : std::uint8_t { run, up, exec, check };
 
 struct Launch {
   Action action = Action::run;
@@ -38,7 +39,38 @@ struct Launch {
   std::uint32_t umask = 022;
   bool can_prompt = false;
   TerminalRequest terminal;
-  auto fields() { return std::tie(action, name, invocation, command, umask, can_prompt, terminal); }
+  bool fail_on_deny = false;
+  std::string thread;                   // the caller's name for a conversation, repeated in events
+  std::int64_t shorter_timeout_ms = 0;  // it can lower the profile's, never raise it
+  auto fields() {
+    return std::tie(action, name, invocation, command, umask, can_prompt, terminal, fail_on_deny, thread,
+                    shorter_timeout_ms);
+  }
+};
+
+struct ToolArgument {
+  std::string name;
+  std::string value;
+  auto fields() { return std::tie(name, value); }
+};
+
+// Asks for a logged decision on something that the caller would do itself: a tool call, `launch.command`, a write or
+// a connection.
+struct Check {
+  Launch launch;
+  std::string tool;
+  std::vector<ToolArgument> arguments;
+  std::string write;
+  std::string host;
+  // The caller's own earlier answers, by stable id.
+  Strings approved;
+  Strings refused;
+  std::string caller_run;   // its name for this turn, repeated in events
+  std::string note;         // shown with a request
+  bool uses_grants = true;  // false when keepup itself will meet the crossing later
+  auto fields() {
+    return std::tie(launch, tool, arguments, write, host, approved, refused, caller_run, note, uses_grants);
+  }
 };
 
 struct Down {
@@ -67,7 +99,8 @@ struct OutputExceeded {
   static auto fields() { return std::tie(); }
 };
 
-using FromClient = std::variant<Launch, Down, StopDaemon, DescribeEngine, Signal, Answer, OutputExceeded, Discard>;
+using FromClient =
+    std::variant<Launch, Check, Down, StopDaemon, DescribeEngine, Signal, Answer, OutputExceeded, Discard>;
 
 // A line for the user. `progress` is shown only on a terminal.
 struct Notice {
@@ -99,7 +132,26 @@ struct Withdraw {
 struct Finished {
   std::int32_t status = 0;
   Strings notes;
-  auto fields() { return std::tie(status, notes); }
+  std::string run;
+  std::string outcome;
+  auto fields() { return std::tie(status, notes, run, outcome); }
+};
+
+// A request is now pending.
+struct Requested {
+  std::string event;  // AG-UI JSON
+  auto fields() { return std::tie(event); }
+};
+
+// The answer to a Check. It is about the first crossing that was not allowed, if any.
+struct Checked {
+  bool allowed = false;
+  std::string id;
+  std::string pending;  // the short id of the request, if one was left
+  std::string reason;
+  std::string run;
+  std::string shell;  // the one that the sandbox has
+  auto fields() { return std::tie(allowed, id, pending, reason, run, shell); }
 };
 
 struct Failure {
@@ -121,7 +173,8 @@ struct EngineReport {
   auto fields() { return std::tie(json); }
 };
 
-using ToClient = std::variant<Notice, Running, Question, Withdraw, Finished, Failure, RunOnHost, EngineReport>;
+using ToClient =
+    std::variant<Notice, Running, Question, Withdraw, Finished, Failure, RunOnHost, EngineReport, Requested, Checked>;
 
 using DaemonLink = Channel<FromClient, ToClient>;
 using ClientLink = Channel<ToClient, FromClient>;

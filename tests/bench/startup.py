@@ -20,8 +20,8 @@ def import_image(rig: Rig) -> None:
 
 
 def peers(rig: Rig) -> dict[str, Measure]:
-    modules = BUILD / "peers/node_modules"
-    codex = next(modules.glob("@openai/codex*/vendor/*/*/codex"), None)
+    modules = BUILD / "clients/node_modules"
+    codex = next(modules.glob("@openai/codex*/vendor/*/bin/codex"), None)
     settings = rig.home / "srt.json"
     settings.write_text(json.dumps({"network": {"allowedDomains": [], "deniedDomains": []},
                                     "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}))

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "api/fields.h"
+#include "api/http_server.h"
+
+namespace keepup::api {
+
+// The routes that go through the daemon. Thread-safe.
+class Sandboxes {
+ public:
+  Sandboxes(wire::Invocation base, int stop_fd) : base_(std::move(base)), stop_fd_(stop_fd) {}
+  Sandboxes(const Sandboxes&) = delete;
+  Sandboxes& operator=(const Sandboxes&) = delete;
+  // Takes down those that it created.
+  ~Sandboxes();
+
+  Json::List list() const;
+  ApiReply create(const ApiRequest& request);
+  ApiReply destroy(const std::string& name);
+  ApiReply exec(const ApiRequest& request, const std::string& name);
+  ApiReply cancel(const std::string& id);
+  ApiReply check(const ApiRequest& request) const;
+
+ private:
+  // Null when no sandbox has that name.
+  Json find(const std::string& name) const;
+  wire::Launch launch_of(wire::Action action, const std::string& name, const Fields& fields) const;
+  void stream_exec(const wire::Launch& launch, const std::string& input, int socket, const Send& send);
+
+  const wire::Invocation base_;
+  const int stop_fd_;
+  std::mutex mutex_;
+  std::map<std::string, std::string> created_;  // names, and their sandboxes' ids
+  std::map<std::string, const Event*> execs_;
+};
+
+}  // namespace keepup::api

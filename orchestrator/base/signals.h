@@ -1,0 +1,21 @@
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+
+#include "base/fd.h"
+
+namespace keepup {
+
+// Blocks the signals that ask a program to end, and gives a descriptor that is readable once one has come. Call it
+// before any thread is started.
+inline Fd stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return Fd(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+}  // namespace keepup

@@ -1,0 +1,60 @@
+#include "cli/manual.h"
+
+namespace keepup::cli {
+namespace {
+
+// The body of a shell `case` on the words typed so far. It sets `choices` to the subcommands or options that may
+// follow.
+std::string command_cases(const Commands& commands) {
+  std::map<std::string, Strings> families;
+  std::string text;
+  for (const Command& command : commands) {
+    const Strings words = split(command.name, ' ');
+    add_unique(families[""], words.front());
+    if (words.size() > 1) families[cat(words.front(), ' ')].push_back(words.back());
+    Strings options{"--help"};
+    for (const Option& option : command.options) options.push_back(long_name(option));
+    text += cat("    '", command.name, " '*) choices='", join(options, " "), "' ;;\n");
+  }
+  for (const auto& [typed, names] : families) text += cat("    '", typed, "') choices='", join(names, " "), "' ;;\n");
+  return text;
+}
+
+constexpr const char* value_cases = R"sh(    *' -- '*) choices= ;;
+    *' -p ' | *' --profile ' | 'profile show ') choices=$(keepup profile list --json 2>/dev/null | sed -n 's/^ *"name": "\([[:alnum:]._-]*\)",$/\1/p') ;;
+    *' -s ' | *' --sandbox ') choices='read-only workspace-write full-access' ;;
+    *' -a ' | *' --approval ') choices='on-request never' ;;
+    *' --network ') choices='none gated open' ;;
+    *' --backend ') choices='docker process' ;;
+    *' --scope ') choices='once run project' ;;
+)sh";
+
+// Options are offered only once a dash is typed, which leaves the shell to offer files.
+std::string choosing(const Commands& commands) {
+  return cat("  case $typed in\n", value_cases, command_cases(commands),
+             "  esac\n  [[ $choices == -* && $current != -* ]] && choices=\n");
+}
+
+}  // namespace
+
+std::string bash_completion(const Commands& commands) {
+  return cat(R"sh(_keepup() {
+  local choices='' typed='' word current=${COMP_WORDS[COMP_CWORD]}
+  for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do typed+="$word "; done
+)sh",
+             choosing(commands), R"sh(  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
+}
+complete -o default -F _keepup keepup
+)sh");
+}
+
+std::string zsh_completion(const Commands& commands) {
+  return cat(R"sh(#compdef keepup
+  local choices='' typed='' word current=${words[CURRENT]}
+  for word in "${(@)words[2,CURRENT-1]}"; do typed+="$word "; done
+)sh",
+             choosing(commands), R"sh(  if [[ -n $choices ]]; then compadd -- ${=choices}; else _files; fi
+)sh");
+}
+
+}  // namespace keepup::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "rules/crossing.h"
+
+namespace keepup {
+
+// What a call to one of Claude Code's or Codex's own tools would do. Paths are as the agent wrote them.
+struct ToolEffects {
+  std::optional<std::string> script;
+  Strings writes;
+  Strings reads;
+  bool reads_beneath = false;  // the content of every file under those paths
+  std::optional<Endpoint> endpoint;
+};
+
+// Nothing for a tool that is not known. Throws when a known one lacks the argument that says what it would do.
+std::optional<ToolEffects> effects_of(const std::string& tool, const ToolArguments& arguments);
+
+// The known tools that change files.
+const Strings& writing_tools();
+
+}  // namespace keepup

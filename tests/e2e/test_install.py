@@ -1,0 +1,76 @@
+"""keepup as it is installed, away from the checkout."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from harness import ROOT, ok
+
+MAIN_JOB = "cat greeting; ! touch made"
+
+
+def run_main_job(k, program):
+    k.write("greeting", "hello\n")
+    assert ok(k.complete([program, "run", "--profile", "locked-down", "--", "sh", "-c", MAIN_JOB])) == "hello\n"
+    ok(k.complete([program, "daemon", "stop"]))
+
+
+def build(*argv, **options):
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=1100, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_package(k):
+    build("cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", k.base / "package", cwd=k.base)
+    [package] = (k.base / "package").glob("keepup_*.deb")
+    assert "libcurl" in k.host(f"dpkg-deb --field {package} Depends")
+    build("dpkg-deb", "--extract", package, k.base / "root")
+    share = k.base / "root/usr/share"
+    for path in ("bash-completion/completions/keepup", "zsh/vendor-completions/_keepup", "keepup/ci/step"):
+        assert (share / path).is_file()
+    page = k.complete(["man", "--warnings", "-l", next(share.glob("man/man1/keepup.1*"))])
+    assert "approvals resolve" in ok(page) and page.stderr == ""
+    run_main_job(k, k.base / "root/usr/bin/keepup")
+
+
+def test_a_build_from_a_git_url(k):
+    # The work tree is committed to a scratch repository, so that changes not yet committed are tested too.
+    git = ["git", f"--git-dir={k.base}/origin", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    build(*git, "init", "-q", "--bare")
+    build(*git, f"--work-tree={ROOT}", "add", "-A")
+    build(*git, f"--work-tree={ROOT}", "commit", "-qm", "all")
+    source = k.base / "source"
+    build("git", "clone", "-q", f"file://{k.base}/origin", source)
+    # With the same flags and relative paths as ci/build, the compiler's cache does nearly all the work.
+    build("cmake", "-S", source, "-B", source / "build", "-G", "Ninja", "-DKEEPUP_WERROR=ON", "-DKEEPUP_TESTS=OFF")
+    build("cmake", "--build", source / "build", env={**os.environ, "CCACHE_BASEDIR": str(source)})
+    build("cmake", "--install", source / "build", "--prefix", k.base / "prefix")
+    build("rm", "-rf", source)
+    link = k.home / "keepup"
+    link.symlink_to(k.base / "prefix/bin/keepup")
+    run_main_job(k, link)
+
+
+def test_every_command_has_help_with_an_example(k):
+    assert ok(k("--version")).startswith("keepup 0.")
+    names = [line.split("  ")[1] for line in ok(k("--help")).splitlines() if line.startswith("  ")]
+    assert {"run", "approvals resolve", "profile import", "hook"} <= set(names)
+    for name in names:
+        assert f"Example: keepup {name}" in ok(k(*name.split(), "--help"))
+
+
+COMPLETE = {
+    "bash": 'source <(keepup generate bash); COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _keepup; echo "${COMPREPLY[@]}"',
+    "zsh": 'compadd() { shift; print -r -- ${(M)@:#$words[-1]*} }; _files() { }; words=("$@"); CURRENT=$#;'
+           '_keepup() { source <(keepup generate zsh) }; _keepup'}
+
+
+@pytest.mark.parametrize("shell", COMPLETE)
+def test_completion(k, shell):
+    k.profile("lint", json.dumps({"extends": "ci"}))
+    for typed, offered in (("appr", "approvals"), ("approvals re", "resolve revoke"), ("run --all", "--allow-host"),
+                           ("run -p l", "locked-down lint"), ("run -- --all", "")):
+        out = ok(k.complete([shell, "-c", COMPLETE[shell], shell, "keepup", *typed.split()]))
+        assert out.split() == offered.split()
