@@ -35,11 +35,12 @@ keepup_module(store base ${LIB_sqlite3} ${CMAKE_DL_LIBS})
 keepup_module(gate plan store)
 keepup_module(backend plan engine CURL::libcurl)
 keepup_module(broker gate backend Boost::headers)
+keepup_module(review gate client)
 # Only keepupd links libcurl and cpp-httplib; keepup uses none of the files that need them.
 keepup_module(api gate client)
 target_compile_options(api PRIVATE ${HTTPLIB_CFLAGS})
 keepup_module(daemon broker api spdlog::spdlog PkgConfig::HTTPLIB)
-keepup_module(cli api engine CLI11::CLI11 ${LIB_ncursesw} ${LIB_tinfo})
+keepup_module(cli api review engine CLI11::CLI11 ${LIB_ncursesw} ${LIB_tinfo})
 target_compile_definitions(cli PRIVATE KEEPUP_VERSION="${PROJECT_VERSION}")
 
 include(embed.cmake)

@@ -98,4 +98,12 @@ std::string current_user() {
   return cat("user", geteuid());
 }
 
+std::string find_system_program(const std::string& name) {
+  return find_program(name, {{"PATH", "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"}});
+}
+
+std::string temporary_folder(const Environment& environment) {
+  return real_path(variable(environment, "TMPDIR")).value_or("/tmp");
+}
+
 }  // namespace keepup

@@ -19,6 +19,12 @@ bool is_variable_name(std::string_view name);
 // The first executable file of that name on the environment's PATH, skipping relative entries; else empty.
 std::string find_program(const std::string& name, const Environment& environment);
 
+// The same where the system keeps its programs. The caller's PATH may lead into the workspace.
+std::string find_system_program(const std::string& name);
+
+// TMPDIR or /tmp, as a real path.
+std::string temporary_folder(const Environment& environment);
+
 // Where a user's files for keepup are.
 struct Folders {
   std::string home;

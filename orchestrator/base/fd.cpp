@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -83,6 +84,15 @@ bool wait_readable(int fd, std::chrono::milliseconds timeout) {
 void set_blocking(int fd, bool blocking) {
   const int flags = fcntl(fd, F_GETFL);
   fcntl(fd, F_SETFL, blocking ? flags & ~O_NONBLOCK : flags | O_NONBLOCK);
+}
+
+std::string shared_path(int fd) { return cat("/proc/", getpid(), "/fd/", fd); }
+
+Fd memory_file(std::string_view content) {
+  Fd file(memfd_create("keepup", MFD_CLOEXEC));
+  if (!file || !write_all(file.get(), content)) throw system_error("cannot make a file in memory");
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
 }
 
 }  // namespace keepup

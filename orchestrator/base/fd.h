@@ -50,6 +50,11 @@ Fd duplicate(int fd);
 std::vector<int> numbers_of(const std::vector<Fd>& fds);
 // The path under /proc that names an open descriptor.
 std::string proc_path(int fd);
+// The same for use by another process of this user.
+std::string shared_path(int fd);
+
+// A file with no name, positioned at its start.
+Fd memory_file(std::string_view content);
 
 // Waits on a non-blocking descriptor too. False, with errno set, when the write fails.
 bool write_all(int fd, std::string_view data);

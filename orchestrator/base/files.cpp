@@ -11,6 +11,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
@@ -130,6 +131,20 @@ void remove_tree(const std::string& path) {
   if (unlink(path.c_str()) == 0 || errno != EISDIR) return;
   for (const std::string& name : list_folder(path)) remove_tree(child_of(path, name));
   rmdir(path.c_str());
+}
+
+void replace_file(const std::string& path, std::string_view content) {
+  const std::string temporary = cat(path, '.', random_hex(6));
+  write_file(temporary, content, 0666);
+  if (rename(temporary.c_str(), path.c_str()) == 0) return;
+  const int error = errno;
+  unlink(temporary.c_str());
+  throw Error(cat("cannot write ", path, ": ", errno_text(error)));
+}
+
+void make_own_folder(const std::string& path) {
+  if (real_path_so_far(path) != path) throw Error(cat(path, " is reached through a symlink"), "make it a real folder");
+  make_folders(path, 0777);
 }
 
 }  // namespace keepup

@@ -52,6 +52,10 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit 
 std::string read_file_or_empty(const std::string& path, std::size_t limit = default_read_limit);
 void write_file(const std::string& path, std::string_view content, mode_t mode);
 void make_folders(const std::string& path, mode_t mode);
+// For files in a repository, whose author may have left symlinks in wait: neither of these follows one.
+void replace_file(const std::string& path, std::string_view content);
+void make_own_folder(const std::string& path);
+
 void remove_tree(const std::string& path);
 
 }  // namespace keepup

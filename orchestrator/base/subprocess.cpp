@@ -12,9 +12,8 @@
 #include "base/fd.h"
 
 namespace keepup {
-namespace {
 
-pid_t spawn(const Subprocess& process, const std::array<int, 3>& streams) {
+pid_t start_process(const Subprocess& process, const std::array<int, 3>& streams) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   int number = 0;
@@ -28,7 +27,8 @@ pid_t spawn(const Subprocess& process, const std::array<int, 3>& streams) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, static_cast<short>((process.keeps_terminal ? 0 : POSIX_SPAWN_SETSID) |
+                                                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
 
   const Strings entries = to_entries(process.environment);
   pid_t pid = 0;
@@ -40,15 +40,11 @@ pid_t spawn(const Subprocess& process, const std::array<int, 3>& streams) {
   return pid;
 }
 
-}  // namespace
-
 Captured capture(const Subprocess& process) {
-  Pipe in = make_pipe();
+  const Fd in = memory_file(process.input);
   Pipe out = make_pipe();
   Pipe err = make_pipe();
-  write_all(in.write.get(), process.input);
-  in.write.reset();
-  const pid_t pid = spawn(process, {in.read.get(), out.write.get(), err.write.get()});
+  const pid_t pid = start_process(process, {in.get(), out.write.get(), err.write.get()});
   out.write.reset();
   err.write.reset();
 
@@ -58,7 +54,7 @@ Captured capture(const Subprocess& process) {
   while (open[0].fd >= 0 || open[1].fd >= 0) {
     const auto left = std::chrono::ceil<Duration>(deadline - Clock::now()).count();
     if (left <= 0) {
-      kill(-pid, SIGKILL);
+      kill(process.keeps_terminal ? pid : -pid, SIGKILL);
       break;
     }
     if (poll(open.data(), open.size(), static_cast<int>(left)) <= 0) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "base/environment.h"
@@ -11,8 +12,9 @@ struct Subprocess {
   Strings argv;  // argv[0] is a path
   Environment environment;
   std::string folder = "/";
-  std::string input;  // at most a pipe's capacity
+  std::string input;
   Duration timeout = std::chrono::seconds(30);
+  bool keeps_terminal = false;  // so that it can ask for a passphrase
 };
 
 struct Captured {
@@ -21,7 +23,10 @@ struct Captured {
   std::string err;
 };
 
-// Runs the program to its end, in a session with no terminal, and kills it at the timeout.
+// Starts the program on those three streams, with no other descriptor. The caller reaps it.
+pid_t start_process(const Subprocess& process, const std::array<int, 3>& streams);
+
+// Runs the program to its end, in a session of its own unless it keeps the terminal, and kills it at the timeout.
 Captured capture(const Subprocess& process);
 
 }  // namespace keepup

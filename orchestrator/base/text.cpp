@@ -190,4 +190,11 @@ std::string markdown_text(const std::string& text) {
   return replace_all(replace_all(std::move(cell), "://", "\\://"), "www.", "www\\.");
 }
 
+bool is_plain_name(std::string_view name) {
+  const auto legal = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+  };
+  return !name.empty() && name.size() <= 64 && std::ranges::all_of(name, legal);
+}
+
 }  // namespace keepup

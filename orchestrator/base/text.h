@@ -39,6 +39,9 @@ void add_unique(std::vector<Value>& list, Value value) {
   if (!contains(list, value)) list.push_back(std::move(value));
 }
 
+// One to 64 letters, digits, '-', '_' and '.'.
+bool is_plain_name(std::string_view name);
+
 bool has_text(std::string_view text, std::string_view part);
 // Empty pieces are left out.
 Strings split(std::string_view text, char separator);

@@ -17,6 +17,7 @@ struct Option {
 struct Arguments {
   std::vector<std::pair<const Option*, std::string>> given;  // in order
   std::string operand;
+  std::string second_operand;
   Strings command;
 
   bool has(std::string_view name) const { return !all(name).empty(); }
@@ -41,7 +42,7 @@ struct Command {
   std::string example;
   int (*run)(const Arguments&) = nullptr;
   std::vector<Option> options;
-  std::string operand;  // such as "NAME"; in brackets when optional
+  std::string operand;  // such as "NAME [VERSION]": up to two, in brackets when optional
   bool takes_command = false;
 };
 
@@ -58,6 +59,7 @@ Commands sandbox_commands();
 Commands approvals_commands();
 Commands policy_commands();
 Commands profile_commands();
+Commands draft_commands();
 Commands audit_commands();
 Commands agent_commands();
 Commands daemon_commands();

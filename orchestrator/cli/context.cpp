@@ -62,6 +62,7 @@ std::unique_ptr<Database> open_database() {
 std::string current_project() { return locate_site(current_folder(), current_environment()).workspace; }
 
 bool check_trust(const Configuration& config, const wire::Invocation& invocation) {
+  if (!config.rejection.empty()) throw Error(config.rejection);
   if (config.trust.empty() || is_trusted(config, invocation, *open_database())) return true;
   Strings files;
   for (const auto& file : config.trust.files) files.push_back(file.first);

@@ -15,9 +15,9 @@ const std::vector<std::pair<std::string, Commands (*)()>>& families() {
   static const std::vector<std::pair<std::string, Commands (*)()>> all{
       {"run", launch_commands},    {"up", launch_commands},       {"exec", launch_commands},
       {"down", launch_commands},   {"sandbox", sandbox_commands}, {"approvals", approvals_commands},
-      {"policy", policy_commands}, {"profile", profile_commands}, {"audit", audit_commands},
-      {"serve", agent_commands},   {"mcp", agent_commands},       {"hook", agent_commands},
-      {"daemon", daemon_commands}, {"generate", manual_commands}};
+      {"policy", policy_commands}, {"profile", profile_commands}, {"draft", draft_commands},
+      {"audit", audit_commands},   {"serve", agent_commands},     {"mcp", agent_commands},
+      {"hook", agent_commands},    {"daemon", daemon_commands},   {"generate", manual_commands}};
   return all;
 }
 
@@ -89,10 +89,11 @@ int parse_and_run(const Command& command, Strings words) {
             : app.add_option(option.names, help)->type_name(option.value)->take_all()->allow_extra_args(false);
     declared[added] = &option;
   }
-  if (!command.operand.empty()) {
-    const bool optional = command.operand.starts_with('[');
-    app.add_option(optional ? command.operand.substr(1, command.operand.size() - 2) : command.operand,
-                   arguments.operand, "")
+  std::string* operand = &arguments.operand;
+  for (const std::string& name : split(command.operand, ' ')) {
+    const bool optional = name.starts_with('[');
+    app.add_option(optional ? name.substr(1, name.size() - 2) : name,
+                   *std::exchange(operand, &arguments.second_operand), "")
         ->required(!optional);
   }
   try {

@@ -1,3 +1,5 @@
+#include "base/files.h"
+#include "base/path.h"
 #include "cli/context.h"
 #include "cli/report.h"
 #include "client/terminal.h"
@@ -5,6 +7,9 @@
 #include "profile/catalog.h"
 #include "profile/import/import.h"
 #include "profile/keys.h"
+#include "review/draft.h"
+#include "review/learn.h"
+#include "store/log.h"
 #include "yaml/convert.h"
 
 namespace keepup::cli {
@@ -18,8 +23,11 @@ Json summarize(const CatalogEntry& entry, wire::Invocation invocation, const std
                                {"default", entry.name == default_name}});
   try {
     invocation.profile = entry.name;
-    const Profile profile = load_configuration(invocation).profile;
-    return summary.merge(Json::object({{"sandbox", name_of(profile.fence)},
+    const Configuration config = load_configuration(invocation);
+    if (!config.rejection.empty()) throw Error(config.rejection);
+    const Profile& profile = config.profile;
+    return summary.merge(Json::object({{"version", Json::or_null(profile.version)},
+                                       {"sandbox", name_of(profile.fence)},
                                        {"approval", profile.approval.text()},
                                        {"network", name_of(profile.network)},
                                        {"description", profile.description}}));
@@ -67,13 +75,14 @@ int show(const Arguments& arguments) {
                                    {"sha256", config.trust.empty() ? Json() : Json(config.trust.digest())}});
   if (arguments.has("--json")) {
     print_json(Json::object({{"name", profile.name},
+                             {"version", Json::or_null(profile.version)},
                              {"sandbox", name_of(profile.fence)},
                              {"approval", profile.approval.text()},
                              {"network", name_of(profile.network)},
                              {"settings", values},
                              {"trust", trust}}));
   } else {
-    print_line(cat("profile ", profile.name));
+    print_line(cat("profile ", profile.name, profile.version.empty() ? "" : ", version ", profile.version));
     print_table(rows);
   }
   return 0;
@@ -101,6 +110,27 @@ int import_file(const Arguments& arguments) {
   return 0;
 }
 
+int learn(const Arguments& arguments) {
+  const auto database = open_database();
+  const std::string run = find_run(*database, arguments.operand);
+  const std::string name =
+      arguments.has("--name") ? arguments.parse("--name", review::draft_name) : cat("learned-", run.substr(0, 8));
+  const review::Learned learned = review::learn_from(*database, run, current_environment());
+  const std::string stem = cat(learned.workspace, "/.keepup/profiles/", name);
+  const std::string path = cat(stem, ".yaml");
+  if (file_info(path) || file_info(cat(stem, ".yml")))
+    throw Error(cat("a draft named '", name, "' exists"), "choose another with --name");
+  make_own_folder(parent_of(path));
+  replace_file(path, yaml::emit(learned.profile));
+  for (const std::string& note : learned.notes) print_notice(note);
+  if (arguments.has("--json")) {
+    print_json(Json::object({{"name", name}, {"path", path}, {"profile", learned.profile}, {"notes", learned.notes}}));
+  } else {
+    print_line(cat("wrote ", path, "; see 'keepup draft review ", name, "'"));
+  }
+  return 0;
+}
+
 }  // namespace
 
 Commands profile_commands() {
@@ -112,7 +142,13 @@ Commands profile_commands() {
            "keepup profile import ~/.codex/config.toml",
            import_file,
            {json_option()},
-           "FILE"}};
+           "FILE"},
+          {"profile learn",
+           "Write the narrowest draft under which a run would not have been stopped",
+           "keepup profile learn last --name build",
+           learn,
+           {{"--name", "NAME", "the draft's name"}, json_option()},
+           "RUN"}};
 }
 
 }  // namespace keepup::cli

@@ -42,13 +42,16 @@ void Call::begin(const Holder& holder, const Configuration& config, Json sandbox
 
   Strings variables;
   for (const auto& entry : passed_variables(profile, config.site.environment)) variables.push_back(entry.first);
-  append_record(gate->database(), holder.run, "run",
-                Json::object({{"action", actions.at(static_cast<std::size_t>(launch.action))},
-                              {"command", redact(shell_line(launch.command)).substr(0, longest_command)},
-                              {"workspace", holder.project},
-                              {"user", user},
-                              {"variables", variables},
-                              {"sandbox", std::move(sandbox)}}));
+  append_record(
+      gate->database(), holder.run, "run",
+      Json::object(
+          {{"action", actions.at(static_cast<std::size_t>(launch.action))},
+           {"command", redact(shell_line(launch.command)).substr(0, longest_command)},
+           {"argv", shell_line(launch.command).size() > longest_command ? Json() : Json(redact(launch.command))},
+           {"workspace", holder.project},
+           {"user", user},
+           {"variables", variables},
+           {"sandbox", std::move(sandbox)}}));
 }
 
 void Call::refuse(Admission admission, const Configuration& config) const {

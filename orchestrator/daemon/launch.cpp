@@ -11,10 +11,7 @@ namespace keepup {
 namespace {
 
 void check_name(const std::string& name) {
-  const auto legal = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
-  };
-  if (name.empty() || name.size() > 64 || !std::ranges::all_of(name, legal)) {
+  if (!is_plain_name(name)) {
     throw Error(cat("'", name, "' is not a sandbox name"), "use up to 64 letters, digits, '-', '_' and '.'");
   }
 }

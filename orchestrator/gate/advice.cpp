@@ -20,7 +20,8 @@ std::string write_flag(const std::string& path, const Profile& profile, const st
 // Empty when no flag would change the outcome.
 std::string allowing_flag(const Denial& denial, const Profile& profile, const std::string& workspace) {
   const std::string& target = denial.crossing.target;
-  if (contains(std::array{"rule", "ceiling", "error", "fence", "budget"}, denial.ruling.decided_by)) return {};
+  if (contains(std::array{"rule", "ceiling", "error", "fence", "budget", "roster"}, denial.ruling.decided_by))
+    return {};
   if (denial.crossing.kind == Kind::network) return cat("--allow-host ", shell_quote(target));
   if (denial.crossing.kind == Kind::file_write) return write_flag(target, profile, workspace);
   if (denial.crossing.kind == Kind::escalation && target.starts_with("trust:"))

@@ -59,6 +59,10 @@ Judgement judge_trust(const Policy& own_policy, const Crossing& crossing) {
 }  // namespace
 
 Admission admit_trust(Gate& gate, const Configuration& config, const wire::Invocation& invocation) {
+  if (!config.rejection.empty()) {
+    return admission_of(
+        gate.impose(escalation_crossing(cat("record:", config.profile.name)), {false, "roster", config.rejection}));
+  }
   if (config.trust.empty()) return Admission::admitted;
   const Crossing crossing = config.trust.crossing(config.site.workspace);
   const Policy own_policy = config.policy(false);

@@ -18,6 +18,14 @@ std::vector<CatalogEntry> list_profiles(const Site& site);
 // No name is looked for in a layer above `highest`.
 std::vector<Source> profile_chain(const std::string& reference, const std::string& folder, Layer highest,
                                   const Site& site);
+// The same, from a file that has been read.
+std::vector<Source> chain_from(const Source& top, Layer highest, const Site& site);
+
+Profile merge_chain(const std::vector<Source>& chain, const Site& site);
+
+// False for a reference that is a path.
+bool is_profile_name(const std::string& reference);
+bool is_built_in_profile(const std::string& name);
 bool has_profile(const std::string& name, Layer highest, const Site& site);
 
 }  // namespace keepup

@@ -140,4 +140,16 @@ PolicyFile read_policy(const Source& source, const Site& site) {
   return file;
 }
 
+std::vector<Source> policy_sources(const Profile& profile, const Site& site) {
+  std::vector<Source> sources;
+  for (const std::string& path : profile.policy_files) {
+    const auto source = read_source(path, Layer::user, site);
+    if (!source)
+      throw Error(cat(profile.setting("policy", path).place, ": ", path, " does not exist"), "check the path");
+    sources.push_back(*source);
+  }
+  std::ranges::copy(profile.inline_policies, std::back_inserter(sources));
+  return sources;
+}
+
 }  // namespace keepup

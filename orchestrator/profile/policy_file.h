@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/profile.h"
 #include "profile/source.h"
 #include "rules/policy.h"
 
@@ -24,5 +25,8 @@ struct PolicyFile {
 };
 
 PolicyFile read_policy(const Source& source, const Site& site);
+
+// The policies that a profile names or holds, in the order in which they apply.
+std::vector<Source> policy_sources(const Profile& profile, const Site& site);
 
 }  // namespace keepup

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/files.h"
+
 namespace keepup {
 
 std::string ApprovalDial::text() const {
@@ -69,6 +71,11 @@ void Budget::lower_to(const Budget& most) {
   lower_one(max_requests, most.max_requests);
   lower_one(max_tokens, most.max_tokens);
   lower_one(max_budget_usd, most.max_budget_usd);
+}
+
+std::string dockerfile_text(const Profile& profile) {
+  if (auto bytes = read_file(profile.dockerfile)) return std::move(*bytes);
+  throw Error(cat(profile.setting("dockerfile").place, ": ", profile.dockerfile, " does not exist"), "check the path");
 }
 
 }  // namespace keepup

@@ -126,6 +126,9 @@ struct Profile {
   const Setting& setting(std::string_view key, std::string_view value = {}) const;
 };
 
+// Throws when the file is missing.
+std::string dockerfile_text(const Profile& profile);
+
 constexpr const char* host_image = "host";
 
 }  // namespace keepup

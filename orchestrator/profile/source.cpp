@@ -10,20 +10,6 @@
 namespace keepup {
 namespace {
 
-// The daemon reads every file on every run, and parses one again only when its bytes have changed.
-Source parse_source(const std::string& path, Layer layer, std::string_view bytes) {
-  constexpr std::size_t most_kept = 64;
-  static std::mutex mutex;
-  static std::map<std::string, Source> parsed;
-  const std::string digest = sha256_hex(bytes);
-  const std::lock_guard lock(mutex);
-  if (parsed.size() > most_kept) parsed.clear();
-  Source& kept = parsed[path];
-  if (kept.digest != digest) kept = {path, layer, digest, std::make_shared<yaml::Node>(yaml::parse(bytes, path))};
-  kept.layer = layer;
-  return kept;
-}
-
 bool is_work_tree(const std::string& folder) {
   const auto git = file_info(child_of(folder, ".git"));
   return git && (git->is_regular() || exists(child_of(folder, ".git/HEAD")));
@@ -88,6 +74,20 @@ std::optional<Source> read_layer_file(const std::string& name, Layer layer, cons
   auto other = read_source(cat(stem, ".yml"), layer, site);
   if (source && other) throw Error(cat("both ", source->path, " and ", other->path, " exist"), "keep one of them");
   return source ? source : other;
+}
+
+// The daemon reads every file on every run, and parses one again only when its bytes have changed.
+Source parse_source(const std::string& path, Layer layer, std::string_view bytes) {
+  constexpr std::size_t most_kept = 64;
+  static std::mutex mutex;
+  static std::map<std::string, Source> parsed;
+  const std::string digest = sha256_hex(bytes);
+  const std::lock_guard lock(mutex);
+  if (parsed.size() > most_kept) parsed.clear();
+  Source& kept = parsed[path];
+  if (kept.digest != digest) kept = {path, layer, digest, std::make_shared<yaml::Node>(yaml::parse(bytes, path))};
+  kept.layer = layer;
+  return kept;
 }
 
 }  // namespace keepup

@@ -38,6 +38,7 @@ struct Source {
   std::shared_ptr<const yaml::Node> root;
 };
 
+Source parse_source(const std::string& path, Layer layer, std::string_view bytes);
 std::optional<Source> read_source(const std::string& path, Layer layer, const Site& site);
 const Source& built_in_source(const std::string& name);
 // NAME.yaml or NAME.yml in a layer's folder.

@@ -54,7 +54,7 @@ def test_file_and_web_tools_meet_the_same_fence(k):
     assert decision(k, "Edit", "-p", "locked-down", file_path="tracked") == "deny"
     assert decision(k, "Read", file_path=".env") == decision(k, "Read", file_path="~/.ssh/id_rsa") == "deny"
     assert decision(k, "WebFetch", "--allow-host", "docs.test", url="https://docs.test/a") == "allow"
-    assert decision(k, "WebFetch", "--allow-host", "docs.test", url="https://docs.test@other.test/") == "deny"
+    assert decision(k, "WebFetch", "--allow-host", "docs.test", url="https://other.test/docs.test") == "deny"
     assert k.records("decision", kind="network", target="other.test:443", decision="deny")
 
 

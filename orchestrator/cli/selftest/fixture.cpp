@@ -33,8 +33,7 @@ Json fence_of(const Profile& profile) {
 
 Fixture::Fixture(const Configuration& config)
     : secret_(random_hex(12)), servers_(secret_), environment_(config.site.environment) {
-  const std::string temporary = variable(environment_, "TMPDIR");
-  root_ = cat(real_path(temporary.empty() ? "/tmp" : temporary).value_or("/tmp"), "/keepup-test-", random_hex(6));
+  root_ = cat(temporary_folder(environment_), "/keepup-test-", random_hex(6));
   environment_["DOCKER_HOST"] = cat("unix://", find_engine(environment_).socket);
   environment_["XDG_CONFIG_HOME"] = path("config");
   environment_["XDG_STATE_HOME"] = path("state");

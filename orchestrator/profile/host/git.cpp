@@ -8,13 +8,12 @@
 namespace keepup {
 namespace {
 
-// The caller's PATH may lead into the workspace, so git is looked for only where the system keeps it.
 std::string run_git(Strings arguments, Environment environment, const std::string& folder) {
-  environment["PATH"] = "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin";
-  const std::string git = find_program("git", environment);
+  const std::string git = find_system_program("git");
   if (git.empty()) return {};
   environment["GIT_ALLOW_PROTOCOL"] = "none";
   environment["GIT_LITERAL_PATHSPECS"] = "1";
+  environment["GIT_NO_REPLACE_OBJECTS"] = "1";
   arguments.insert(arguments.begin(), {git, "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"});
   const Captured result = capture({.argv = arguments, .environment = environment, .folder = folder});
   return result.status == 0 ? result.out : "";
@@ -22,6 +21,14 @@ std::string run_git(Strings arguments, Environment environment, const std::strin
 
 std::string run_git_in(const std::string& work_tree, const GitLayout& layout, Strings arguments) {
   return run_git(std::move(arguments), {{"GIT_DIR", layout.own}, {"GIT_WORK_TREE", work_tree}}, work_tree);
+}
+
+Environment config_variables(const Site& site) {
+  Environment environment;
+  for (const char* name : {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"}) {
+    if (site.environment.contains(name)) environment[name] = site.environment.at(name);
+  }
+  return environment;
 }
 
 std::string pointed_at(std::string_view pointer, const std::string& base) {
@@ -109,11 +116,21 @@ std::string git_object_of(const std::string& path, const std::string& work_tree,
   return std::string(trim(run_git_in(work_tree, layout, {"hash-object", "--no-filters", "--", path})));
 }
 
+std::string first_commit(const std::string& work_tree, const GitLayout& layout) {
+  if (layout.own.empty() || exists(child_of(layout.common, "shallow"))) return {};
+  static FileMemo<std::string> memo;
+  return memo.get(work_tree, {layout.own}, [&] {
+    return std::string(
+        trim(run_git_in(work_tree, layout, {"rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"})));
+  });
+}
+
+std::string git_signing_key(const Site& site) {
+  return std::string(trim(run_git({"config", "--get", "user.signingkey"}, config_variables(site), site.workspace)));
+}
+
 GitPreferences git_preferences(const Site& site) {
-  Environment environment;
-  for (const char* name : {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"}) {
-    if (site.environment.contains(name)) environment[name] = site.environment.at(name);
-  }
+  const Environment environment = config_variables(site);
   const std::string folder = child_of(parent_of(site.folders.config), "git");
   const Strings files{child_of(site.folders.home, ".gitconfig"), child_of(folder, "config"), "/etc/gitconfig",
                       variable(environment, "GIT_CONFIG_GLOBAL")};

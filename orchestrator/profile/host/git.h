@@ -37,4 +37,9 @@ struct GitPreferences {
 
 GitPreferences git_preferences(const Site& site);
 
+// Where HEAD's first parents end. Empty for a shallow clone, or with no commit.
+std::string first_commit(const std::string& work_tree, const GitLayout& layout);
+
+std::string git_signing_key(const Site& site);
+
 }  // namespace keepup

@@ -1,0 +1,110 @@
+#include "profile/team/shelf.h"
+
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "profile/host/sensitive.h"
+#include "profile/team/powers.h"
+#include "profile/team/project_mark.h"
+#include "profile/team/signature.h"
+
+namespace keepup {
+namespace {
+
+std::string text_of(const std::string& path) {
+  return replace_all(read_file_or_empty(path, largest_record), "\r\n", "\n");
+}
+
+}  // namespace
+
+Shelf::Shelf(const Site& site, std::string name)
+    : site_(site), name_(std::move(name)), folder_(cat(site.layer_folder(Layer::project), "/published/", name_)) {}
+
+std::string Shelf::path_of(std::int64_t number) const {
+  const std::string digits = cat(number);
+  return cat(folder_, '/', std::string(4 - std::min<std::size_t>(digits.size(), 4), '0'), digits, ".json");
+}
+
+std::vector<std::int64_t> Shelf::numbers() const {
+  std::vector<std::int64_t> found;
+  for (const std::string& file : list_folder(folder_)) {
+    const std::int64_t number = parse_integer(file.substr(0, std::min<std::size_t>(file.find('.'), 9))).value_or(0);
+    if (number > 0 && file == base_name(path_of(number))) found.push_back(number);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+Record Shelf::read(std::int64_t number) const {
+  Record record{number, path_of(number), text_of(path_of(number))};
+  record.body = Json::parse_or_null(record.text);
+  return record;
+}
+
+std::vector<Record> Shelf::records() const {
+  std::vector<Record> all;
+  for (const std::int64_t number : numbers()) all.push_back(read(number));
+  return all;
+}
+
+std::optional<Record> Shelf::last_activation() const {
+  for (std::vector<std::int64_t> left = numbers(); !left.empty(); left.pop_back()) {
+    Record record = read(left.back());
+    if (!record.is("publish") || record.body["content"].is_null()) return record;
+  }
+  return std::nullopt;
+}
+
+std::string Shelf::local_mark(const std::string& text) const {
+  return cat(project_folder(site_), "/published/", sha256_hex(text));
+}
+
+void Shelf::require_form(const Record& record) const {
+  const Json& body = record.body;
+  if (body["format"].integer() > record_format) throw Error("it was written by a newer keepup");
+  if (!record.is("publish") && !record.is("activate")) throw Error("it is missing or damaged, perhaps by a merge");
+  if (body["name"].text() != name_ || body["number"].integer() != record.number)
+    throw Error("it was renamed, or copied from another profile");
+  if (record.is("publish") && version_of(body["content"]) != record.version())
+    throw Error("it was edited: its content is not its version's");
+}
+
+// The role that counts is the one in the roster now, not the one that the record claims.
+void Shelf::require_signer(const Record& record, const Version& version, const Roster& roster) const {
+  const Json& actor = record.body["actor"];
+  if (actor["key"].is_null()) throw Error(cat("it is not signed, and ", roster.path, " is in force"));
+  const Person* signer = roster.find(actor["key"].text());
+  if (signer == nullptr)
+    throw Error(cat("the key of ", actor["name"].text(), ", who signed it, is not in ", roster.path));
+  if (!is_signed_by(record.text, text_of(cat(record.path, ".sig")), signer->key)) {
+    throw Error("its signature does not match: it was edited or forged");
+  }
+  if (signer->role == Role::member) throw Error(cat(signer->name, ", who signed it, is a member in ", roster.path));
+  if (const Strings grants = signer->role == Role::owner ? Strings{} : owner_grants(version, roster.sensitive_tools);
+      !grants.empty()) {
+    throw Error(cat(signer->name, ", who signed it, is an admin, and only an owner can approve ", join(grants, ", ")));
+  }
+  if (!has_project_mark(site_, record.body["project"])) throw Error("it was made for another project");
+}
+
+Standing Shelf::check(const Record& record, const std::optional<Roster>& roster) const {
+  const Record publication = record.is("activate") ? read(record.body["publication"].integer()) : record;
+  const Record* blamed = &record;
+  try {
+    require_form(record);
+    require_form(*(blamed = &publication));
+    if (!publication.is("publish") || publication.version() != record.version())
+      throw Error("it is not the version that was activated");
+    Standing standing{.vouched = true, .version = open_version(publication.body["content"], publication.path, site_)};
+    for (const Record* one : {&record, &publication}) {
+      blamed = one;
+      if (roster) require_signer(*one, *standing.version, *roster);
+      if (!roster && !exists(local_mark(one->text))) standing.vouched = false;
+    }
+    return standing;
+  } catch (const Error& error) {
+    return {cat(relative_to(blamed->path, site_.workspace), ": ", error.what())};
+  }
+}
+
+}  // namespace keepup

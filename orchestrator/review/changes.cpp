@@ -1,0 +1,126 @@
+#include "review/changes.h"
+
+#include <cmath>
+#include <set>
+
+#include "profile/widening.h"
+#include "rules/command.h"
+
+namespace keepup::review {
+namespace {
+
+enum class Effect { narrowing, neutral, widening };
+constexpr std::array<std::string_view, 3> names_of(Effect /*tag*/) { return {"narrowing", "neutral", "widening"}; }
+
+// A list's item is a line of its own, under its key and its value. Any other line is under its key alone.
+using Lines = std::map<std::pair<std::string, std::string>, std::string>;
+
+void add_policy(Lines& lines, const Json& policy) {
+  for (const char* section : {"defaults", "scripts"}) {
+    for (const auto& [name, value] : policy[section].members())
+      lines[{cat("policy.", section, '.', name), ""}] = value.text();
+  }
+  for (const Json& rule : policy["rules"].list()) {
+    Strings parts;
+    for (const auto& [name, value] : rule.members()) {
+      if (name != "decision") parts.push_back(cat(name, ": ", value.plain()));
+    }
+    lines[{cat("policy.", name_of(parse_name<Decision>(rule["decision"].text(), "decision"))), join(parts, ", ")}] =
+        join(parts, ", ");
+  }
+}
+
+Lines lines_of(const Version& version, const Site& site) {
+  Lines lines;
+  for (const Setting& setting : version.profile.settings) {
+    const std::string value = portable_value(setting, site);
+    if (setting.key != "command" && setting.key != "instructions.text")
+      lines[{setting.key, setting.in_list ? value : ""}] = value;
+  }
+  if (!version.profile.command.empty()) lines[{"command", ""}] = shell_line(version.profile.command);
+  if (!version.profile.instructions.empty()) lines[{"instructions", ""}] = version.profile.instructions;
+  if (!version.profile.dockerfile.empty())
+    lines[{"dockerfile_sha256", ""}] = version.content["dockerfile_sha256"].text();
+  for (const Json& policy : version.content["profile"]["policy"].list()) add_policy(lines, policy);
+  return lines;
+}
+
+template <class Value>
+Effect by_order(Value from, Value to) {
+  return to > from ? Effect::widening : to < from ? Effect::narrowing : Effect::neutral;
+}
+
+Decision default_for(const std::string& kind, const std::string& written) {
+  return parse_name<Decision>(
+      written.empty() ? (*built_in_source("policy/default.yaml").root)["defaults"][kind].text() : written, "decision");
+}
+
+bool denies_by_default(const Version& version) {
+  return std::ranges::any_of(version.policies, [](const Policy& policy) {
+    return std::ranges::any_of(policy.defaults, [](const auto& entry) { return entry.second == Decision::deny; });
+  });
+}
+
+// For a setting whose values have an order.
+std::optional<Effect> ordered_effect(const std::string& key, const std::string& from, const std::string& to,
+                                     const Profile& old, const Profile& now) {
+  const std::string last = split(key, '.').back();
+  const auto cap = [](const std::string& text) {
+    return text.empty() || lower(text) == "none" ? HUGE_VAL : parse_number(text);
+  };
+  if (key == "sandbox") return by_order(old.fence, now.fence);
+  if (key == "network.mode") return by_order(old.network, now.network);
+  if (key == "caches") return by_order(old.caches, now.caches);
+  if (key == "watch_writes") return by_order(old.watch_writes, now.watch_writes);
+  if (key == "approval")
+    return std::ranges::includes(old.approval.asked, now.approval.asked) ? Effect::narrowing : Effect::widening;
+  if (key.starts_with("limits.")) {
+    return by_order(contains(exceeded_limits(now.limits, old.limits), last),
+                    contains(exceeded_limits(old.limits, now.limits), last));
+  }
+  if (key.starts_with("policy.defaults.")) return by_order(default_for(last, to), default_for(last, from));
+  if (!key.starts_with("budget.") && !key.starts_with("routes.")) return std::nullopt;
+  if (last.starts_with("max_")) return by_order(cap(from), cap(to));
+  // A lower price makes the same dollars go further.
+  if (last == "input" || last == "output")
+    return by_order(to.empty() ? 0 : parse_number(to), from.empty() ? 0 : parse_number(from));
+  return std::nullopt;
+}
+
+Effect effect_of(const std::string& key, const std::string& from, const std::string& to, const Version& old,
+                 const Version& now) {
+  if (const auto effect = ordered_effect(key, from, to, old.profile, now.profile)) return *effect;
+  const bool is_added = !to.empty();
+  if (contains(std::array{"description", "command", "model", "instructions", "cwd", "wait"}, key) ||
+      key.starts_with("provenance.") || (key.starts_with("env.set.") && !redirects_programs(split(key, '.').back()))) {
+    return Effect::neutral;
+  }
+  // Where the default is to deny, an `ask` opens something.
+  if (key.ends_with(".ask") && is_added && denies_by_default(now)) return Effect::widening;
+  const bool restrains = key == "hide" || key == "network.denied_domains" || key == "runtime" ||
+                         contains(std::array{"tools.ask", "tools.deny", "policy.ask", "policy.deny"}, key);
+  return (restrains ? from.empty() : !is_added) ? Effect::narrowing : Effect::widening;
+}
+
+}  // namespace
+
+Json::List changes_between(const std::optional<Version>& before, const Version& after, const Site& site) {
+  const Version old = before ? *before : open_version(Json::object({{"profile", Json::object()}}), "defaults", site);
+  const Lines old_lines = lines_of(old, site);
+  const Lines new_lines = lines_of(after, site);
+  std::set<Lines::key_type> places;
+  for (const Lines* lines : {&old_lines, &new_lines}) {
+    for (const auto& line : *lines) places.insert(line.first);
+  }
+  Json::List changes;
+  for (const auto& place : places) {
+    const Json from = old_lines.contains(place) ? Json(old_lines.at(place)) : Json();
+    const Json to = new_lines.contains(place) ? Json(new_lines.at(place)) : Json();
+    if (from.dump() == to.dump()) continue;
+    const Effect effect = effect_of(place.first, from.text(), to.text(), old, after);
+    changes.push_back(Json::object({{"key", place.first}, {"from", from}, {"to", to}, {"effect", name_of(effect)}}));
+  }
+  return changes;
+}
+
+}  // namespace keepup::review

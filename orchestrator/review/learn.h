@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/json.h"
+#include "profile/source.h"
+#include "store/database.h"
+
+namespace keepup::review {
+
+struct Learned {
+  std::string workspace;
+  Json profile;
+  Strings notes;  // what no draft can allow, or the log cannot tell
+};
+
+// The narrowest profile under which the run would not have been stopped.
+Learned learn_from(Database& database, const std::string& run, const Environment& environment);
+
+}  // namespace keepup::review
