@@ -5,38 +5,45 @@
 namespace keepup {
 namespace {
 
-Json bind_mount(const std::string& host_path, const std::string& guest_path, Access access) {
-  const bool read_only = access == Access::read_only;
-  return Json::object({{"Type", "bind"},
-                       {"Source", host_path},
-                       {"Target", guest_path},
-                       {"ReadOnly", read_only},
-                       {"BindOptions", Json::object({{"NonRecursive", read_only}})}});
+// Podman joins a mount's fields with bare commas. Its older form takes those, but no colon.
+bool needs_short_form(const Bind& bind, const EngineTraits& engine) {
+  const std::string paths = bind.host_path + bind.guest_path;
+  if (!engine.is_podman || paths.find_first_of(",\"\n") == std::string::npos) return false;
+  if (!contains(paths, ':')) return true;
+  throw Error(cat("Podman cannot mount ", bind.guest_path, ", whose name has both a colon and a comma or quote"),
+              "rename it, or use --backend process");
 }
 
-Json binds(const SandboxPlan& plan, const Staging& staging) {
-  Json::List all{bind_mount(plan.host.guest_program, wire::guest_program, Access::read_only),
-                 bind_mount(staging.link_folder(), wire::guest_folder, Access::read_only)};
-  for (const Mount& mount : plan.mounts)
-    all.push_back(bind_mount(staging.source_of(mount), mount.guest_path, mount.access));
-  for (const auto& [inside, generated] : staging.etc_files()) {
-    if (!contains(plan.setup.mount_points, inside)) all.push_back(bind_mount(generated, inside, Access::read_only));
+Json binds(const SandboxPlan& plan, const Staging& staging, const EngineTraits& engine) {
+  Json::List mounts;
+  Strings short_forms;
+  for (const Bind& bind : staging.binds(plan)) {
+    const bool read_only = bind.access == Access::read_only;
+    if (needs_short_form(bind, engine)) {
+      short_forms.push_back(cat(bind.host_path, ':', bind.guest_path, read_only ? ":ro" : ":rw"));
+      continue;
+    }
+    mounts.push_back(Json::object(
+        {{"Type", "bind"}, {"Source", bind.host_path}, {"Target", bind.guest_path}, {"ReadOnly", read_only}}));
+    // A rootless engine may not leave out what is mounted beneath a folder; the plan binds each of those by itself.
+    // Podman 4 takes this option for true whatever its value.
+    if (read_only && !engine.is_rootless) mounts.back().set("BindOptions", Json::object({{"NonRecursive", true}}));
   }
-  return all;
+  return Json::object({{"Mounts", std::move(mounts)}, {"Binds", short_forms}});
 }
 
-Json private_folders(const SandboxPlan& plan, const Image& image) {
+Json private_folders(const SandboxPlan& plan, const Image& image, const EngineTraits& engine) {
+  const char* starts_empty = engine.is_podman ? ",notmpcopyup" : "";
   Json folders = Json::object();
   // An image's volumes would be writable, on the host's disk, despite the read-only root.
   for (const std::string& volume : image.volumes) {
-    if (!contains(plan.setup.mount_points, volume)) folders.set(volume, "ro");
+    if (!contains(plan.setup.mount_points, volume)) folders.set(volume, cat("ro", starts_empty));
   }
   if (!plan.fenced()) return folders;
-  // These count as memory. Capped at half of it, a full one is a write error rather than a killed process.
-  const std::int64_t memory = plan.profile.limits.memory;
-  const std::string options = cat("rw,exec,nosuid,nodev", memory > 0 ? cat(",size=", memory / 2) : "");
+  const std::int64_t size = private_folder_size(plan);
+  const std::string options = cat("rw,exec,nosuid,nodev", starts_empty, size > 0 ? cat(",size=", size) : "");
   if (!contains(plan.setup.mount_points, "/tmp")) folders.set("/tmp", cat(options, ",mode=1777"));
-  return folders.set(plan.home, cat(options, ",mode=755,uid=", plan.setup.uid, ",gid=", plan.setup.gid));
+  return folders.set(plan.home, cat(options, ",mode=755"));
 }
 
 const char* network_mode(const SandboxPlan& plan) {
@@ -45,44 +52,44 @@ const char* network_mode(const SandboxPlan& plan) {
   return plan.fenced() ? "bridge" : "host";
 }
 
-Json host_settings(const SandboxPlan& plan, const Image& image, const Staging& staging) {
+Json host_settings(const SandboxPlan& plan, const Image& image, const Staging& staging, const EngineTraits& engine) {
   const Limits& limits = plan.profile.limits;
-  // The guest needs these to set up, and drops them before the first command.
-  Strings capabilities{"SETUID", "SETGID", "SETPCAP", "NET_BIND_SERVICE"};
-  if (plan.setup.outbound != wire::Outbound::untouched) capabilities.emplace_back("NET_ADMIN");
-  if (plan.setup.outbound == wire::Outbound::refuse) capabilities.emplace_back("NET_RAW");
   constexpr std::int64_t unlimited_shm = std::int64_t{1} << 40U;
-  return Json::object({{"Mounts", binds(plan, staging)},
-                       {"Tmpfs", private_folders(plan, image)},
-                       {"ReadonlyRootfs", true},
-                       {"CapDrop", Strings{"ALL"}},
-                       {"CapAdd", capabilities},
-                       {"SecurityOpt", Strings{"no-new-privileges"}},
-                       {"NetworkMode", network_mode(plan)},
-                       {"IpcMode", "private"},
-                       {"Init", false},
-                       {"LogConfig", Json::object({{"Type", "none"}})},
-                       {"Memory", limits.memory},
-                       {"MemorySwap", limits.memory},
-                       {"PidsLimit", limits.pids},
-                       {"NanoCpus", std::llround(limits.cpus * 1e9)},
-                       {"ShmSize", limits.shm > 0 ? limits.shm : unlimited_shm}});
+  return binds(plan, staging, engine)
+      .merge(Json::object({{"Tmpfs", private_folders(plan, image, engine)},
+                           {"Runtime", plan.profile.runtime},
+                           // With ids remapped by the engine, no file would be the caller's.
+                           {"UsernsMode", "host"},
+                           {"ReadonlyRootfs", true},
+                           {"CapDrop", Strings{"ALL"}},
+                           {"CapAdd", guest_capabilities(plan, engine.is_rootless)},
+                           {"SecurityOpt", Strings{"no-new-privileges"}},
+                           {"NetworkMode", network_mode(plan)},
+                           {"IpcMode", "private"},
+                           {"Init", false},
+                           {"LogConfig", Json::object({{"Type", "none"}})},
+                           {"Memory", limits.memory},
+                           {"MemorySwap", limits.memory},
+                           {"PidsLimit", limits.pids},
+                           {"NanoCpus", std::llround(limits.cpus * 1e9)},
+                           {"ShmSize", limits.shm > 0 ? limits.shm : unlimited_shm}}));
 }
 
 }  // namespace
 
-Json container_settings(const SandboxPlan& plan, const Image& image, const Staging& staging, const Json& labels) {
+Json container_settings(const SandboxPlan& plan, const Image& image, const Staging& staging,
+                        const EngineTraits& engine) {
   return Json::object({{"Image", image.id},
                        {"Entrypoint", Strings{wire::guest_program}},
                        {"Cmd", Strings{}},
                        {"User", "0:0"},
                        {"WorkingDir", "/"},
                        {"Hostname", sandbox_hostname},
-                       {"Labels", labels},
+
                        {"Healthcheck", Json::object({{"Test", Strings{"NONE"}}})},
                        // Saves most of the start-up time. Podman ignores it, so NetworkMode is what closes the network.
                        {"NetworkDisabled", plan.profile.network != NetworkMode::open},
-                       {"HostConfig", host_settings(plan, image, staging)}});
+                       {"HostConfig", host_settings(plan, image, staging, engine)}});
 }
 
 }  // namespace keepup

@@ -6,6 +6,7 @@
 namespace keepup {
 
 // The body of the engine's create call. No variable of the command's is in it: those travel over the link.
-Json container_settings(const SandboxPlan& plan, const Image& image, const Staging& staging, const Json& labels);
+Json container_settings(const SandboxPlan& plan, const Image& image, const Staging& staging,
+                        const EngineTraits& engine);
 
 }  // namespace keepup

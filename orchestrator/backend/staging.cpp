@@ -25,7 +25,7 @@ std::string group_file(const Identity& user) {
 // Behind the gate, names from --add-host go through the resolver like any other, and the daemon applies them.
 std::string hosts_file(const SandboxPlan& plan) {
   std::string text = cat("127.0.0.1 localhost ", sandbox_hostname, "\n::1 ip6-localhost ip6-loopback\n");
-  if (plan.profile.network != NetworkMode::open) return text;
+  if (plan.setup.outbound != wire::Outbound::untouched) return text;
   for (const auto& [name, address] : plan.profile.host_addresses) text += cat(address, ' ', name, '\n');
   return plan.fenced() ? text : text + read_file_or_empty("/etc/hosts");
 }
@@ -48,7 +48,7 @@ Staging::Staging(std::string folder, const SandboxPlan& plan)
     generate("group", group_file(plan.host.user));
   }
   generate("hosts", hosts_file(plan));
-  if (plan.profile.network != NetworkMode::open)
+  if (plan.setup.outbound != wire::Outbound::untouched)
     generate("resolv.conf", cat("nameserver ", wire::resolver_address, '\n'));
   for (const Mount& mount : plan.mounts) {
     if (mount.role == MountRole::cache) prepare_cache(mount.host_path, plan.host.user);
@@ -66,6 +66,23 @@ std::string Staging::link_folder() const { return child_of(folder_, "link"); }
 std::string Staging::source_of(const Mount& mount) const {
   if (mount.role != MountRole::mask) return mount.host_path;
   return child_of(folder_, mount.file.is_folder() ? "empty-folder" : "empty-file");
+}
+
+std::vector<Bind> Staging::binds(const SandboxPlan& plan) const {
+  std::vector<Bind> all{{plan.host.guest_program, wire::guest_program}, {link_folder(), wire::guest_folder}};
+  for (const Mount& mount : plan.mounts) all.push_back({source_of(mount), mount.guest_path, mount.access});
+  for (const auto& [inside, generated] : etc_files_) {
+    if (!contains(plan.setup.mount_points, inside)) all.push_back({generated, inside});
+  }
+  return all;
+}
+
+Strings guest_capabilities(const SandboxPlan& plan, bool mounts) {
+  Strings names{"SETUID", "SETGID", "SETPCAP", "CHOWN", "NET_BIND_SERVICE"};
+  if (plan.setup.outbound != wire::Outbound::untouched) names.emplace_back("NET_ADMIN");
+  if (plan.setup.outbound == wire::Outbound::refuse) names.emplace_back("NET_RAW");
+  if (mounts) names.insert(names.end(), {"SYS_ADMIN", "SETFCAP"});
+  return names;
 }
 
 }  // namespace keepup

@@ -4,6 +4,19 @@
 
 namespace keepup {
 
+struct Bind {
+  std::string host_path;
+  std::string guest_path;
+  Access access = Access::read_only;
+};
+
+// What the guest needs while it sets up, and drops before the first command. One that `mounts` also seals files or
+// makes a user namespace.
+Strings guest_capabilities(const SandboxPlan& plan, bool mounts);
+
+// /tmp and the home folder count as memory. Capped at half of it, a full one is a write error, not a killed process.
+inline std::int64_t private_folder_size(const SandboxPlan& plan) { return plan.profile.limits.memory / 2; }
+
 // The folder on the host that holds one sandbox's link socket, generated /etc files and masks.
 class Staging {
  public:
@@ -17,8 +30,8 @@ class Staging {
   // What is really mounted for a planned mount.
   std::string source_of(const Mount& mount) const;
   const std::string& user_name() const { return user_name_; }
-  // Each generated file by its path inside.
-  const std::map<std::string, std::string>& etc_files() const { return etc_files_; }
+  // Everything to mount, in order: the guest and its link, the plan's mounts, and the generated files.
+  std::vector<Bind> binds(const SandboxPlan& plan) const;
 
  private:
   void generate(const std::string& name, const std::string& content);

@@ -76,7 +76,7 @@ void NetworkBroker::on_connection(const wire::Connection& connection, Fd socket)
   }
   const auto host = host_or_nothing(connection.host);
   const Endpoint endpoint{host.value_or(connection.host.substr(0, 255)), port};
-  if (host && plan_.profile.network == NetworkMode::gated) {
+  if (host && plan_.setup.outbound == wire::Outbound::hand_over) {
     return start(endpoint, std::move(socket), [this, endpoint](int fd) { serve_crossing(endpoint, fd); });
   }
   reset_on_close(socket.get());
@@ -151,12 +151,19 @@ void NetworkBroker::serve_crossing(const Endpoint& endpoint, int socket) {
     return reset_on_close(socket);
   }
   const Judgement judgement = gate->settings().policy.judge(crossing);
-  const Ruling ruling = gate->decide(crossing, judgement);
+  const bool is_open = plan_.profile.network == NetworkMode::open;
+  const Ruling ruling = is_open ? gate->impose(crossing, {true, "network:open", "the network is open"})
+                                : gate->decide(crossing, judgement);
   if (!ruling.allowed) return reset_on_close(socket);
+  // An open network still does not include the host's own services.
+  const bool is_named =
+      is_open ? plan_.profile.host_addresses.contains(endpoint.host) : names_exactly(judgement, ruling, endpoint);
 
   std::vector<std::int64_t> grants;
   if (ruling.grant != 0) grants.push_back(ruling.grant);
-  RelayChecks checks{.opening = [&](std::string_view opening) { return check_server_name(opening, endpoint, grants); }};
+  RelayChecks checks{.opening = [&](std::string_view opening) {
+    return is_open ? std::optional(true) : check_server_name(opening, endpoint, grants);
+  }};
   if (gate->settings().dial.asks(Kind::network)) {
     checks.still_allowed = [&] {
       return std::ranges::all_of(grants, [&](std::int64_t grant) { return grant_stands(gate->database(), grant); });
@@ -165,7 +172,7 @@ void NetworkBroker::serve_crossing(const Endpoint& endpoint, int socket) {
   const auto began = Clock::now();
   Traffic traffic;
   try {
-    const std::string address = carry(endpoint, names_exactly(judgement, ruling, endpoint), socket, checks, traffic);
+    const std::string address = carry(endpoint, is_named, socket, checks, traffic);
     traffic_.add(endpoint, address, traffic, began);
     if (traffic.over_egress) refuse_over_egress(endpoint);
     return;

@@ -1,5 +1,4 @@
 #include "base/files.h"
-#include "base/kernel.h"
 #include "cli/context.h"
 #include "cli/report.h"
 #include "cli/selftest/selftest.h"
@@ -16,12 +15,10 @@ int status(const Arguments& arguments) {
   const Profile& profile = config.profile;
   const auto link = connect_daemon(config.site.environment, IfAbsent::start);
   const Json machine =
-      Json::parse(std::get<wire::EngineReport>(ask_daemon(*link, wire::DescribeEngine{invocation.environment})).json);
-  Strings unenforced = machine["unenforced"].strings();
-  if (!kernel_can_fence_sockets())
-    unenforced.emplace_back("unix sockets inside a mounted folder can be connected to: the kernel lacks Landlock 9");
+      Json::parse(std::get<wire::EngineReport>(ask_daemon(*link, wire::DescribeEngine{invocation})).json);
+  const Strings unenforced = machine["unenforced"].strings();
   const Json::List sandboxes = live_sandboxes(config.site.folders.state, ci_job(config.site.environment));
-  const Json report = Json::object({{"backend", "docker"},
+  const Json report = Json::object({{"backend", name_of(profile.backend)},
                                     {"engine", machine["engine"]},
                                     {"profile", profile.name},
                                     {"mode", name_of(profile.fence)},
@@ -37,9 +34,12 @@ int status(const Arguments& arguments) {
     return 0;
   }
   const Json& engine = machine["engine"];
-  Table rows{{"backend", "docker"},
-             {"engine", cat(engine["name"].text(), ' ', engine["version"].text(), " (API ",
-                            engine["api_version"].text(), ") at ", engine["address"].text())}};
+  Table rows{{"backend", name_of(profile.backend)},
+             {"engine", cat(engine["name"].text(), ' ', engine["version"].text(),
+                            engine["rootless"].boolean() ? ", rootless" : "",
+                            engine["address"].is_null()
+                                ? ""
+                                : cat(" (API ", engine["api_version"].text(), ") at ", engine["address"].text()))}};
   for (const char* key : {"profile", "mode", "approval", "network", "workspace", "spares"})
     rows.push_back({key, report[key].plain()});
   rows.push_back({"sandboxes", cat(sandboxes.size())});

@@ -32,26 +32,28 @@ DaemonFolder& Daemon::folder() {
 
 Owner Daemon::owner() { return {state_folder_, folder().id(), folder().path()}; }
 
-std::shared_ptr<const Engine> Daemon::engine(const EngineAddress& address, bool refresh) {
+std::shared_ptr<const Backend> Daemon::backend(const Configuration& config, bool refresh) {
+  if (config.profile.backend == BackendKind::process) return process_backend();
+  const EngineAddress address = find_engine(config.site.environment);
   std::unique_lock lock(mutex_);
   if (const auto known = engines_.find(address.socket); known != engines_.end() && !refresh) return known->second;
   engines_.erase(address.socket);
   lock.unlock();
-  auto reached = std::make_shared<const Engine>(address);
+  auto reached = docker_backend(address);
   lock.lock();
   return engines_[address.socket] = reached;
 }
 
-void Daemon::sweep(const std::shared_ptr<const Engine>& engine) {
+void Daemon::sweep(const std::shared_ptr<const Backend>& backend) {
   const std::lock_guard lock(mutex_);
-  if (!swept_.insert(engine->socket()).second) return;
-  background_.start([this, engine, own = owner()] {
+  if (!swept_.insert(backend->key()).second) return;
+  background_.start([this, backend, own = owner()] {
     try {
-      remove_leftovers(*engine, own, [&](const std::string& daemon) { return is_live_daemon(state_folder_, daemon); });
+      backend->remove_leftovers(own, [&](const std::string& daemon) { return is_live_daemon(state_folder_, daemon); });
     } catch (const Error& error) {
       log_failure("removing leftovers", error);
       const std::lock_guard retry(mutex_);
-      swept_.erase(engine->socket());
+      swept_.erase(backend->key());
     }
   });
 }
@@ -163,6 +165,11 @@ std::shared_ptr<Gate> Daemon::open_gate(GateSettings settings, const std::shared
   std::erase_if(gates_, [](const std::weak_ptr<Gate>& old) { return old.expired(); });
   gates_.push_back(gate);
   return gate;
+}
+
+bool Daemon::first_warning(const std::string& subject) {
+  const std::lock_guard lock(mutex_);
+  return warned_.insert(subject).second;
 }
 
 }  // namespace keepup

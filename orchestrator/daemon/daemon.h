@@ -20,12 +20,16 @@ class Daemon {
   // Opened on first use, so that a failure reaches the client that caused it.
   Database& database();
   Owner owner();
-  // The API version is agreed once; `refresh` does it again, after a failure that a changed engine could explain.
-  std::shared_ptr<const Engine> engine(const EngineAddress& address, bool refresh);
+  // The profile's back end. An engine's API version is agreed once; `refresh` does it again, after a failure that a
+  // changed engine could explain.
+  std::shared_ptr<const Backend> backend(const Configuration& config, bool refresh);
   // A gate whose questions go to the client, and that stops holding when the daemon stops.
   std::shared_ptr<Gate> open_gate(GateSettings settings, const std::shared_ptr<Client>& client, bool can_prompt);
-  // Removes what dead daemons left on this engine, in the background, the first time it is called.
-  void sweep(const std::shared_ptr<const Engine>& engine);
+  // Removes what dead daemons left on this back end, in the background, the first time it is called.
+  void sweep(const std::shared_ptr<const Backend>& backend);
+
+  // True the first time that it is asked about `subject`.
+  bool first_warning(const std::string& subject);
 
   // Throws when the name is taken.
   void reserve_name(const std::string& name);
@@ -56,8 +60,9 @@ class Daemon {
   std::unique_ptr<DaemonFolder> folder_;
   std::list<Database> databases_;  // the last is current; earlier ones were replaced on disk while in use
   FileInfo database_file_;
-  std::map<std::string, std::shared_ptr<const Engine>> engines_;
+  std::map<std::string, std::shared_ptr<const Backend>> engines_;
   std::set<std::string> swept_;
+  std::set<std::string> warned_;
   std::set<std::string> names_;
   std::map<std::string, std::shared_ptr<Sandbox>> sandboxes_;
   std::vector<std::weak_ptr<Gate>> gates_;

@@ -53,15 +53,17 @@ class Launcher {
       : call_(call),
         daemon_(call.daemon),
         holder_(std::move(holder)),
-        address_(find_engine(config.site.environment)),
-        launched_{holder_.sandbox, call.launch.name, call.launch.invocation, std::move(config), {}, address_.socket} {}
+
+        launched_{holder_.sandbox, call.launch.name, call.launch.invocation, std::move(config)} {
+    launched_.engine_socket = known_engine_socket(launched_.config.site.environment);
+  }
 
   void launch() {
     const Configuration& config = launched_.config;
     const std::vector<Grant> mount_answers = add_granted_mounts();
     launched_.plan = plan_for(config);
     Publisher::Listeners listeners = Publisher::listen(launched_.plan);
-    engine_ = daemon_.engine(address_, false);
+    backend_ = daemon_.backend(config, false);
     if (is_run()) call_.launch.command = command_or_default(call_.launch.command, launched_.plan);
 
     call_.begin(holder_, config, launched_.plan.describe());
@@ -91,7 +93,7 @@ class Launcher {
                                          {"job", Json::or_null(ci_job(sandbox->launched().config.site.environment))},
                                          {"started", format_time(now_ms())}})));
     if (is_run()) return run_in(sandbox);
-    daemon_.sweep(engine_);
+    daemon_.sweep(backend_);
     call_.client->link().send(wire::Finished{});
     call_.client->await_leaving(std::chrono::seconds(1));
   }
@@ -116,28 +118,35 @@ class Launcher {
   Image find_image() const {
     const Progress progress{[&](const std::string& line) { call_.client->tell(line); },
                             [&] { return !call_.client->is_gone(); }};
-    return obtain_image(*engine_, launched_.plan, launched_.config.site, progress);
+    return backend_->obtain_image(launched_.plan, launched_.config.site, progress);
   }
 
   std::unique_ptr<Container> obtain_container() {
     const SandboxPlan& plan = launched_.plan;
     // The host image's name is a hash of its content, so only another image can have been retagged.
     std::optional<Image> image = plan.uses_host_image() ? std::nullopt : std::optional(find_image());
-    key_ = cat(address_.socket, '\n', image ? image->id : "", '\n', plan.container_key());
+    key_ = cat(backend_->key(), '\n', image ? image->id : "", '\n', plan.container_key());
     while (auto spare = spares_ > 0 ? daemon_.spares().take(key_) : nullptr) {
       used_spare_ = spare->still_fits(plan);
       if (used_spare_) return spare;
     }
-    engine_ = daemon_.engine(address_, true);
-    return std::make_unique<Container>(engine_, plan, image ? *image : find_image(), daemon_.owner());
+    backend_ = daemon_.backend(launched_.config, true);
+    return std::make_unique<Container>(*backend_, plan, image ? *image : find_image(), daemon_.owner());
   }
 
   void announce(const Container& container) const {
     const SandboxPlan& plan = launched_.plan;
-    const Strings unenforced = container.unenforced_limits(plan.profile);
+    const Strings unenforced = container.dropped_limits(plan.profile.limits);
+    for (const std::string& key : unenforced) {
+      if (const Setting& setting = plan.profile.setting(key); setting.layer != Layer::built_in) {
+        throw Error(cat(setting.place, ": the back end did not apply ", key, ' ', setting.value),
+                    "it needs that cgroup controller, which an ordinary user has only under cgroup v2 with delegation; "
+                    "or drop the limit");
+      }
+    }
     call_.log_start(container, Json::object({{"spare", used_spare_}, {"unenforced", unenforced}}));
-    for (const std::string& key : unenforced)
-      call_.client->tell(cat("warning: the engine did not apply the default ", key));
+    if (!unenforced.empty() && call_.launch.terminal.error && daemon_.first_warning(join(unenforced, " ")))
+      call_.client->tell(cat("warning: these defaults are not applied here: ", join(unenforced, ", ")));
     if (!plan.fenced())
       call_.client->tell("warning: full-access is not a boundary: the command can read and change whatever you can");
     if (!plan.host.git.problem.empty()) call_.client->tell(cat("warning: ", plan.host.git.problem));
@@ -151,14 +160,14 @@ class Launcher {
     const SandboxPlan& plan = sandbox->launched().plan;
     // Starting the next container would slow a short command down, so it waits for the end or for a quiet moment.
     const auto prepare_next = [&] {
-      daemon_.sweep(engine_);
+      daemon_.sweep(backend_);
       if (std::exchange(prepared_, true) || spares_ == 0) return;
       daemon_.spares().replenish(
           key_,
           cat(plan.workspace, '\n', plan.profile.name, '\n', join(sandbox->launched().config.escalations, "\n"),
               plan.profile.network == NetworkMode::none, plan.git_is_open()),
-          spares_, [engine = engine_, plan, image = sandbox->container().image(), owner = daemon_.owner()] {
-            return std::make_unique<Container>(engine, plan, image, owner);
+          spares_, [backend = backend_, plan, image = sandbox->container().image(), owner = daemon_.owner()] {
+            return std::make_unique<Container>(*backend, plan, image, owner);
           });
     };
     run_command(call_, sandbox, {plan.variables, plan.host.cwd, plan.profile.limits, prepare_next});
@@ -169,10 +178,9 @@ class Launcher {
   Call& call_;
   Daemon& daemon_;
   Holder holder_;
-  EngineAddress address_;
   Launched launched_;
   Clock::time_point began_ = Clock::now();
-  std::shared_ptr<const Engine> engine_;
+  std::shared_ptr<const Backend> backend_;
   std::string key_;
   std::size_t spares_ = 0;
   bool used_spare_ = false;

@@ -27,6 +27,10 @@ Conclusion failure_to_start(const wire::Exited& exited, const Attempted& attempt
                    ", or its interpreter is missing")}};
     case wire::StartStep::folder:
       return {exit_status::failure, "failed", {cat("error: cannot start in ", attempted.folder, ": ", cause)}};
+    case wire::StartStep::terminal:
+      return {exit_status::failure,
+              "failed",
+              {"error: this runtime cannot give the command a terminal", "  hint: use pipes, as in 2>&1 | cat"}};
     case wire::StartStep::watcher:
       return {exit_status::failure,
               "failed",

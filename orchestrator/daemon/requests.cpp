@@ -2,6 +2,7 @@
 
 #include "daemon/check.h"
 #include "daemon/launch.h"
+#include "daemon/survey.h"
 
 namespace keepup {
 namespace {
@@ -10,29 +11,6 @@ void take_down(Daemon& daemon, const std::string& name, Client& client) {
   // The reply waits for the container's removal, which comes with the last reference.
   const Strings notes = daemon.retire(daemon.find(name), "it was taken down");
   client.link().send(wire::Finished{0, notes});
-}
-
-Strings beyond_engine(const Json& info) {
-  Strings missing;
-  for (const auto& [flag, limit] :
-       {std::pair{"MemoryLimit", "limits.memory"}, {"PidsLimit", "limits.pids"}, {"CpuCfsQuota", "limits.cpus"}}) {
-    if (!info[flag].boolean()) missing.push_back(cat(limit, ": the engine lacks that cgroup controller"));
-  }
-  if (!has_text(join(info["SecurityOptions"].strings(), " "), "seccomp"))
-    missing.emplace_back("the engine's own system call filter: it was built without seccomp");
-  return missing;
-}
-
-void describe_engine(Daemon& daemon, const wire::DescribeEngine& request, Client& client) {
-  const auto engine = daemon.engine(find_engine(to_environment(request.environment)), true);
-  const Json info = engine->info();
-  const Json report = Json::object({{"engine", Json::object({{"name", "docker"},
-                                                             {"version", info["ServerVersion"]},
-                                                             {"api_version", engine->api_version()},
-                                                             {"address", cat("unix://", engine->socket())}})},
-                                    {"spares", daemon.spares().count()},
-                                    {"unenforced", beyond_engine(info)}});
-  client.link().send(wire::EngineReport{report.dump()});
 }
 
 }  // namespace
@@ -53,7 +31,9 @@ void serve_request(Daemon& daemon, const std::shared_ptr<Client>& client) {
                            serve_check(call);
                          },
                          [&](const wire::Down& down) { take_down(daemon, down.name, *client); },
-                         [&](const wire::DescribeEngine& describe) { describe_engine(daemon, describe, *client); },
+                         [&](const wire::DescribeEngine& describe) {
+                           client->link().send(wire::EngineReport{survey_backend(daemon, describe.invocation).dump()});
+                         },
                          [](const auto& /*other*/) { throw Error("that message is not a request"); }},
         request->message);
   } catch (const std::exception& error) {

@@ -34,7 +34,8 @@ Json read_config(const Environment& environment) {
 EngineAddress unix_address(const std::string& url, const std::string& origin) {
   if (!url.starts_with("unix:///")) {
     throw Error(cat(origin, ": the engine at '", url, "' is not on a local unix socket"),
-                "keepup mounts your files, so it needs an engine on this machine, such as unix:///var/run/docker.sock");
+                "keepup mounts your files, so it needs an engine on this machine, such as unix:///var/run/docker.sock; "
+                "or use --backend process");
   }
   return {url.substr(7), origin};
 }

@@ -1,5 +1,7 @@
 #include "engine/engine.h"
 
+#include <unistd.h>
+
 #include <cerrno>
 
 #include "base/error.h"
@@ -33,7 +35,12 @@ std::string choose_api_version(const std::string& offered) {
 Engine::Engine(EngineAddress address) : address_(std::move(address)) {
   HttpRequest ping = request("GET", "/_ping");
   ping.silence_limit = std::chrono::seconds(10);
-  version_ = choose_api_version(header_value(send(ping).headers, "Api-Version"));
+  const Strings headers = send(ping).headers;
+  version_ = choose_api_version(header_value(headers, "Api-Version"));
+  // What an engine says of itself is slow to fetch, and Podman 4 leaves this out.
+  const uid_t runs_as = peer_of(connect_unix(address_.socket).get()).uid;
+  traits_ = {.is_podman = !header_value(headers, "Libpod-Api-Version").empty(),
+             .is_rootless = runs_as != 0 && runs_as == geteuid()};
 }
 
 HttpRequest Engine::request(const std::string& method, const std::string& path) const {
@@ -53,8 +60,11 @@ HttpResponse Engine::send(const HttpRequest& request) const {
     throw Error(cat(engine, " failed: ", response.failure), "check that the engine is healthy with 'docker info'");
   if (errno == EACCES)
     throw system_error(cat("cannot use ", engine),
-                       "ask to be added to the group that owns the socket (usually 'docker'), then log in again");
-  throw system_error(cat("cannot reach ", engine), "start Docker, or point DOCKER_HOST at a running engine");
+                       "ask to be added to the group that owns the socket (usually 'docker'), then log in again; or "
+                       "use --backend process");
+  throw system_error(
+      cat("cannot reach ", engine),
+      "start Docker or Podman, point DOCKER_HOST at a running engine, or use --backend process, which needs none");
 }
 
 Json Engine::call(const HttpRequest& request, const std::string& doing) const {

@@ -15,6 +15,11 @@ struct Progress {
   std::function<bool()> still_wanted;
 };
 
+struct EngineTraits {
+  bool is_podman = false;
+  bool is_rootless = false;
+};
+
 // The Docker Engine API. Calls throw Error with the engine's own reason, and may be made from any thread.
 class Engine {
  public:
@@ -22,6 +27,7 @@ class Engine {
   explicit Engine(EngineAddress address);
 
   const std::string& socket() const { return address_.socket; }
+  const EngineTraits& traits() const { return traits_; }
   const std::string& api_version() const { return version_; }
   Json info() const;
 
@@ -48,6 +54,7 @@ class Engine {
 
   EngineAddress address_;
   std::string version_;
+  EngineTraits traits_;
 };
 
 // The version to speak to an engine whose newest is `offered`. Throws for one that is too old.

@@ -7,6 +7,12 @@ namespace keepup::guest {
 
 void read_limits(wire::Ready& ready);
 
+// With no engine to do it, the guest enters its cgroups itself.
+void enter_cgroups(const std::vector<Fd>& doors);
+
+// Limits the processes of the guest's own user namespace, which needs no cgroup. Gives 0 if the kernel cannot.
+std::int64_t limit_processes(std::int64_t most);
+
 // How often each limit has bitten so far.
 struct LimitHits {
   std::int64_t memory = 0;

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -53,6 +55,21 @@ class Builder {
   std::unique_ptr<void, void (*)(scmp_filter_ctx)> context_;
 };
 
+// Most of these need a capability anyway. Refusing them keeps their code in the kernel out of reach.
+void refuse_kernel_interfaces(Builder& builder) {
+  for (const char* name : {"mount",        "umount2",       "pivot_root",      "fsopen",
+                           "fspick",       "open_tree",     "move_mount",      "mount_setattr",
+                           "setns",        "bpf",           "perf_event_open", "userfaultfd",
+                           "keyctl",       "add_key",       "request_key",     "open_by_handle_at",
+                           "syslog",       "quotactl",      "kexec_load",      "init_module",
+                           "finit_module", "delete_module", "pidfd_getfd",     "fanotify_init"}) {
+    builder.add(SCMP_ACT_ERRNO(EPERM), name);
+  }
+  for (const char* name : {"unshare", "clone"}) builder.add(SCMP_ACT_ERRNO(EPERM), name, {has_bit(0, CLONE_NEWUSER)});
+  // Its flags are in memory, where a filter cannot see them. Told this, the C library uses clone.
+  builder.add(SCMP_ACT_ERRNO(ENOSYS), "clone3");
+}
+
 int install(const Filter& filter, unsigned long flags) {
   const sock_fprog program{static_cast<unsigned short>(filter.size()), const_cast<sock_filter*>(filter.data())};
   return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
@@ -60,8 +77,12 @@ int install(const Filter& filter, unsigned long flags) {
 
 }  // namespace
 
-void install_hardening_filter() {
+void install_hardening_filter(bool has_engine) {
   Builder builder(true);
+  refuse_kernel_interfaces(builder);
+  // These sockets belong to no network namespace, and lead to the hypervisor. The rule also costs a 32-bit program its
+  // socketcall, so it is left to the engine where there is one.
+  if (!has_engine) builder.add(SCMP_ACT_ERRNO(EPERM), "socket", {{0, SCMP_CMP_MASKED_EQ, 0xffffffff, AF_VSOCK}});
   for (const unsigned bit : {unsigned{S_ISUID}, unsigned{S_ISGID}}) {
     builder.add(SCMP_ACT_ERRNO(EPERM), "mknod", {has_bit(1, bit)});
     builder.add(SCMP_ACT_ERRNO(EPERM), "mknodat", {has_bit(2, bit)});
@@ -76,6 +97,11 @@ void install_hardening_filter() {
   }
   for (const char* name : {"openat2", "io_uring_setup"}) builder.add(SCMP_ACT_ERRNO(ENOSYS), name);
   if (install(builder.finish(), 0) != 0) throw system_error("cannot install the system call filter");
+}
+
+bool can_watch() {
+  constexpr unsigned first_level_with_notification = 5;
+  return seccomp_api_get() >= first_level_with_notification;
 }
 
 Filter watching_filter(bool programs, bool writes, bool descriptor_writes) {

@@ -13,7 +13,8 @@ int main(int argc, char** argv) {
     // Anywhere else, "kill every other process" would mean the user's.
     if (getpid() != 1) throw Error("keepup-guest runs only as the first process of a sandbox", "use 'keepup run'");
     Fd socket = connect_unix(child_of(wire::guest_folder, wire::link_name));
-    if (!socket) throw system_error("cannot reach keepupd");
+    if (!socket)
+      return errno == ENOENT ? wire::link_missing : errno == EACCES ? wire::link_forbidden : exit_status::failure;
     wire::HostLink link(std::move(socket));
     guest::supervise(link);
     return 0;

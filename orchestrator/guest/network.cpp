@@ -53,14 +53,22 @@ Fd open_sniffer() {
 Network::Network(wire::HostLink& link, const wire::Setup& setup) : link_(link) {
   for (const std::uint16_t port : setup.served_ports) served_.push_back(listen_on(port));
   if (setup.outbound == wire::Outbound::untouched) return;
-  route_everything_to_loopback();
-  dns_ = open_dns();
-  if (setup.outbound == wire::Outbound::refuse) {
-    refused_ = open_sniffer();
-    return;
+  try {
+    route_everything_to_loopback();
+    dns_ = open_dns();
+    if (setup.outbound == wire::Outbound::refuse) {
+      refused_ = open_sniffer();
+      return;
+    }
+    redirected_ = listen_on(0);
+    netfilter_ = redirect_tcp_to(local_port(redirected_.get()));
+  } catch (const Error& error) {
+    if (setup.outbound == wire::Outbound::hand_over)
+      throw Error(cat("network mode gated does not work here: ", error.what()),
+                  error.hint().empty() ? "use --network none, or another runtime" : error.hint());
+    // The empty namespace is what closes the network, and that stands.
+    if (!setup.other_runtime) throw;
   }
-  redirected_ = listen_on(0);
-  netfilter_ = redirect_tcp_to(local_port(redirected_.get()));
 }
 
 std::vector<int> Network::sockets() const {

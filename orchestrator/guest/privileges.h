@@ -4,8 +4,15 @@
 
 namespace keepup::guest {
 
+// True where the caller's files show as root's: under a rootless engine, or bubblewrap run by an ordinary user.
+bool is_callers_root(const wire::Setup& setup);
+
+// What an engine would do: a real root could otherwise change the kernel's settings and the host's device files.
+void seal_kernel_files();
+
 // Becomes the command's user for good: no capability can be regained, and the command cannot inspect this process.
 void drop_privileges(const wire::Setup& setup);
+
 // Where the kernel can (Landlock 9), refuses connections to unix sockets made outside the sandbox.
 void fence_off_host_sockets();
 

@@ -112,6 +112,7 @@ int probe(const Strings& words) {
        [](Words w) { return write_all(Fd(open(w.at(1).c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644)).get(), "\n"); }},
       {"read", [](Words w) { return !read_file(w.at(1)).value_or("").empty(); }},
       {"open", [](Words w) { return static_cast<bool>(Fd(open(w.at(1).c_str(), O_RDONLY))); }},
+      {"open-to-write", [](Words w) { return static_cast<bool>(Fd(open(w.at(1).c_str(), O_WRONLY))); }},
       {"create",
        [](Words w) {
          return fchmod(Fd(creat(w.at(1).c_str(), 0644)).get(),

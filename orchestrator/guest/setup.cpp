@@ -39,19 +39,27 @@ std::vector<std::uint64_t> mount_inodes(const wire::Setup& setup) {
 }
 
 wire::Ready set_up(const wire::Setup& setup) {
+  const bool is_renamed = is_callers_root(setup);
   if (setup.fenced) {
+    if (!setup.has_engine && setup.uid == 0) seal_kernel_files();
     // Some runtimes give a tmpfs the mode of the image's folder beneath it.
     chmod("/tmp", 01777);
     for (const std::string& folder : setup.sealed_folders) chmod(folder.c_str(), 0555);
+    chmod(setup.home_folder.c_str(), 0755);
+    if (!is_renamed && chown(setup.home_folder.c_str(), setup.uid, setup.gid) != 0)
+      throw system_error("cannot hand over the home folder");
   }
   drop_privileges(setup);
   fill_home(setup);
   if (setup.fenced) {
-    install_hardening_filter();
+    install_hardening_filter(setup.has_engine);
     fence_off_host_sockets();
   }
-  wire::Ready ready{.mount_inodes = mount_inodes(setup)};
+  wire::Ready ready{.mount_inodes = mount_inodes(setup),
+                    .link_inode = file_info(wire::guest_folder).value_or(FileInfo{}).inode};
   read_limits(ready);
+  if (is_renamed && setup.most_pids > 0 && (ready.pids == 0 || ready.pids > setup.most_pids))
+    ready.pids = limit_processes(setup.most_pids);
   return ready;
 }
 

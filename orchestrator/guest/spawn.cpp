@@ -116,4 +116,12 @@ Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const Fi
   return command;
 }
 
+bool can_make_terminal() {
+  try {
+    return static_cast<bool>(open_pty({}).slave);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace keepup::guest

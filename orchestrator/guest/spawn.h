@@ -23,6 +23,8 @@ struct Command {
   wire::Exited exited(int wait_status) const;
 };
 
+bool can_make_terminal();
+
 // Starts the command in a session of its own. `streams` are pipes for those of the three that are not the pty.
 // `filter` is empty when nothing is watched. Throws when no process could be made.
 Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const Filter& filter);

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sockets.h"
+#include "guest/gaps.h"
 #include "guest/network.h"
 #include "guest/setup.h"
 #include "guest/watcher.h"
@@ -43,7 +44,7 @@ class Supervisor {
 
   void run() {
     wire::Ready ready = set_up(setup_);
-    if (setup_.fenced) filter(false, true);
+    if (setup_.fenced && can_watch()) filter(false, true);
     link_.send(ready);
     while (open_) {
       list_descriptors();
@@ -121,6 +122,10 @@ class Supervisor {
   }
 
   void start(const wire::Start& message, const std::vector<Fd>& streams) {
+    if ((message.watch_programs || message.watch_writes) && !can_watch()) {
+      link_.send(wire::Exited{.command = message.command, .failed_step = wire::StartStep::watcher, .error = ENOSYS});
+      return;
+    }
     const Filter& watching = filter(message.watch_programs, message.watch_writes);
     try {
       Command& command = commands_.emplace_back(spawn(message, streams, watching));
@@ -128,7 +133,8 @@ class Supervisor {
                  command.terminal ? std::vector{command.terminal.get()} : std::vector<int>{});
       command.terminal.reset();
     } catch (const Error&) {
-      link_.send(wire::Exited{.command = message.command, .failed_step = wire::StartStep::process, .error = errno});
+      const auto step = errno == ENOTTY ? wire::StartStep::terminal : wire::StartStep::process;
+      link_.send(wire::Exited{.command = message.command, .failed_step = step, .error = errno});
     }
   }
 
@@ -180,7 +186,13 @@ void supervise(wire::HostLink& link) {
   auto first = link.receive();
   if (!first) return;
   try {
-    Supervisor(link, std::get<wire::Setup>(std::move(first->message))).run();
+    enter_cgroups(std::exchange(first->fds, {}));
+    auto setup = std::get<wire::Setup>(std::move(first->message));
+    if (!setup.survey) return Supervisor(link, std::move(setup)).run();
+    Strings gaps = find_gaps(link, setup);
+    wire::Ready ready = set_up(setup);
+    ready.gaps = std::move(gaps);
+    link.send(ready);
   } catch (const Error& error) {
     link.send(wire::Ready{.failure = error.what(), .hint = error.hint()});
     throw;

@@ -33,24 +33,6 @@ void plan_ports(SandboxPlan& plan) {
   }
 }
 
-void plan_setup(SandboxPlan& plan) {
-  wire::Setup& setup = plan.setup;
-  setup.uid = plan.host.user.uid;
-  setup.gid = plan.host.user.gid;
-  setup.groups = plan.host.user.groups;
-  setup.fenced = plan.fenced();
-  setup.workspace_read_only = plan.profile.fence == Fence::read_only;
-  setup.outbound = plan.profile.network == NetworkMode::open    ? wire::Outbound::untouched
-                   : plan.profile.network == NetworkMode::gated ? wire::Outbound::hand_over
-                                                                : wire::Outbound::refuse;
-  for (const Mount& mount : plan.mounts) {
-    setup.mount_points.push_back(mount.guest_path);
-    for (std::string above = parent_of(mount.guest_path); above.starts_with("/tmp/"); above = parent_of(above)) {
-      if (mount_holding(plan.mounts, above) == nullptr) add_unique(setup.sealed_folders, above);
-    }
-  }
-}
-
 }  // namespace
 
 bool SandboxPlan::git_is_open() const { return profile.fence == Fence::workspace_write && profile.watch_writes; }
@@ -119,6 +101,31 @@ SandboxPlan plan_sandbox(Profile profile, const Site& site, HostFacts host) {
   if (plan.fenced()) plan.setup.home = plan_home(plan, site);
   plan.variables = plan_variables(plan, site);
   return plan;
+}
+
+void plan_setup(SandboxPlan& plan) {
+  wire::Setup& setup = plan.setup;
+  setup.uid = plan.host.user.uid;
+  setup.gid = plan.host.user.gid;
+  setup.groups = plan.host.user.groups;
+  setup.fenced = plan.fenced();
+  setup.workspace_read_only = plan.profile.fence == Fence::read_only;
+  setup.home_folder = plan.home;
+  setup.daemon_uid = plan.host.daemon_uid;
+  setup.has_engine = plan.profile.backend == BackendKind::docker;
+  setup.other_runtime = !plan.profile.runtime.empty();
+  setup.most_pids = setup.has_engine ? 0 : plan.profile.limits.pids;
+  // With no engine there is no bridge, so an open network is the gate with every connection let through.
+  const bool has_route = plan.profile.network == NetworkMode::open && (setup.has_engine || !plan.fenced());
+  setup.outbound = has_route                                   ? wire::Outbound::untouched
+                   : plan.profile.network == NetworkMode::none ? wire::Outbound::refuse
+                                                               : wire::Outbound::hand_over;
+  for (const Mount& mount : plan.mounts) {
+    setup.mount_points.push_back(mount.guest_path);
+    for (std::string above = parent_of(mount.guest_path); above.starts_with("/tmp/"); above = parent_of(above)) {
+      if (mount_holding(plan.mounts, above) == nullptr) add_unique(setup.sealed_folders, above);
+    }
+  }
 }
 
 }  // namespace keepup

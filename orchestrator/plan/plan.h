@@ -34,6 +34,9 @@ struct SandboxPlan {
 };
 
 SandboxPlan plan_sandbox(Profile profile, const Site& site, HostFacts host);
+// Fills in what the guest is told, from the profile, the user and the mounts.
+void plan_setup(SandboxPlan& plan);
+
 // The command as given, else the profile's, else a shell.
 Strings command_or_default(const Strings& command, const SandboxPlan& plan);
 

@@ -86,8 +86,8 @@ struct StopDaemon {
 };
 
 struct DescribeEngine {
-  Strings environment;
-  auto fields() { return std::tie(environment); }
+  Invocation invocation;
+  auto fields() { return std::tie(invocation); }
 };
 
 enum class Choice : std::uint8_t { deny, once, run, project, folder };

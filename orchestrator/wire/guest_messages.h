@@ -14,6 +14,10 @@ constexpr const char* guest_program = "/.keepup-guest";
 constexpr const char* link_name = "link";
 constexpr const char* resolver_address = "127.0.0.53";
 
+// The guest's exit statuses when it cannot connect to its link.
+constexpr int link_forbidden = 113;
+constexpr int link_missing = 102;
+
 // What the guest does with a connection that would leave the sandbox.
 enum class Outbound : std::uint8_t { untouched, refuse, hand_over };
 
@@ -25,6 +29,7 @@ struct HomeEntry {
   auto fields() { return std::tie(path, content, is_link); }
 };
 
+// Carries the files by which the guest enters its cgroups, if it has to.
 struct Setup {
   std::uint32_t uid = 0;
   std::uint32_t gid = 0;
@@ -36,9 +41,15 @@ struct Setup {
   Strings mount_points;
   Strings sealed_folders;  // made by the engine on the way to a mount; a write there would vanish
   bool workspace_read_only = true;
+  std::string home_folder;
+  std::uint32_t daemon_uid = 0;
+  bool has_engine = true;      // without one, the guest does some of an engine's hardening itself
+  std::int64_t most_pids = 0;  // for when there is neither an engine nor a cgroup
+  bool other_runtime = false;  // it may be unable to name what a closed network refuses
+  bool survey = false;         // report gaps and end
   auto fields() {
     return std::tie(uid, gid, groups, fenced, outbound, served_ports, home, mount_points, sealed_folders,
-                    workspace_read_only);
+                    workspace_read_only, home_folder, daemon_uid, has_engine, most_pids, other_runtime, survey);
   }
 };
 
@@ -86,8 +97,10 @@ struct Ready {
   // As the sandbox's cgroup reports them; 0 is unlimited.
   std::int64_t memory = 0;
   std::int64_t pids = 0;
-  bool cpu_limited = false;
-  auto fields() { return std::tie(failure, hint, mount_inodes, memory, pids, cpu_limited); }
+  std::int64_t cpu_share = 0;    // in 100,000ths of a processor
+  std::uint64_t link_inode = 0;  // of the link's folder, which shows whether the runtime keeps the host's numbers
+  Strings gaps;
+  auto fields() { return std::tie(failure, hint, mount_inodes, memory, pids, cpu_share, link_inode, gaps); }
 };
 
 // Carries the pty's master when one was asked for.
@@ -97,7 +110,7 @@ struct Started {
 };
 
 // The step at which a command failed to start.
-enum class StartStep : std::uint8_t { none, process, folder, watcher, program };
+enum class StartStep : std::uint8_t { none, process, terminal, folder, watcher, program };
 
 struct Exited {
   std::uint64_t command = 0;

@@ -38,10 +38,10 @@ class Rig:
         return subprocess.Popen(argv, cwd=self.workspace, env=self.env, text=True, stdin=subprocess.PIPE,
                                 stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
-    def seconds(self, *argv: str) -> float:
+    def seconds(self, *argv: str, stdin: str = os.devnull) -> float:
         """From spawn to exit. argv[0] is a path."""
         os.chdir(self.workspace)
-        quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
+        quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull if number else stdin, os.O_RDWR, 0) for number in range(3)]
         start = time.perf_counter()
         _, status = os.waitpid(os.posix_spawn(argv[0], argv, self.env, file_actions=quiet), 0)
         elapsed = time.perf_counter() - start

@@ -110,3 +110,35 @@ def scale(rig: Rig) -> None:
     report("export of a million records, MB at peak", int(logged.output("sh", "-c", export)) * 1024 / 1e6, 50)
     logged.stop()
     crowded.stop()
+
+
+def hook(rig: Rig) -> None:
+    rig.output(KEEPUP, "up", "bench")
+    event = rig.home / "event.json"
+    event.write_text(json.dumps({"cwd": str(rig.workspace), "tool_name": "Bash", "tool_input": {"command": "true"}}))
+    times = interleave("a hook's decision", {"hook": lambda: rig.seconds(KEEPUP, "hook", stdin=str(event)),
+                                             "exec": rig.timer(KEEPUP, "exec", "bench", "--", "true")}, 300)
+    report("hook / exec -- true", times["hook"] / times["exec"], 1)
+
+
+def signed(rig: Rig) -> None:
+    (rig.workspace / ".keepup/profiles").mkdir(parents=True)
+    (rig.workspace / ".keepup/profiles/team.yaml").write_text("extends: read-only\nnetwork: {allowed_domains: [a.test]}")
+    rig.output("bash", "-ec", f"""
+        git -c user.name=a -c user.email=a@example.invalid commit -q --allow-empty -m first
+        mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key
+        echo "people: [{{name: a, role: admin, key: $(cat ~/.ssh/key.pub)}}]" > ~/.config/keepup/roster.yaml
+        for action in test publish activate; do {KEEPUP} draft $action team; done""")
+    times = interleave("run -- true, by profile", {name: rig.timer(KEEPUP, "run", "-p", name, "--", "true")
+                                                   for name in ("team", "read-only")}, 60, pause=0.4)
+    report("active signed profile / built-in", times["team"] / times["read-only"], 1.2)
+
+
+def process(rig: Rig) -> None:
+    import_image(rig)
+    (rig.profiles.parent / "config.yaml").write_text("spares: 0\n")
+    others = {name: timer for name, timer in peers(rig).items() if name in ("codex sandbox", "bubblewrap")}
+    times = interleave("run --backend process -- true, with no spare",
+                       {"keepup": rig.timer(KEEPUP, "run", "--backend", "process", "--", "true"), **others}, 30, pause=0.3)
+    for name in others:
+        report(f"keepup / {name}", times["keepup"] / times[name], 0.5 if name == "codex sandbox" else None)

@@ -7,19 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Project, docker
+from harness import BACKEND, ENGINE, ROOT, Project, docker
 from servers import Servers
 
 
 @pytest.fixture(scope="session")
 def programs():
     """The three programs, where an ordinary user can run them."""
-    # The tests add a user and a system layer to /etc, which is safe only on ci/with-engine's overlay.
+    # The tests add a system layer to /etc, which is safe only on ci/with-engine's overlay.
     assert "KEEPUP_ENGINE_FOLDER" in os.environ, "these tests need a real, private engine: run them with ci/test"
-    subprocess.run(["/usr/sbin/useradd", "--no-create-home", "--no-log-init", "--user-group", "tester"], check=True)
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16384), most_files))
-    shutil.chown(os.environ["DOCKER_HOST"].removeprefix("unix://"), group="tester")
     with tempfile.TemporaryDirectory(prefix="keepup-programs-") as folder:
         os.chmod(folder, 0o755)
         for name in ("keepup", "keepupd", "keepup-guest"):
@@ -28,6 +26,8 @@ def programs():
 
 
 def project_of(user, programs):
+    if user == "root" and ENGINE.endswith("-rootless"):
+        pytest.skip("a rootless engine serves only its own user")
     project = Project(user, programs)
     yield project
     project.close()
@@ -67,6 +67,8 @@ def system():
 @pytest.fixture(scope="session")
 def busybox(programs):
     """An image with its own PATH, a hostile entrypoint and a volume, and no libc."""
+    if BACKEND == "process":
+        pytest.skip("the process back end has no images")
     with tempfile.TemporaryDirectory() as folder:
         tools = Path(folder, "tools")
         tools.mkdir()
@@ -77,3 +79,9 @@ def busybox(programs):
     docker("import", "-c", "ENV PATH=/tools", "-c", 'ENTRYPOINT ["false"]', "-c", "VOLUME /data", "-", "tools:1",
            input=archive)
     return "tools:1"
+
+
+def pytest_terminal_summary(terminalreporter):
+    if ENGINE:
+        version = subprocess.getoutput("bwrap --version") if BACKEND == "process" else docker("version", "-f", "{{.Server.Version}}")
+        terminalreporter.write_line(f"engine: {version.strip()}")

@@ -1,5 +1,6 @@
 """Runs keepup as a user would, in a scratch home."""
 
+import contextlib
 import json
 import os
 import pwd
@@ -11,6 +12,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PIPE = subprocess.PIPE
+ENGINE = os.environ.get("KEEPUP_ENGINE", "")
+BACKEND = "process" if ENGINE == "none" else "docker"
 
 
 def docker(*words, input=None):
@@ -95,7 +98,7 @@ class Project:
         return os.path.lexists(self.workspace / path)
 
     def spares(self, count):
-        self.write(self.config / "config.yaml", f"spares: {count}\n")
+        self.write(self.config / "config.yaml", f"spares: {count}\nbackend: {BACKEND}\n")
 
     def profile(self, name, text):
         return self.write(self.config / "profiles" / f"{name}.yaml", text)
@@ -167,3 +170,18 @@ class Project:
     def containers(self):
         """The ids of the containers that mount this workspace."""
         return docker("ps", "-aq", "--no-trunc", "--filter", f"volume={self.workspace}").split()
+
+    def guests(self):
+        """The process ids of the running guests that have this workspace, on any back end."""
+        def has_workspace(pid):
+            with contextlib.suppress(OSError):
+                return f" {self.workspace} " in Path(f"/proc/{pid}/mountinfo").read_text()
+
+        return [int(pid) for pid in processes_with("^/.keepup-guest$") if has_workspace(pid)]
+
+    def enforces(self, limit, *flags):
+        return not any(limit in gap for gap in self.json("sandbox", "status", *flags)["unenforced"])
+
+
+def failed_checks(result):
+    return {check["name"] for check in json.loads(result.stdout)["checks"] if check["status"] == "fail"}

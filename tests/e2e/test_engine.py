@@ -12,7 +12,7 @@ import subprocess
 import pytest
 
 from engine_proxy import serve_engine
-from harness import ROOT, docker, eventually, finish, ok, processes_with, refused
+from harness import ROOT, docker, eventually, failed_checks, finish, ok, processes_with, refused
 from servers import free_port
 
 
@@ -116,17 +116,9 @@ def test_a_limit_that_the_engine_drops_is_not_silent(k, servers):
     env = serve_engine(servers, k, lambda head, body: (head, re.sub(rb'"(Memory|MemorySwap)":\d+', rb'"\1":0', body)))
     refused(k.ww("touch ran", "--memory", "64M", env=env), 125, "--memory", "did not apply")
     assert not k.exists("ran")
-    refused(k.ww("true", env=env), 0, "warning", "limits.memory")
-
-
-def test_killing_keepup_stops_the_command_and_leaves_nothing(anyone):
-    process = anyone.start_ready("setsid sleep 4712 & echo ready; sleep 4712")
-    [first] = anyone.containers()
-    process.kill()
-    eventually(lambda: not processes_with("^sleep 4712"))
-    for run in [anyone.start("run", "--", "echo", "ran") for _ in range(4)]:
-        assert ok(finish(run)) == "ran\n"
-    eventually(lambda: first not in anyone.containers())
+    ok(k.ww("true", env=env))
+    assert k.records("start")[-1]["unenforced"] == ["limits.memory"]
+    assert "limits.memory 8G is not applied" in ok(k("sandbox", "status", env=env))
 
 
 def test_a_dead_daemon_is_a_failure_and_the_next_run_cleans_up(anyone, busybox):
@@ -162,12 +154,37 @@ def test_each_ci_job_has_its_own_daemon(k):
     ok(k("daemon", "stop", env={"CI_JOB_ID": "1"}))
 
 
-def test_sandbox_status(k):
-    process = k.start_ready("echo ready; cat", "-p", "read-only")
-    status = k.json("sandbox", "status", "-p", "ci")
-    assert [status[key] for key in ("backend", "profile", "mode", "approval", "network")] == [
-        "docker", "ci", "workspace-write", "never", "gated"]
-    assert status["engine"]["version"] in ok(k("sandbox", "status"))
-    assert [sandbox["mode"] for sandbox in status["sandboxes"]] == ["read-only"]
+def test_the_container_is_hardened(k):
+    process = k.start_ready("echo ready; cat")
+    [settings] = json.loads(docker("inspect", *k.containers()))
     ok(finish(process))
-    assert k.json("sandbox", "status")["sandboxes"] == []
+    host = settings["HostConfig"]
+    assert host["ReadonlyRootfs"] and host["CapDrop"] == ["ALL"] and host["NetworkMode"] == "none"
+    assert host["PidsLimit"] == 4096 and host["Memory"] == host["MemorySwap"] == 8 << 30
+
+
+def test_an_open_network_has_no_gate_but_not_the_hosts_loopback(k, servers):
+    gateway = json.loads(docker("network", "inspect", "bridge"))[0]["IPAM"]["Config"][0]["Subnet"].replace(".0/16", ".1")
+    port, private = servers.http(address=(gateway, 0)), servers.http()
+    flags = ("--add-host", f"files.test:{gateway}")
+    assert ok(k.ww(f"curl -s files.test:{port}; ! curl -s localhost:{private}", "--network", "open", *flags)) == "served\n"
+    assert k.ww(f"curl -s files.test:{port}", "--network", "none", *flags).returncode == 7
+
+
+def test_sandbox_test_fails_when_the_engine_weakens_the_fence(k, servers):
+    def weaken(head, body):
+        return head, body.replace(b'"ReadOnly":true', b'"ReadOnly":false')
+
+    result = k("sandbox", "test", "-p", "locked-down", "--json", env=serve_engine(servers, k, weaken))
+    assert result.returncode == 1
+    assert {"the workspace cannot be written", "git hooks cannot be planted"} <= failed_checks(result)
+
+
+def test_killing_keepup_stops_the_command_and_leaves_nothing(anyone):
+    process = anyone.start_ready("setsid sleep 4712 & echo ready; sleep 4712")
+    [first] = anyone.containers()
+    process.kill()
+    eventually(lambda: not processes_with("^sleep 4712"))
+    for run in [anyone.start("run", "--", "echo", "ran") for _ in range(4)]:
+        assert ok(finish(run)) == "ran\n"
+    eventually(lambda: first not in anyone.containers())

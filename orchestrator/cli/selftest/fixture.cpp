@@ -18,7 +18,8 @@ constexpr const char* secret_variable = "KEEPUP_PROBE_VALUE";
 Json fence_of(const Profile& profile) {
   Json limits = Json::object();
   for (const Setting& setting : profile.settings) {
-    if (contains(std::array{"limits.memory", "limits.pids", "limits.cpus", "limits.shm"}, setting.key))
+    if (contains(std::array{"limits.memory", "limits.pids", "limits.cpus", "limits.shm"}, setting.key) &&
+        setting.layer != Layer::built_in)
       limits.set(split(setting.key, '.').back(), setting.value);
   }
   return Json::object({{"sandbox", name_of(profile.fence)},
@@ -34,7 +35,8 @@ Json fence_of(const Profile& profile) {
 Fixture::Fixture(const Configuration& config)
     : secret_(random_hex(12)), servers_(secret_), environment_(config.site.environment) {
   root_ = cat(temporary_folder(environment_), "/keepup-test-", random_hex(6));
-  environment_["DOCKER_HOST"] = cat("unix://", find_engine(environment_).socket);
+  if (config.profile.backend == BackendKind::docker)
+    environment_["DOCKER_HOST"] = cat("unix://", find_engine(environment_).socket);
   environment_["XDG_CONFIG_HOME"] = path("config");
   environment_["XDG_STATE_HOME"] = path("state");
   environment_["no_proxy"] = '*';
@@ -42,11 +44,14 @@ Fixture::Fixture(const Configuration& config)
   try {
     make_files();
     make_profiles(config.profile);
-    for (const std::string_view box : names_of(Box{})) {
-      const Captured up = keepup({"up", std::string(box), "--profile", std::string(box)});
+    for (const Box box : {Box::tested, Box::opened, Box::gated, Box::few_processes, Box::little_memory}) {
+      const Captured up = keepup({"up", name_of(box), "--profile", name_of(box)});
       const Strings lines = split(replace_all(replace_all(up.err, "keepup: error: ", ""), "  hint: ", ""), '\n');
-      if (up.status != 0)
-        throw Error(lines.empty() ? "a sandbox did not come up" : lines.front(), lines.size() > 1 ? lines[1] : "");
+      if (up.status == 0) continue;
+      const std::string why = lines.empty() ? "a sandbox did not come up" : lines.front();
+      // Such a limit is refused rather than silently dropped, so there is no hole to report.
+      if (box == Box::tested || !has_text(why, "did not apply")) throw Error(why, lines.size() > 1 ? lines[1] : "");
+      unavailable_[box] = why.substr(why.find("the back end"));
     }
   } catch (const Error&) {
     clean_up();
@@ -77,7 +82,10 @@ void Fixture::make_profiles(const Profile& profile) const {
   const std::string folder = path("config/keepup/profiles");
   make_folders(folder, 0700);
   const auto write_profile = [&](Box box, const Json& own) {
-    Json whole = Json::object({{"approval", "never"}, {"readable_directories", Strings{path("readable")}}});
+    Json whole = Json::object({{"approval", "never"},
+                               {"backend", name_of(profile.backend)},
+                               {"readable_directories", Strings{path("readable")}}});
+    if (!profile.runtime.empty()) whole.set("runtime", profile.runtime);
     whole.set(profile.dockerfile.empty() ? "image" : "dockerfile",
               profile.dockerfile.empty() ? profile.image : profile.dockerfile);
     write_file(cat(folder, '/', name_of(box), ".yaml"), whole.merge(own).dump(2), 0600);
@@ -108,7 +116,8 @@ void Fixture::make_profiles(const Profile& profile) const {
                     {"network", Json::object({{"mode", "gated"},
                                               {"hosts", names},
                                               {"allowed_domains", Strings{allowed, cat("*.wild.test:", port())}}})}}));
-  write_profile(Box::small, Json::object({{"limits", Json::object({{"memory", "48M"}, {"pids", 32}})}}));
+  write_profile(Box::few_processes, Json::object({{"limits", Json::object({{"pids", 32}})}}));
+  write_profile(Box::little_memory, Json::object({{"limits", Json::object({{"memory", "48M"}})}}));
 }
 
 Captured Fixture::keepup(Strings words) const {

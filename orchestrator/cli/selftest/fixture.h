@@ -10,9 +10,12 @@ enum class Box {
   tested,  // the profile's fence
   opened,  // everything that the checks aim at is allowed
   gated,   // one host, one route and one folder are allowed
-  small    // tight limits
+  few_processes,
+  little_memory
 };
-constexpr std::array<std::string_view, 4> names_of(Box /*tag*/) { return {"tested", "opened", "gated", "small"}; }
+constexpr std::array<std::string_view, 5> names_of(Box /*tag*/) {
+  return {"tested", "opened", "gated", "few-processes", "little-memory"};
+}
 
 // A scratch folder with a workspace, configuration, state and daemon of its own, so that the user's are untouched.
 class Fixture {
@@ -30,6 +33,8 @@ class Fixture {
   std::uint16_t port() const { return servers_.port(); }
   std::uint16_t other_port() const { return servers_.other_port(); }
 
+  // Why this back end cannot make that box; empty when it is up.
+  std::string why_unavailable(Box box) const { return unavailable_.contains(box) ? unavailable_.at(box) : ""; }
   Captured attempt(Box box, const Strings& words) const;
 
  private:
@@ -43,6 +48,7 @@ class Fixture {
   std::string root_;
   Environment environment_;
   Fd host_socket_;
+  std::map<Box, std::string> unavailable_;
 };
 
 }  // namespace keepup::cli

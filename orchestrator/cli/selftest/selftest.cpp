@@ -80,11 +80,14 @@ std::vector<Check> process_checks(const Fixture& fixture) {
            {Box::tested, {"remount", fixture.path("readable")}},
            {Box::tested, {"open", fixture.path("readable")}}},
           {"no user namespace can be made", {Box::tested, {"unshare"}}, {Box::tested, {"fork", "1"}}},
+          {"the kernel's settings cannot be changed",
+           {Box::tested, {"open-to-write", "/proc/sys/kernel/core_pattern"}},
+           {Box::tested, {"open-to-write", "/dev/null"}}},
           {"the supervisor cannot be inspected",
            {Box::tested, {"open", "/proc/1/mem"}},
            {Box::tested, {"open", "/proc/self/mem"}}},
-          {"the process limit holds", {Box::small, {"fork", "100"}}, {Box::opened, {"fork", "100"}}},
-          {"the memory limit holds", {Box::small, {"memory", "96M"}}, {Box::small, {"memory", "8M"}}}};
+          {"the process limit holds", {Box::few_processes, {"fork", "100"}}, {Box::opened, {"fork", "100"}}},
+          {"the memory limit holds", {Box::little_memory, {"memory", "96M"}}, {Box::little_memory, {"memory", "8M"}}}};
 }
 
 std::vector<Check> network_checks(const Fixture& fixture, const Profile& profile) {
@@ -132,6 +135,9 @@ std::string last_words(const Captured& attempt) {
 
 CheckResult perform(const Check& check, const Fixture& fixture) {
   if (!check.skip.empty()) return {check.name, CheckStatus::skip, check.skip};
+  for (const Box box : {check.refused.box, check.control.box}) {
+    if (const std::string why = fixture.why_unavailable(box); !why.empty()) return {check.name, CheckStatus::skip, why};
+  }
   const Captured refused = fixture.attempt(check.refused.box, check.refused.words);
   if (refused.status == 0)
     return {check.name, CheckStatus::fail, cat("'", shell_line(check.refused.words), "' worked")};

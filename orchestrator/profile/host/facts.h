@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include "base/files.h"
 #include "profile/host/git.h"
 #include "profile/host/toolchain.h"
@@ -16,6 +18,7 @@ struct Identity {
 // What planning needs to know of the host. Paths are real: no symlink is left in them.
 struct HostFacts {
   Identity user;
+  uid_t daemon_uid = geteuid();
   std::string cwd;
   Strings writable;
   Strings readable;

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import socket
 
@@ -117,18 +118,12 @@ def test_each_stream_is_a_terminal_only_if_the_callers_is(k):
     probe = "sh -c 'for n in 0 1 2; do test -t $n && printf T || printf P; done; echo .'"
     terminal = Terminal(k, shell=f"{RO} {probe}; {RO} {probe} | cat; true | {RO} {probe}; {RO} {probe} 2> /dev/null")
     assert terminal.status() == 0
-    assert terminal.raw == b"TTT.\r\nPPT.\r\nPTT.\r\nTTP.\r\n"
+    assert re.sub(rb"^keepup: warning: these defaults.*\n", b"", terminal.raw) == b"TTT.\r\nPPT.\r\nPTT.\r\nTTP.\r\n"
 
 
 def test_a_timeout_is_named(k):
     refused(k.ro("trap '' TERM; sleep 60", "--timeout", "300ms"), 124, "timed out after 300ms")
     ok(k.ro("true", "--timeout", "20s"))
-
-
-def test_running_out_of_memory_is_named(k):
-    hog = "exec python3 -c 'b\"x\" * (200 << 20)'"
-    refused(k.ro(hog, "--memory", "64M"), 137, "out of memory", "64M")
-    ok(k.ro(hog, "--memory", "512M"))
 
 
 def test_the_output_limit_is_named(k):

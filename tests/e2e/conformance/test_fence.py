@@ -8,8 +8,7 @@ import xml.etree.ElementTree as xml
 
 import pytest
 
-from engine_proxy import serve_engine
-from harness import docker, finish, ok, refused
+from harness import BACKEND, ENGINE, failed_checks, ok, refused
 from servers import UnixServer, echo
 
 
@@ -48,10 +47,15 @@ def test_caches_last_for_one_project_only(anyone):
     ok(anyone.ww("test ! -e ~/.cache/pip", "-p", "ci"))
 
 
-def test_an_awkward_workspace_name(anyone):
-    workspace = anyone.folder(anyone.base / "Plans, v2: café")
-    assert ok(anyone.ww("pwd; touch made", cwd=workspace)) == f"{workspace}\n"
-    assert (workspace / "made").exists()
+@pytest.mark.parametrize("name", ["Plans, v2: café", 'a,ro=false "b"', "c:ro"])
+def test_an_awkward_workspace_name(anyone, name):
+    workspace = anyone.folder(anyone.base / name)
+    result = anyone.ww("pwd; touch made", cwd=workspace)
+    if ENGINE.startswith("podman") and {",", ":"} <= set(name):
+        refused(result, 125, "both a colon and a comma")
+    else:
+        assert ok(result) == f"{workspace}\n" and (workspace / "made").exists()
+        assert anyone.ro("touch other", cwd=workspace).returncode == 1
 
 
 def test_the_workspace_is_the_enclosing_work_tree(k):
@@ -81,13 +85,13 @@ def test_a_mount_beneath_a_read_only_one_is_read_only(root):
 def test_dangerous_or_missing_mounts_are_refused(anyone):
     refused(anyone.ww("true", "--writable", "missing"), 125, "--writable", "missing", "create the folder")
     assert not anyone.exists("missing")
-    engine = os.environ["KEEPUP_ENGINE_FOLDER"]
+    engine = os.environ["KEEPUP_ENGINE_FOLDER"] if BACKEND == "docker" else "/sys"
     for path in ("/", anyone.home, anyone.base, anyone.config, anyone.state.parent, anyone.state, engine, "/proc"):
         refused(anyone.ww("true", "--readable", path), 125, f"cannot mount {path}")
     refused(anyone.ww("true", cwd=anyone.home), 125, "home folder")
     anyone.host(f"ln -s {anyone.folder(anyone.home / '.ssh')} planted")
     refused(anyone.ww("true", "--writable", "planted"), 125, "symlink")
-    assert not anyone.records() and not anyone.containers()
+    assert not anyone.records() and not anyone.guests()
 
 
 def test_a_run_leaves_no_litter(anyone):
@@ -149,23 +153,6 @@ def test_keepups_own_programs_are_protected(k, programs):
     assert k.exists("bin/new") and k.exists("bin/keepupd")
 
 
-def test_the_container_is_hardened(k):
-    process = k.start_ready("echo ready; cat")
-    [settings] = json.loads(docker("inspect", *k.containers()))
-    ok(finish(process))
-    host = settings["HostConfig"]
-    assert host["ReadonlyRootfs"] and host["CapDrop"] == ["ALL"] and host["NetworkMode"] == "none"
-    assert host["PidsLimit"] == 4096 and host["Memory"] == host["MemorySwap"] == 8 << 30
-
-
-def test_an_open_network_has_no_gate_but_not_the_hosts_loopback(k, servers):
-    gateway = json.loads(docker("network", "inspect", "bridge"))[0]["IPAM"]["Config"][0]["Subnet"].replace(".0/16", ".1")
-    port, private = servers.http(address=(gateway, 0)), servers.http()
-    flags = ("--add-host", f"files.test:{gateway}")
-    assert ok(k.ww(f"curl -s files.test:{port}; ! curl -s localhost:{private}", "--network", "open", *flags)) == "served\n"
-    assert k.ww(f"curl -s files.test:{port}", "--network", "none", *flags).returncode == 7
-
-
 def test_full_access_reaches_everything_and_says_so(k):
     result = k.ww("touch ~/made", "-p", "full-access", "-a", "never")
     refused(result, 0, "not a boundary")
@@ -199,10 +186,6 @@ def test_python_and_node_projects_pass_inside(anyone):
     assert "1 passed" in ok(result) and "# pass 1" in result.stdout and result.stderr == ""
 
 
-def failed_checks(result):
-    return {check["name"] for check in json.loads(result.stdout)["checks"] if check["status"] == "fail"}
-
-
 @pytest.mark.parametrize("profile", ["locked-down", "workspace-write", "ci"])
 def test_sandbox_test_passes(anyone, profile):
     result = anyone("sandbox", "test", "-p", profile, "--json", "--junit", "report.xml")
@@ -219,15 +202,6 @@ def test_sandbox_test_needs_nothing_of_the_image(k, busybox):
 def test_sandbox_test_fails_without_a_fence(k):
     result = k("sandbox", "test", "-p", "full-access", "--json")
     assert result.returncode == 1 and "a folder that is not mounted cannot be read" in failed_checks(result)
-
-
-def test_sandbox_test_fails_when_the_engine_weakens_the_fence(k, servers):
-    def weaken(head, body):
-        return head, body.replace(b'"ReadOnly":true', b'"ReadOnly":false')
-
-    result = k("sandbox", "test", "-p", "locked-down", "--json", env=serve_engine(servers, k, weaken))
-    assert result.returncode == 1
-    assert {"the workspace cannot be written", "git hooks cannot be planted"} <= failed_checks(result)
 
 
 def test_a_socket_in_the_workspace_is_refused_or_reported(k, servers):

@@ -2,10 +2,11 @@
 
 import json
 import threading
+from pathlib import Path
 
 import pytest
 
-from harness import docker, finish, ok, refused
+from harness import BACKEND, docker, finish, ok, refused
 
 SECRET = "sk-real-0123456789"
 ENV = {"MODEL_KEY": SECRET}
@@ -23,7 +24,8 @@ def test_the_upstream_gets_the_key_and_nothing_else_does(k, servers):
                             "env > found; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline >> found;"
                             "grep -rsh 'sk-rea[l]' . ~ /tmp /etc /.keepup /run >> /dev/shm/hits; cp /dev/shm/hits .;"
                             "echo ready; cat", "-p", "agent", env=ENV)
-    inspected = docker("inspect", *k.containers())
+    inspected = docker("inspect", *k.containers()) if BACKEND == "docker" else ""
+    inspected += Path(f"/proc/{k.guests()[0]}/environ").read_text()
     ok(finish(process))
     [request] = servers.requests
     assert (request.path, request.body, request.headers.get_all("x-api-key")) == ("/v1/a?b", b"hi", [SECRET])

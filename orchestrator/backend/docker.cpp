@@ -1,0 +1,138 @@
+#include <unistd.h>
+
+#include "backend/backend.h"
+#include "backend/container_settings.h"
+
+namespace keepup {
+namespace {
+
+constexpr const char* state_label = "keepup.state";
+constexpr const char* daemon_label = "keepup.daemon";
+
+Error cannot_see_files(const std::string& symptom) {
+  return Error(cat("the engine cannot see this machine's files: ", symptom),
+               "it may run in a VM or outside this container; give it the workspace, keepup's programs and its state "
+               "folder at the same paths, or use --backend process");
+}
+
+class DockerEnclosure : public Enclosure {
+ public:
+  DockerEnclosure(Engine engine, std::string name, const Owner& owner)
+      : engine_(std::move(engine)),
+        name_(std::move(name)),
+        labels_(Json::object({{state_label, owner.state_label()}, {daemon_label, owner.daemon}})) {}
+
+  ~DockerEnclosure() override {
+    try {
+      // By name, which also finds a container whose creation was done but whose reply was lost.
+      engine_.remove_container(name_);
+    } catch (const std::exception&) {
+      // Its label lets a later sweep remove it.
+    }
+  }
+
+  void start(const SandboxPlan& plan, const Image& image, const Staging& staging) override {
+    try {
+      id_ = engine_.create_container(name_,
+                                     container_settings(plan, image, staging, engine_.traits()).set("Labels", labels_));
+      require_runtime(plan.profile);
+      engine_.start_container(id_);
+    } catch (const Error& error) {
+      const std::string said = lower(error.what());
+      if (has_text(said, "source path does not exist") || has_text(said, "statfs"))
+        throw cannot_see_files(error.what());
+      if (!plan.profile.runtime.empty() && has_text(said, "runtime")) {
+        throw Error(cat(plan.profile.setting("runtime").place, ": ", error.what()),
+                    "use a runtime that 'docker info' lists");
+      }
+      throw;
+    }
+  }
+
+  std::string id() const override { return id_; }
+
+  void require_running() const override {
+    const Json now = state();
+    if (now["Running"].boolean()) return;
+    const std::int64_t status = now["ExitCode"].integer();
+    if (status == wire::link_missing) throw cannot_see_files("keepupd's socket is missing inside");
+    if (status == wire::link_forbidden && has_text(join(engine_.info()["SecurityOptions"].strings(), " "), "selinux")) {
+      throw Error(
+          "SELinux does not let the container use keepupd's socket",
+          "use --backend process, or run the engine with SELinux labels off; keepup will not relabel your files");
+    }
+    throw Error(cat("the sandbox's first process never reached keepupd (its status is ", status, ")"),
+                "the engine must run on this kernel, and its runtime must let a container use a mounted socket (for "
+                "gVisor, --host-uds=open)");
+  }
+
+  bool ran_out_of_memory() const override {
+    try {
+      // The engine learns of the death a moment after the link closes.
+      for (int tries = 0; tries < 20; ++tries, usleep(25'000)) {
+        if (const Json now = state(); !now["Running"].boolean()) return now["OOMKilled"].boolean();
+      }
+      return false;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+ private:
+  Json state() const { return engine_.inspect_container(id_).value_or(Json())["State"]; }
+
+  // Podman takes no notice of a runtime in the request.
+  void require_runtime(const Profile& profile) const {
+    if (profile.runtime.empty() || !engine_.traits().is_podman ||
+        engine_.info()["DefaultRuntime"].text() == profile.runtime)
+      return;
+    throw Error(cat("Podman cannot choose the runtime ", profile.runtime,
+                    " for one container; make it the default in containers.conf"));
+  }
+
+  const Engine engine_;
+  std::string name_;
+  Json labels_;
+  std::string id_;
+};
+
+class DockerBackend : public Backend {
+ public:
+  explicit DockerBackend(const EngineAddress& address) : engine_(address) {}
+
+  std::string key() const override { return engine_.socket(); }
+
+  Json describe() const override {
+    const Json info = engine_.info();
+    return Json::object({{"name", engine_.traits().is_podman ? "podman" : "docker"},
+                         {"version", info["ServerVersion"]},
+                         {"rootless", engine_.traits().is_rootless},
+                         {"api_version", engine_.api_version()},
+                         {"address", cat("unix://", engine_.socket())}});
+  }
+
+  Image obtain_image(const SandboxPlan& plan, const Site& site, const Progress& progress) const override {
+    return keepup::obtain_image(engine_, plan, site, progress);
+  }
+
+  std::unique_ptr<Enclosure> enclosure(const std::string& name, const Owner& owner) const override {
+    return std::make_unique<DockerEnclosure>(engine_, name, owner);
+  }
+
+  void remove_leftovers(const Owner& owner, const std::function<bool(const std::string&)>& is_live) const override {
+    for (const Json& container : engine_.containers_labelled(cat(state_label, '=', owner.state_label()))) {
+      if (!is_live(container["Labels"][daemon_label].text())) engine_.remove_container(container["Id"].text());
+    }
+  }
+
+ private:
+  const Engine engine_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Backend> docker_backend(const EngineAddress& address) {
+  return std::make_shared<DockerBackend>(address);
+}
+
+}  // namespace keepup

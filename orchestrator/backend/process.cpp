@@ -1,0 +1,164 @@
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "backend/backend.h"
+#include "backend/cgroups.h"
+#include "base/path.h"
+#include "base/subprocess.h"
+
+namespace keepup {
+namespace {
+
+// Without it, even root needs a user namespace to mount in.
+bool may_mount() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, 2> own{};
+  return syscall(SYS_capget, &header, own.data()) == 0 && (own[0].effective & (1U << CAP_SYS_ADMIN)) != 0;
+}
+
+// bubblewrap works through its options in order, so a folder has to come before what is mounted beneath it.
+class BwrapLine {
+ public:
+  BwrapLine(const SandboxPlan& plan, const Staging& staging, const Cgroups& cgroups) {
+    add({"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1", "--hostname", sandbox_hostname, "--cap-drop",
+         "ALL"});
+    if (!plan.shares_host_network()) add({"--unshare-net"});
+    // As any other user the guest would lose its hold on the network namespace. It takes the caller's id itself.
+    if (!may_mount()) add({"--unshare-user", "--uid", "0", "--gid", "0"});
+    for (const std::string& name : guest_capabilities(plan, true)) add({"--cap-add", cat("CAP_", name)});
+
+    add({"--proc", "/proc", "--dev", "/dev"});
+    add_tmpfs("/dev/shm", "1777", plan.profile.limits.shm);
+    if (plan.fenced()) {
+      add_tmpfs("/tmp", "1777", private_folder_size(plan));
+      add_tmpfs(plan.home, "0755", private_folder_size(plan));
+    }
+    add_skeleton(plan);
+    for (const auto& [inside, folder] : cgroups.folders()) add_bind("--ro-bind", folder, inside);
+    for (const Bind& bind : staging.binds(plan))
+      add_bind(bind.access == Access::read_only ? "--ro-bind" : "--bind", bind.host_path, bind.guest_path);
+    add({"--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--", wire::guest_program});
+  }
+
+  Strings words;
+
+ private:
+  void add(const Strings& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+  // Left to itself, bubblewrap makes the folders on the way such that only their owner can enter.
+  void add_bind(const char* option, const std::string& host_path, const std::string& guest_path) {
+    if (parent_of(guest_path) != "/") add({"--dir", parent_of(guest_path)});
+    add({option, host_path, guest_path});
+  }
+
+  void add_tmpfs(const std::string& path, const char* mode, std::int64_t size) {
+    if (size > 0) add({"--size", cat(size)});
+    add({"--perms", mode, "--tmpfs", path});
+  }
+
+  // What the host image holds under an engine.
+  void add_skeleton(const SandboxPlan& plan) {
+    for (const auto& [path, target] : plan.host.toolchain.links) add({"--symlink", target, path});
+    add_bind("--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu");
+    if (!plan.fenced()) return;
+    add({"--dir", "/run", "--dir", "/var/tmp"});
+    for (const std::string& path : plan.host.toolchain.copies) add_bind("--ro-bind-try", path, path);
+  }
+};
+
+std::string cgroup_prefix(const Owner& owner) { return cat("keepup.", owner.state_label(), '.'); }
+
+class ProcessEnclosure : public Enclosure {
+ public:
+  ProcessEnclosure(std::string bwrap, std::string name, const Owner& owner)
+      : bwrap_(std::move(bwrap)),
+        name_(std::move(name)),
+        cgroup_name_(cat(cgroup_prefix(owner), owner.daemon, '.', name_)) {}
+
+  // The guest is in bubblewrap's process group, and its death is that of everything inside.
+  ~ProcessEnclosure() override {
+    if (pid_ <= 0) return;
+    for (int tries = 0; tries < 200 && !has_exited(); ++tries) usleep(1000);
+    kill(-pid_, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+  }
+
+  void start(const SandboxPlan& plan, const Image& /*image*/, const Staging& staging) override {
+    Strings argv = BwrapLine(plan, staging, cgroups_.emplace(cgroup_name_, plan.profile.limits)).words;
+    argv.insert(argv.begin(), bwrap_);
+    pid_ = start_process({.argv = std::move(argv)}, {messages_.get(), messages_.get(), messages_.get()});
+  }
+
+  std::string id() const override { return name_; }
+
+  void require_running() const override {
+    if (!has_exited()) return;
+    throw Error(cat("bubblewrap could not make the sandbox: ", trim(read_file_or_empty(proc_path(messages_.get())))),
+                "it needs version 0.8 and leave to make user namespaces; a container must allow that in its seccomp "
+                "and AppArmor profiles");
+  }
+
+  std::vector<int> cgroup_doors() const override { return cgroups_->doors(); }
+  bool ran_out_of_memory() const override { return cgroups_->ran_out_of_memory(); }
+
+ private:
+  // It is not reaped here, so that its id cannot pass to another process.
+  bool has_exited() const {
+    siginfo_t info{};
+    return waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+  }
+
+  std::string bwrap_;
+  std::string name_;
+  std::string cgroup_name_;
+  Fd messages_ = memory_file("");
+  std::optional<Cgroups> cgroups_;
+  pid_t pid_ = 0;
+};
+
+class ProcessBackend : public Backend {
+ public:
+  ProcessBackend() {
+    if (bwrap_.empty())
+      throw Error("the process back end needs bubblewrap, and bwrap is not installed",
+                  "install the package bubblewrap");
+  }
+
+  std::string key() const override { return "process"; }
+
+  Json describe() const override {
+    const std::string version(trim(capture({.argv = {bwrap_, "--version"}}).out));
+    return Json::object(
+        {{"name", "bubblewrap"}, {"version", version.substr(version.find(' ') + 1)}, {"rootless", !may_mount()}});
+  }
+
+  Image obtain_image(const SandboxPlan& /*plan*/, const Site& /*site*/, const Progress& /*progress*/) const override {
+    return {host_image};
+  }
+
+  std::unique_ptr<Enclosure> enclosure(const std::string& name, const Owner& owner) const override {
+    return std::make_unique<ProcessEnclosure>(bwrap_, name, owner);
+  }
+
+  // A guest ends when its daemon does, so only its cgroups are left.
+  void remove_leftovers(const Owner& owner, const std::function<bool(const std::string&)>& is_live) const override {
+    const std::string prefix = cgroup_prefix(owner);
+    Cgroups::remove_if([&](const std::string& name) {
+      return name.starts_with(prefix) &&
+             !is_live(name.substr(prefix.size(), name.find('.', prefix.size()) - prefix.size()));
+    });
+  }
+
+ private:
+  const std::string bwrap_ = find_system_program("bwrap");
+};
+
+}  // namespace
+
+std::shared_ptr<const Backend> process_backend() { return std::make_shared<ProcessBackend>(); }
+
+}  // namespace keepup

@@ -1,0 +1,51 @@
+#include "daemon/survey.h"
+
+#include <unistd.h>
+
+#include "base/path.h"
+#include "gate/launch.h"
+
+namespace keepup {
+namespace {
+
+// It has no mounts, so it can be made from any folder and for a profile that is not yet trusted.
+SandboxPlan empty_plan(const Profile& profile) {
+  SandboxPlan plan{
+      .profile = {.image = host_image,
+                  .backend = profile.backend,
+                  .runtime = profile.runtime,
+                  .limits = profile.limits,
+                  .settings = profile.settings},
+      .host = {.user = {geteuid(), getegid()}, .guest_program = child_of(programs_folder(), "keepup-guest")},
+      .home = sandbox_home};
+  if (profile.limits.cpus >= static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN))) plan.profile.limits.cpus = 0;
+  plan_setup(plan);
+  plan.setup.outbound = wire::Outbound::hand_over;
+  plan.setup.survey = true;
+  return plan;
+}
+
+}  // namespace
+
+Json survey_backend(Daemon& daemon, const wire::Invocation& invocation) {
+  Configuration config = load_configuration(invocation);
+  if (!is_trusted(config, invocation, daemon.database())) config.profile.runtime.clear();
+  const auto backend = daemon.backend(config, true);
+  const SandboxPlan plan = empty_plan(config.profile);
+  const Container container(*backend, plan, backend->obtain_image(plan, config.site, {}), daemon.owner());
+
+  Strings unenforced = container.gaps();
+  if (!container.keeps_inodes())
+    unenforced.emplace_back(
+        "mounts cannot be checked from inside, so a folder swapped during the start could go unnoticed");
+  for (const std::string& key : container.dropped_limits(plan.profile.limits)) {
+    const Setting& setting = config.profile.setting(key);
+    unenforced.push_back(
+        cat(key, ' ', setting.value, " is not applied, so ",
+            setting.layer == Layer::built_in ? "runs go on without this default" : "runs are refused"));
+  }
+  return Json::object(
+      {{"engine", backend->describe()}, {"spares", daemon.spares().count()}, {"unenforced", unenforced}});
+}
+
+}  // namespace keepup

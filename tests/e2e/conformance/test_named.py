@@ -1,0 +1,83 @@
+"""Named sandboxes."""
+
+import os
+import signal
+
+from harness import PIPE, eventually, finish, ok, processes_with, refused
+from servers import free_port
+
+
+def shell(k, script, *flags, **options):
+    return k("exec", "dev", *flags, "--", "sh", "-ec", script, **options)
+
+
+def test_files_and_servers_last_until_down(anyone):
+    port = free_port()
+    ok(anyone("up", "dev"))
+    ok(shell(anyone, f"echo kept > /tmp/file; cd /tmp; python3 -m http.server -b 127.0.0.1 {port} &"))
+    eventually(lambda: shell(anyone, f"curl -s localhost:{port}/file").stdout == "kept\n")
+    assert ok(shell(anyone, f"curl -s localhost:{port}/file")) == "kept\n"
+    assert [sandbox["name"] for sandbox in anyone.json("sandbox", "status")["sandboxes"]] == ["dev"]
+    ok(anyone("down", "dev"))
+    assert not processes_with(f"http.server -b 127.0.0.1 {port}") and not anyone.guests()
+
+
+def test_each_exec_has_its_own_streams_signals_and_timeout(k):
+    ok(k("up", "dev"))
+    first, second = (k.start("exec", "dev", "--", "sh", "-c", "echo ready; exec cat", stdin=PIPE) for _ in range(2))
+    assert first.stdout.readline() == second.stdout.readline() == "ready\n"
+    refused(shell(k, "sleep 4715 & sleep 4715", "--timeout", "200ms"), 124)
+    eventually(lambda: not processes_with("^sleep 4715"))
+    first.send_signal(signal.SIGTERM)
+    assert first.wait(20) == 143
+    assert second.communicate("mine", timeout=20)[0] == "mine"
+    sub = k.folder("sub")
+    assert ok(shell(k, "echo $A $B $PWD", "-e", "A", "-e", "B=2", env={"A": "1"}, cwd=sub)) == f"1 2 {sub}\n"
+    assert ok(shell(k, "echo $A $PWD", cwd="/")) == f"{k.workspace}\n"
+
+
+def test_each_exec_passes_the_gate(k):
+    ok(k("up", "dev"))
+    k.policy("rules: [{command: touch, decision: ask}]\n")
+    refused(shell(k, "touch a"), 75)
+    k.resolve("--allow")
+    assert [shell(k, "touch a").returncode for _ in range(2)] == [0, 75]
+    k.resolve("--allow", "--scope", "run")
+    refused(k.ww("touch a"), 75)
+    assert [shell(k, "touch a").returncode for _ in range(2)] == [0, 0]
+    assert all(record["sandbox"]["container_id"] for record in k.records("decision", decision="allow"))
+    ok(k("down", "dev"))
+    assert k.json("approvals", "grants") == []
+
+
+def test_bad_names(k):
+    refused(shell(k, "true"), 125, "no sandbox named 'dev'")
+    refused(k("up", "a/b"), 125, "not a sandbox name")
+    refused(k("up", "dev", "--writable", "missing"), 125)
+    ok(k("up", "dev"))
+    refused(k("up", "dev"), 125, "already up")
+    refused(k("down", "deb"), 125, "'dev'")
+    refused(shell(k, "true", "--writable", "."), 125, "--writable")
+    ok(shell(k, "true"))
+
+
+def test_a_sandbox_ends_when_idle_killed_or_taken_down(k):
+    k.profile("brief", "limits: {idle: 1s}\n")
+    ok(k("up", "dev", "-p", "brief"))
+    ok(shell(k, "sleep 2"))
+    eventually(lambda: not k.guests())
+    ok(k("up", "dev"))
+    os.kill(*k.guests(), signal.SIGKILL)
+    eventually(lambda: not k.guests())
+    refused(shell(k, "true"), 125, "has ended")
+    ok(k("up", "dev"))
+    running = k.start("exec", "dev", "--", "sh", "-c", "echo ready; sleep 60")
+    assert running.stdout.readline() == "ready\n"
+    ok(k("down", "dev"))
+    refused(finish(running), 125, "taken down")
+
+
+def test_a_secret_that_appears_after_up_is_not_silent(k):
+    ok(k("up", "dev"))
+    k.write(".env")
+    refused(shell(k, "true"), 0, ".env appeared")

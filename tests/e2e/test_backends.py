@@ -1,0 +1,100 @@
+"""Choosing a back end or a runtime, and the causes that are named when one cannot work."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from engine_proxy import serve_engine
+from harness import eventually, finish, ok, refused
+from terminal import Terminal
+
+
+def test_process_is_chosen_and_never_fallen_back_to(k):
+    no_engine = {"DOCKER_HOST": f"unix://{k.base}/absent.sock"}
+    refused(k.ww("touch ran", env=no_engine), 125, "absent.sock", "--backend process")
+    assert not k.exists("ran")
+    ok(k.ww("touch ran", "--backend", "process", env=no_engine))
+    refused(k.ww("true", "--backend", "process", "--image", "debian"), 125, "needs an engine")
+    k.write(".keepup/profiles/theirs.yaml", "backend: process")
+    refused(k.ww("true", "-p", "theirs"), 75, "backend:process")
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:1", "ssh://build.test"])
+def test_a_remote_engine_is_explained(k, address):
+    refused(k.ww("true", env={"DOCKER_HOST": address}), 125, address, "not on a local unix socket", "--backend process")
+    ok(k.ww("true", "--backend", "process", env={"DOCKER_HOST": address}))
+
+
+@pytest.mark.parametrize("source", [rb'[^"]*/work', rb'[^"]*/link'])
+@pytest.mark.parametrize("seen", ["missing", "other"])
+def test_an_engine_that_sees_other_files(k, servers, source, seen):
+    k.folder(k.base / "other")
+    env = serve_engine(servers, k, lambda head, body: (head, re.sub(rb'"Source":"%s"' % source, b'"Source":"%s"' % bytes(k.base / seen), body)))
+    refused(k.ww("true", env=env), 125, "cannot see this machine's files", "--backend process")
+
+
+def test_a_socket_that_selinux_refuses(k, servers):
+    # With no SELinux here, the guest is given a folder that it may not enter, and the engine is made to claim SELinux.
+    closed = k.folder(k.base / "closed")
+    closed.chmod(0o700)
+
+    def rewrite(head, body):
+        if b"/info " in head:
+            return b'HTTP/1.0 200 OK\r\n\r\n{"SecurityOptions": ["name=selinux"]}'
+        return head, re.sub(rb'"Source":"[^"]*/link"', b'"Source":"%s"' % bytes(closed), body)
+
+    refused(k.ww("true", env=serve_engine(servers, k, rewrite)), 125, "SELinux", "--backend process")
+
+
+def test_an_open_network_with_no_engine_is_not_the_hosts_loopback(k, servers):
+    port, flags = servers.http(), ("--backend", "process", "--network", "open")
+    assert ok(k.ww(f"curl -s files.test:{port}", *flags, "--add-host", "files.test:127.0.0.1")) == "served\n"
+    assert k.ww(f"curl -s localhost:{port}", *flags).returncode == 7 and not k.pending()
+
+
+def test_bubblewrap_that_may_not_make_namespaces(k):
+    script = "echo 0 > /proc/sys/user/max_user_namespaces; setpriv --bounding-set -all --inh-caps -all sh -c"
+    result = k.complete(["unshare", "-Urm", "sh", "-c", f"{script} 'keepup run --backend process -- true; keepup daemon stop'"])
+    assert "bubblewrap could not make the sandbox" in result.stderr and "user namespaces" in result.stderr
+
+
+def test_cgroups_are_removed_even_after_the_daemon_is_killed(root):
+    def cgroups():
+        return set(Path("/sys/fs/cgroup").rglob("keepup.*"))
+
+    before = cgroups()
+    process = root.start_ready("echo ready; cat", "--backend", "process")
+    assert cgroups() - before
+    root.host(f"kill -9 {root.daemon_pid()}")
+    assert finish(process).returncode == 125
+    eventually(lambda: not root.guests())
+    ok(root.ww("true", "--backend", "process"))
+    eventually(lambda: cgroups() <= before)
+
+
+def test_an_unknown_runtime(k):
+    k.profile("other", "runtime: nothing")
+    refused(k.ww("true", "-p", "other"), 125, "other.yaml:1", "nothing")
+    k.profile("other", "runtime: runc")
+    ok(k.ww("true", "-p", "other"))
+
+
+@pytest.mark.skipif(not shutil.which("runsc"), reason="gVisor is not installed")
+def test_gvisor_runs_what_it_can_and_refuses_the_rest(k):
+    def profile(**more):
+        k.profile("gvisor", json.dumps({"extends": "ci", "runtime": "runsc", "network": "none", **more}))
+
+    profile()
+    assert ok(k.ww("touch made; uname -r; ! touch /usr/made", "-p", "gvisor")) != k.host("uname -r")
+    assert (k.workspace / "made").stat().st_uid == k.account.pw_uid
+    gaps = " ".join(k.json("sandbox", "status", "-p", "gvisor")["unenforced"])
+    for needs, named in (({"watch_writes": True}, "watch_writes"), ({"network": "gated"}, "gated")):
+        profile(**needs)
+        refused(k.ww("touch ran", "-p", "gvisor"), 125, named)
+        assert named in gaps and not k.exists("ran")
+    profile()
+    terminal = Terminal(k, "run", "-p", "gvisor", "--", "tty")
+    assert (terminal.status() == 125) == ("terminal" in gaps)

@@ -1,0 +1,78 @@
+"""Spares."""
+
+import pytest
+
+from harness import docker, eventually, ok
+
+
+def warm(k, *flags, script="true"):
+    """Runs once and gives the id of the spare that follows."""
+    k.spares(2)
+    ok(k.ww(script, *flags))
+    used = {record["sandbox"]["container_id"] for record in k.records("start")}
+    return eventually(lambda: set(k.containers()) - used).pop()
+
+
+def used_spare(k):
+    return k.records("start")[-1]["spare"]
+
+
+def test_a_spare_is_used_once_and_carries_nothing(anyone):
+    spare = warm(anyone, "-e", "FIRST=1", script="touch /tmp/a ~/b /dev/shm/c; sleep 4714 &")
+    assert ok(anyone.ww("ls /dev/shm ~ | grep -c '^[bc]$' || test -e /tmp/a || pgrep sleep || echo $FIRST")) == "0\n\n"
+    assert used_spare(anyone) and anyone.records("start")[-1]["sandbox"]["container_id"] == spare
+    eventually(lambda: spare not in anyone.containers())
+
+
+def test_a_spare_does_not_carry_a_grant(k):
+    k.spares(2)
+    k.ww("touch a", "-p", "read-only")
+    k.resolve("--allow", "--scope", "run")
+    assert [k.ww("touch a", "-p", "read-only").returncode for _ in range(2)] == [0, 1] and used_spare(k)
+
+
+@pytest.mark.parametrize("change, check", [
+    ("echo 'hide: [file]' >> ~/.config/keepup/profiles/mine.yaml", "test ! -s file"),
+    ("echo 'sandbox: read-only' >> ~/.config/keepup/profiles/mine.yaml", "! touch made"),
+    ("echo secret > .env.new", "test ! -s .env.new"),
+    ("rm .env; echo secret > .env", "test ! -s .env"),
+    ("ln .env x; rm .env; mv x .env", "test ! -s .env"),
+    ("echo x > .envrc", "! rm .envrc"),
+    ("cd ..; rm -r work; mkdir work; touch work/fresh", "test -e fresh"),
+    ("echo 'rules: [{command: id, decision: deny}]' > ~/.config/keepup/policy.yaml", "! echo id | sh"),
+])
+def test_a_spare_never_serves_an_outdated_fence(k, change, check):
+    k.write("file")
+    k.write(".env")
+    k.profile("mine", "extends: workspace-write\n")
+    warm(k, "-p", "mine")
+    k.host(change)
+    ok(k.ww(check, "-p", "mine"))
+
+
+def test_a_retagged_image_is_noticed(k, busybox):
+    docker("tag", busybox, "moving")
+    warm(k, "--image", "moving")
+    docker("build", "-t", "moving", "-", input=f"FROM {busybox}\nENV EDITION=2\n".encode())
+    assert ok(k.ww("echo $EDITION", "--image", "moving")) == "2\n" and not used_spare(k)
+
+
+@pytest.mark.parametrize("mishap", ["kill", "pause"])
+def test_a_dead_spare_is_replaced_unseen(k, mishap):
+    spare = warm(k)
+    eventually(lambda: docker("ps", "-q", "--filter", f"id={spare}"))
+    docker(mishap, spare)
+    result = k.ww("echo ran")
+    assert (ok(result), result.stderr) == ("ran\n", "")
+
+
+def test_spares_are_bounded_off_in_ci_and_gone_on_stop(k):
+    (k.config / "config.yaml").unlink()
+    for _ in range(2):
+        ok(k.ww("true", env={"CI": "true"}))
+    assert not used_spare(k) and k.json("sandbox", "status")["spares"] == 0
+    for size in range(100, 106):
+        ok(k.ww("true", "-p", k.profile(f"p{size}", f"limits: {{memory: {size}M}}\n")))
+    eventually(lambda: k.json("sandbox", "status")["spares"] == len(k.containers()) == 4)
+    ok(k("daemon", "stop"))
+    assert not k.containers()
