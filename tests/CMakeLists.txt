@@ -20,6 +20,10 @@ target_compile_definitions(keepup-unit-tests PRIVATE KEEPUP_SOURCE="${PROJECT_SO
 target_compile_options(keepup-unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 add_test(NAME unit COMMAND keepup-unit-tests)
 
+add_executable(keepup-lying-guest e2e/lying_guest.cpp)
+target_link_libraries(keepup-lying-guest PRIVATE guest)
+target_link_options(keepup-lying-guest PRIVATE -static)
+
 add_executable(keepup-bench-helper bench/helper.cpp)
 target_link_libraries(keepup-bench-helper PRIVATE gate)
 target_link_options(keepup-bench-helper PRIVATE -static-libstdc++ -static-libgcc)

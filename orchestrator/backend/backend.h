@@ -47,6 +47,8 @@ class Backend {
   virtual std::unique_ptr<Enclosure> enclosure(const std::string& name, const Owner& owner) const = 0;
   // Removes what was made for this state folder by the daemons that `is_live` denies.
   virtual void remove_leftovers(const Owner& owner, const std::function<bool(const std::string&)>& is_live) const = 0;
+  // True when that would also retry a removal of this daemon's own.
+  virtual bool has_own_leftovers() const { return false; }
 };
 
 // Throws when the engine cannot be reached.

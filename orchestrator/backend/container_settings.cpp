@@ -17,7 +17,11 @@ bool needs_short_form(const Bind& bind, const EngineTraits& engine) {
 Json binds(const SandboxPlan& plan, const Staging& staging, const EngineTraits& engine) {
   Json::List mounts;
   Strings short_forms;
-  for (const Bind& bind : staging.binds(plan)) {
+  std::vector<Bind> wanted = staging.binds(plan);
+  // Under a read-only root, Podman would cover this with a tmpfs and copy the host's files into it.
+  if (engine.is_podman && contains(plan.host.whole_filesystem, "/var") && is_folder("/var/tmp"))
+    wanted.push_back({"/var/tmp", "/var/tmp", Access::read_write});
+  for (const Bind& bind : wanted) {
     const bool read_only = bind.access == Access::read_only;
     if (needs_short_form(bind, engine)) {
       short_forms.push_back(cat(bind.host_path, ':', bind.guest_path, read_only ? ":ro" : ":rw"));
@@ -83,6 +87,7 @@ Json container_settings(const SandboxPlan& plan, const Image& image, const Stagi
                        {"Entrypoint", Strings{wire::guest_program}},
                        {"Cmd", Strings{}},
                        {"User", "0:0"},
+                       {"StopSignal", "SIGKILL"},
                        {"WorkingDir", "/"},
                        {"Hostname", sandbox_hostname},
 

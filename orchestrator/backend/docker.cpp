@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <mutex>
+
 #include "backend/backend.h"
 #include "backend/container_settings.h"
 
@@ -8,6 +10,37 @@ namespace {
 
 constexpr const char* state_label = "keepup.state";
 constexpr const char* daemon_label = "keepup.daemon";
+
+// Containers of this daemon that may have outlived their enclosure, by the engine's socket.
+class Unremoved {
+ public:
+  static void add(const std::string& socket, const std::string& name) {
+    const std::lock_guard lock(mutex);
+    names[socket].push_back(name);
+  }
+
+  static Strings take(const std::string& socket) {
+    const std::lock_guard lock(mutex);
+    return std::exchange(names[socket], {});
+  }
+
+  static bool any(const std::string& socket) {
+    const std::lock_guard lock(mutex);
+    return !names[socket].empty();
+  }
+
+ private:
+  static inline std::mutex mutex;
+  static inline std::map<std::string, Strings> names;
+};
+
+void remove_or_remember(const Engine& engine, const std::string& name) {
+  try {
+    engine.remove_container(name);
+  } catch (const Error&) {
+    Unremoved::add(engine.socket(), name);
+  }
+}
 
 Error cannot_see_files(const std::string& symptom) {
   return Error(cat("the engine cannot see this machine's files: ", symptom),
@@ -22,13 +55,11 @@ class DockerEnclosure : public Enclosure {
         name_(std::move(name)),
         labels_(Json::object({{state_label, owner.state_label()}, {daemon_label, owner.daemon}})) {}
 
+  // By name, which also finds a container whose creation was done but whose reply was lost. One whose creation timed
+  // out may appear later still.
   ~DockerEnclosure() override {
-    try {
-      // By name, which also finds a container whose creation was done but whose reply was lost.
-      engine_.remove_container(name_);
-    } catch (const std::exception&) {
-      // Its label lets a later sweep remove it.
-    }
+    remove_or_remember(engine_, name_);
+    if (id_.empty()) Unremoved::add(engine_.socket(), name_);
   }
 
   void start(const SandboxPlan& plan, const Image& image, const Staging& staging) override {
@@ -120,10 +151,13 @@ class DockerBackend : public Backend {
   }
 
   void remove_leftovers(const Owner& owner, const std::function<bool(const std::string&)>& is_live) const override {
+    for (const std::string& name : Unremoved::take(key())) remove_or_remember(engine_, name);
     for (const Json& container : engine_.containers_labelled(cat(state_label, '=', owner.state_label()))) {
       if (!is_live(container["Labels"][daemon_label].text())) engine_.remove_container(container["Id"].text());
     }
   }
+
+  bool has_own_leftovers() const override { return Unremoved::any(key()); }
 
  private:
   const Engine engine_;

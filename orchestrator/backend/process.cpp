@@ -37,7 +37,7 @@ class BwrapLine {
       add_tmpfs("/tmp", "1777", private_folder_size(plan));
       add_tmpfs(plan.home, "0755", private_folder_size(plan));
     }
-    add_skeleton(plan);
+    add_skeleton(plan, staging);
     for (const auto& [inside, folder] : cgroups.folders()) add_bind("--ro-bind", folder, inside);
     for (const Bind& bind : staging.binds(plan))
       add_bind(bind.access == Access::read_only ? "--ro-bind" : "--bind", bind.host_path, bind.guest_path);
@@ -61,12 +61,10 @@ class BwrapLine {
   }
 
   // What the host image holds under an engine.
-  void add_skeleton(const SandboxPlan& plan) {
-    for (const auto& [path, target] : plan.host.toolchain.links) add({"--symlink", target, path});
+  void add_skeleton(const SandboxPlan& plan, const Staging& staging) {
+    if (plan.fenced()) add({"--dir", "/etc", "--dir", "/run", "--dir", "/var/tmp"});
+    for (const auto& [path, target] : staging.links(plan)) add({"--symlink", target, path});
     add_bind("--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu");
-    if (!plan.fenced()) return;
-    add({"--dir", "/run", "--dir", "/var/tmp"});
-    for (const std::string& path : plan.host.toolchain.copies) add_bind("--ro-bind-try", path, path);
   }
 };
 

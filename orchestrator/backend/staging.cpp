@@ -30,6 +30,11 @@ std::string hosts_file(const SandboxPlan& plan) {
   return plan.fenced() ? text : text + read_file_or_empty("/etc/hosts");
 }
 
+// Each mount slows bubblewrap down, so where /etc is its own the generated files are symlinked instead.
+bool links_etc(const SandboxPlan& plan) {
+  return !plan.setup.has_engine && plan.fenced() && mount_holding(plan.mounts, "/etc") == nullptr;
+}
+
 void prepare_cache(const std::string& folder, const Identity& user) {
   make_folders(folder, 0700);
   if (geteuid() == 0 && lchown(folder.c_str(), user.uid, user.gid) != 0)
@@ -50,6 +55,10 @@ Staging::Staging(std::string folder, const SandboxPlan& plan)
   generate("hosts", hosts_file(plan));
   if (plan.setup.outbound != wire::Outbound::untouched)
     generate("resolv.conf", cat("nameserver ", wire::resolver_address, '\n'));
+  // Under an engine these are in the image.
+  for (const std::string& path : links_etc(plan) ? plan.host.toolchain.copies : Strings{}) {
+    if (const std::string content = read_file_or_empty(path); !content.empty()) generate(base_name(path), content);
+  }
   for (const Mount& mount : plan.mounts) {
     if (mount.role == MountRole::cache) prepare_cache(mount.host_path, plan.host.user);
   }
@@ -58,7 +67,7 @@ Staging::Staging(std::string folder, const SandboxPlan& plan)
 Staging::~Staging() { remove_tree(folder_); }
 
 void Staging::generate(const std::string& name, const std::string& content) {
-  write_file(etc_files_[child_of("/etc", name)] = child_of(folder_, name), content, 0644);
+  write_file(etc_files_[child_of("/etc", name)] = child_of(link_folder(), name), content, 0644);
 }
 
 std::string Staging::link_folder() const { return child_of(folder_, "link"); }
@@ -72,7 +81,7 @@ std::vector<Bind> Staging::binds(const SandboxPlan& plan) const {
   std::vector<Bind> all{{plan.host.guest_program, wire::guest_program}, {link_folder(), wire::guest_folder}};
   for (const Mount& mount : plan.mounts) all.push_back({source_of(mount), mount.guest_path, mount.access});
   for (const auto& [inside, generated] : etc_files_) {
-    if (!contains(plan.setup.mount_points, inside)) all.push_back({generated, inside});
+    if (!links_etc(plan) && !contains(plan.setup.mount_points, inside)) all.push_back({generated, inside});
   }
   return all;
 }
@@ -83,6 +92,15 @@ Strings guest_capabilities(const SandboxPlan& plan, bool mounts) {
   if (plan.setup.outbound == wire::Outbound::refuse) names.emplace_back("NET_RAW");
   if (mounts) names.insert(names.end(), {"SYS_ADMIN", "SETFCAP"});
   return names;
+}
+
+std::map<std::string, std::string> Staging::links(const SandboxPlan& plan) const {
+  std::map<std::string, std::string> all = plan.host.toolchain.links;
+  for (const auto& [inside, generated] : etc_files_) {
+    if (links_etc(plan) && !contains(plan.setup.mount_points, inside))
+      all[inside] = child_of(wire::guest_folder, base_name(generated));
+  }
+  return all;
 }
 
 }  // namespace keepup

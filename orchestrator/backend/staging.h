@@ -32,6 +32,8 @@ class Staging {
   const std::string& user_name() const { return user_name_; }
   // Everything to mount, in order: the guest and its link, the plan's mounts, and the generated files.
   std::vector<Bind> binds(const SandboxPlan& plan) const;
+  // The symlinks to make where there is no image, each with its target.
+  std::map<std::string, std::string> links(const SandboxPlan& plan) const;
 
  private:
   void generate(const std::string& name, const std::string& content);

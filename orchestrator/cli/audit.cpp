@@ -67,18 +67,34 @@ int verify(const Arguments& arguments) {
   if (arguments.has("--json")) {
     print_json(Json::object({{"ok", result.problem.empty()},
                              {"records", result.records},
+                             {"pruned", result.pruned},
                              {"head", Json::or_null(result.head)},
                              {"problem", Json::or_null(result.problem)}}));
   } else if (!result.problem.empty()) {
     print_line(cat("the log is not whole: ", result.problem));
   } else {
-    print_line(
-        cat("the log is whole: ", result.records, " records", result.head.empty() ? "" : ", head ", result.head));
+    print_line(cat("the log is whole: ", result.records, " records",
+                   result.pruned > 0 ? cat(" after ", result.pruned, " pruned") : "",
+                   result.head.empty() ? "" : ", head ", result.head));
     print_line(head.empty() ? "Not checked: records cut from the end, or a chain rewritten whole. Keep the head "
                               "elsewhere and pass it as --head."
                             : "Not checked: records after the saved head could have been cut off or rewritten.");
   }
   return result.problem.empty() ? 0 : 1;
+}
+
+int prune(const Arguments& arguments) {
+  if (!arguments.has("--before"))
+    throw Error("keepup audit prune needs --before", "for example: keepup audit prune --before 90d");
+  const std::int64_t before = arguments.parse("--before", parse_time);
+  const auto database = open_database();
+  if (const std::string problem = verify_log(*database, "").problem; !problem.empty()) {
+    throw Error(cat("the log is not whole: ", problem),
+                "pruning could hide that; move keepup.db aside to start a new log");
+  }
+  const Json result = prune_log(*database, before, current_user());
+  arguments.has("--json") ? print_json(result) : print_line(cat("removed ", result["removed"].integer(), " records"));
+  return 0;
 }
 
 }  // namespace
@@ -100,7 +116,12 @@ Commands audit_commands() {
            "Check that no record was edited, removed or moved",
            "keepup audit verify",
            verify,
-           {{"--head", "HASH", "a head saved earlier, which the log must still hold"}, json_option()}}};
+           {{"--head", "HASH", "a head saved earlier, which the log must still hold"}, json_option()}},
+          {"audit prune",
+           "Remove the oldest records, leaving a log that verifies",
+           "keepup audit prune --before 90d",
+           prune,
+           {{"--before", "TIME", "a date or time, or that long ago"}, json_option()}}};
 }
 
 }  // namespace keepup::cli

@@ -46,7 +46,7 @@ std::shared_ptr<const Backend> Daemon::backend(const Configuration& config, bool
 
 void Daemon::sweep(const std::shared_ptr<const Backend>& backend) {
   const std::lock_guard lock(mutex_);
-  if (!swept_.insert(backend->key()).second) return;
+  if (!swept_.insert(backend->key()).second && !backend->has_own_leftovers()) return;
   background_.start([this, backend, own = owner()] {
     try {
       backend->remove_leftovers(own, [&](const std::string& daemon) { return is_live_daemon(state_folder_, daemon); });

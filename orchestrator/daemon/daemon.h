@@ -25,7 +25,8 @@ class Daemon {
   std::shared_ptr<const Backend> backend(const Configuration& config, bool refresh);
   // A gate whose questions go to the client, and that stops holding when the daemon stops.
   std::shared_ptr<Gate> open_gate(GateSettings settings, const std::shared_ptr<Client>& client, bool can_prompt);
-  // Removes what dead daemons left on this back end, in the background, the first time it is called.
+  // Removes what dead daemons left on this back end, in the background, the first time it is called; and after
+  // that, what this one failed to remove.
   void sweep(const std::shared_ptr<const Backend>& backend);
 
   // True the first time that it is asked about `subject`.

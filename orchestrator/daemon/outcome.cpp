@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "plan/plan.h"
+
 namespace keepup {
 namespace {
 
@@ -53,6 +55,13 @@ Conclusion own_exit(const wire::Exited& exited, const Limits& limits) {
   }
   if (exited.out_of_pids)
     result.notes.push_back(cat("the limit of ", limits.pids, " processes was reached; raise limits.pids"));
+  if (contains(exited.full_folders, "/dev/shm"))
+    result.notes.push_back(cat("/dev/shm is full at ", format_size(limits.shm), "; raise limits.shm"));
+  for (const char* folder : {"/tmp", sandbox_home}) {
+    if (contains(exited.full_folders, folder))
+      result.notes.push_back(cat(folder, " is full: it holds half of the memory limit of ", format_size(limits.memory),
+                                 "; raise that with --memory"));
+  }
   return result;
 }
 

@@ -1,6 +1,8 @@
 #include "daemon/sandbox.h"
 
+#include "base/scope_exit.h"
 #include "broker/programs.h"
+#include "wire/codec.h"
 
 namespace keepup {
 
@@ -99,8 +101,15 @@ void Sandbox::post(std::uint64_t command, Change change) {
   if (const auto found = running_.find(command); found != running_.end()) found->second.client->post(change);
 }
 
-void Sandbox::hold(std::uint64_t request, std::function<void()> work) {
-  if (!held_calls_.start(std::move(work))) container_->link().send(wire::Verdict{request, false, EAGAIN});
+void Sandbox::hold(std::uint64_t request, std::size_t bytes, std::function<void()> work) {
+  constexpr std::size_t most_held_bytes = std::size_t{16} << 20U;
+  const auto counted_work = [this, bytes, work = std::move(work)] {
+    const ScopeExit release([&] { held_bytes_ -= bytes; });
+    work();
+  };
+  if ((held_bytes_ += bytes) <= most_held_bytes && held_calls_.start(counted_work)) return;
+  held_bytes_ -= bytes;
+  container_->link().send(wire::Verdict{request, false, EAGAIN});
 }
 
 void Sandbox::dispatch(wire::Received<wire::FromGuest> received) {
@@ -116,14 +125,15 @@ void Sandbox::dispatch(wire::Received<wire::FromGuest> received) {
           },
           [&](const wire::Exited& exited) { post(exited.command, [&](Happenings& now) { now.exited = exited; }); },
           [&](const wire::ProgramAttempt& attempt) {
-            hold(attempt.request,
+            hold(attempt.request, wire::encode(attempt).size() + attempt.argv.size() * sizeof(std::string),
                  [&link, attempt, gate = gate_of(attempt.command)] { link.send(decide_program(attempt, *gate)); });
           },
           [&](const wire::WriteAttempt& attempt) {
-            hold(attempt.request, [this, &link, attempt, gate = gate_of(attempt.command)] {
-              const WriteBroker::Result result = writes_.serve(attempt, *gate);
-              link.send(result.verdict, result.file ? std::vector{result.file.get()} : std::vector<int>{});
-            });
+            hold(attempt.request, wire::encode(attempt).size(),
+                 [this, &link, attempt, gate = gate_of(attempt.command)] {
+                   const WriteBroker::Result result = writes_.serve(attempt, *gate);
+                   link.send(result.verdict, result.file ? std::vector{result.file.get()} : std::vector<int>{});
+                 });
           },
           [&](const wire::Connection& connection) { network_.on_connection(connection, received.take_fd()); },
           [&](const wire::Dialed& dialed) { publisher_.on_dialed(dialed, received.take_fd()); }},

@@ -67,7 +67,8 @@ class Sandbox {
   void dispatch(wire::Received<wire::FromGuest> received);
   template <class Change>
   void post(std::uint64_t command, Change change);
-  void hold(std::uint64_t request, std::function<void()> work);
+  // The call's `bytes` count against a limit while it is held.
+  void hold(std::uint64_t request, std::size_t bytes, std::function<void()> work);
   // With no such command running, the newest that is; else the sandbox's own.
   std::shared_ptr<Gate> gate_of(std::uint64_t command) const;
 
@@ -85,6 +86,7 @@ class Sandbox {
   WriteBroker writes_;
   NetworkBroker network_;
   Publisher publisher_;
+  std::atomic<std::size_t> held_bytes_ = 0;
   Workers held_calls_{1024};
   std::thread reader_;
   std::once_flag closing_;

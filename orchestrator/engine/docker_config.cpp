@@ -75,9 +75,7 @@ Json credentials_for(const std::string& registry, const Json& config, const Envi
   return found.is_null() ? found : found.set("serveraddress", server);
 }
 
-}  // namespace
-
-EngineAddress find_engine(const Environment& environment) {
+EngineAddress find_socket(const Environment& environment) {
   if (const std::string host = variable(environment, "DOCKER_HOST"); !host.empty())
     return unix_address(host, "DOCKER_HOST");
   std::string context = variable(environment, "DOCKER_CONTEXT");
@@ -93,6 +91,19 @@ EngineAddress find_engine(const Environment& environment) {
                       "/run/podman/podman.sock"};
   const auto found = std::ranges::find_if(usual, exists);
   return {found == usual.end() ? usual.front() : *found, ""};
+}
+
+}  // namespace
+
+EngineAddress find_engine(const Environment& environment) {
+  EngineAddress address = find_socket(environment);
+  try {
+    if (const std::string text = variable(environment, "KEEPUP_ENGINE_TIMEOUT"); !text.empty())
+      address.patience = parse_duration(text);
+  } catch (const Error& error) {
+    throw error.at("KEEPUP_ENGINE_TIMEOUT");
+  }
+  return address;
 }
 
 std::string registry_of(const std::string& reference) {
@@ -121,7 +132,7 @@ std::string build_auth(const Environment& environment) {
 
 std::string known_engine_socket(const Environment& environment) {
   try {
-    return find_engine(environment).socket;
+    return find_socket(environment).socket;
   } catch (const Error&) {
     return {};
   }

@@ -1,13 +1,15 @@
 #pragma once
 
 #include "base/environment.h"
+#include "base/units.h"
 
 // What Docker's own client would read from the environment and from config.json.
 namespace keepup {
 
 struct EngineAddress {
   std::string socket;
-  std::string origin;  // what chose it, for messages; empty for a default location
+  std::string origin;                           // what chose it, for messages; empty for a default location
+  Duration patience = std::chrono::minutes(1);  // for an answer; KEEPUP_ENGINE_TIMEOUT sets it
 };
 
 // A configured address is used whether or not it answers. Throws for one that is not a unix socket.

@@ -34,7 +34,7 @@ std::string choose_api_version(const std::string& offered) {
 
 Engine::Engine(EngineAddress address) : address_(std::move(address)) {
   HttpRequest ping = request("GET", "/_ping");
-  ping.silence_limit = std::chrono::seconds(10);
+  ping.silence_limit = std::min<Duration>(address_.patience, std::chrono::seconds(10));
   const Strings headers = send(ping).headers;
   version_ = choose_api_version(header_value(headers, "Api-Version"));
   // What an engine says of itself is slow to fetch, and Podman 4 leaves this out.
@@ -46,7 +46,8 @@ Engine::Engine(EngineAddress address) : address_(std::move(address)) {
 HttpRequest Engine::request(const std::string& method, const std::string& path) const {
   HttpRequest made{.method = method,
                    .url = cat("http://localhost", version_.empty() ? "" : "/v", version_, path),
-                   .unix_socket = address_.socket};
+                   .unix_socket = address_.socket,
+                   .silence_limit = address_.patience};
   if (method == "POST") made.body = "";
   return made;
 }

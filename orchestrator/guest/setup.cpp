@@ -1,6 +1,7 @@
 #include "guest/setup.h"
 
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -61,6 +62,15 @@ wire::Ready set_up(const wire::Setup& setup) {
   if (is_renamed && setup.most_pids > 0 && (ready.pids == 0 || ready.pids > setup.most_pids))
     ready.pids = limit_processes(setup.most_pids);
   return ready;
+}
+
+Strings full_folders(const wire::Setup& setup) {
+  Strings folders{"/tmp", "/dev/shm", setup.home_folder};
+  std::erase_if(folders, [](const std::string& folder) {
+    struct statvfs room {};
+    return statvfs(folder.c_str(), &room) != 0 || room.f_blocks == 0 || room.f_bavail > 0;
+  });
+  return folders;
 }
 
 }  // namespace keepup::guest

@@ -6,6 +6,9 @@ namespace keepup::guest {
 
 // Readies the private folders, gives up every privilege, and reports what the engine really applied.
 wire::Ready set_up(const wire::Setup& setup);
+// The private folders that have no room left.
+Strings full_folders(const wire::Setup& setup);
+
 // 0 for a mount point that cannot be reached.
 std::vector<std::uint64_t> mount_inodes(const wire::Setup& setup);
 

@@ -162,7 +162,9 @@ class Supervisor {
       while (command->only_command && (kill(-1, SIGKILL), wait(nullptr)) > 0) {
       }
       network_.flush();
-      link_.send(command->exited(status));
+      wire::Exited exited = command->exited(status);
+      if (status != 0 && setup_.fenced) exited.full_folders = full_folders(setup_);
+      link_.send(std::move(exited));
       command->running = false;
       command->report.reset();
     }

@@ -291,12 +291,6 @@ void apply_flag(Profile& profile, const wire::Override& flag, const Site& site, 
   assign(*known, std::move(value), flag.flag, Layer::flag);
 }
 
-Strings profile_keys() {
-  Strings names{"extends"};
-  for (const Key& key : keys()) names.emplace_back(key.name);
-  return names;
-}
-
 std::vector<HostPattern> parse_hosts(const std::string& text) {
   if (!text.starts_with('@')) return {HostPattern(text)};
   const yaml::Node& sets = *built_in_source("policy/host-sets.yaml").root;

@@ -10,8 +10,6 @@ namespace keepup {
 void apply_file(Profile& profile, const Source& source, const yaml::Node& root, const Site& site);
 // Relative paths are taken from `folder`.
 void apply_flag(Profile& profile, const wire::Override& flag, const Site& site, const std::string& folder);
-// Every key, dotted, with `*` where a name goes.
-Strings profile_keys();
 // One pattern, or those of a named set such as "@pypi".
 std::vector<HostPattern> parse_hosts(const std::string& text);
 

@@ -129,11 +129,13 @@ void Database::transaction(Commit commit, const std::function<void()>& work) {
   const char* mode = commit == Commit::on_disk ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
   if (sqlite3_exec(handle_, mode, nullptr, nullptr, nullptr) != SQLITE_OK) fail();
   execute("BEGIN IMMEDIATE");
-  const ScopeExit undo([&] {
-    if (sqlite3_get_autocommit(handle_) == 0) sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);
-  });
+  const ScopeExit undo([&] { end_transaction(); });
   work();
   execute("COMMIT");
+}
+
+void Database::end_transaction() {
+  if (sqlite3_get_autocommit(handle_) == 0) sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
 }  // namespace keepup

@@ -44,6 +44,9 @@ class Database {
   // Runs `work` holding the write lock, and undoes it if it throws. Inside another transaction it joins that one.
   void transaction(Commit commit, const std::function<void()>& work);
 
+  // Undoes whatever transaction is open. Never throws.
+  void end_transaction();
+
   const std::string& state_folder() const { return state_folder_; }
 
  private:

@@ -4,7 +4,9 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/scope_exit.h"
 #include "base/units.h"
+#include "store/registry.h"
 
 namespace keepup {
 namespace {
@@ -94,24 +96,68 @@ std::string find_run(Database& database, const std::string& reference) {
   return runs.front();
 }
 
+Json prune_log(Database& database, std::int64_t before_ms, const std::string& user) {
+  Json body = Json::object({{"removed", 0}});
+  database.transaction(Database::Commit::on_disk, [&] {
+    std::int64_t through = database.integer(
+        "SELECT coalesce((SELECT min(seq) - 1 FROM log WHERE time >= ?), max(seq)) FROM log", {before_ms});
+    for (const Json& live : live_sandboxes(database.state_folder())) {
+      through = std::min(through, database.integer("SELECT coalesce(min(seq) - 1, ?) FROM log WHERE run = ?",
+                                                   {through, live["id"].text()}));
+    }
+    const std::string straddling =
+        "SELECT coalesce(min(seq) - 1, ?1) FROM log WHERE seq <= ?1 AND run IN (SELECT run FROM log WHERE seq > ?1 AND "
+        "run != '')";
+    for (std::int64_t before = -1; through != std::exchange(before, through);)
+      through = database.integer(straddling, {through});
+    database.query(
+        "SELECT hash, (SELECT count(*) FROM log WHERE seq <= ?1) FROM log WHERE seq = ?1", {through},
+        [&](const Row& row) {
+          body = Json::object(
+              {{"removed", row.integer(1)}, {"through", through}, {"through_hash", row.text(0)}, {"user", user}});
+        });
+    if (body["through"].is_null()) return;
+    append_record(database, "", "prune", body);
+    database.execute("DELETE FROM log WHERE seq <= ?", {through});
+    // The newest row stays, so that its number is not given out again.
+    database.execute(
+        "DELETE FROM approvals WHERE status != 'pending' AND asked < ? AND number < (SELECT max(number) FROM "
+        "approvals)",
+        {before_ms});
+  });
+  return body;
+}
+
 Verification verify_log(Database& database, const std::string& saved_head) {
   Verification result;
-  bool head_seen = saved_head.empty();
+  // A read of several statements must not straddle a prune.
+  database.execute("BEGIN");
+  const ScopeExit end_read([&] { database.end_transaction(); });
+  // That record is itself in the chain, so it is checked below like any other.
+  database.query(
+      "SELECT body ->> 'through', body ->> 'through_hash' FROM log WHERE run = '' AND event = 'prune' ORDER BY seq "
+      "DESC LIMIT 1",
+      {}, [&](const Row& row) {
+        result.pruned = row.integer(0);
+        result.head = row.text(1);
+      });
+  bool head_seen = saved_head.empty() || saved_head == result.head;
   database.query("SELECT seq, time, run, event, body, hash FROM log ORDER BY seq", {}, [&](const Row& row) {
     if (!result.problem.empty()) return;
     const std::int64_t seq = row.integer(0);
-    if (seq != result.records + 1) {
-      result.problem = cat("record ", result.records + 1, " is missing");
+    if (const std::int64_t expected = result.pruned + result.records + 1; seq != expected) {
+      result.problem = cat("record ", expected, " is missing");
     } else if (chain_hash(result.head, seq, row.integer(1), row.text(2), row.text(3), row.text(4)) != row.text(5)) {
       result.problem = cat("record ", seq, " was edited or moved");
     } else {
-      result.records = seq;
+      ++result.records;
       result.head = row.text(5);
       head_seen = head_seen || result.head == saved_head;
     }
   });
   if (result.problem.empty() && !head_seen) {
-    result.problem = cat("no record has the saved head ", saved_head, ": the log was cut short or rewritten");
+    result.problem = cat("no record has the saved head ", saved_head, ": the log was cut short or rewritten",
+                         result.pruned > 0 ? ", or pruned past it" : "");
   }
   return result;
 }

@@ -27,8 +27,13 @@ void read_records(Database& database, const LogFilter& filter, const std::functi
 // The run that `reference` names: an id, the start of one, or "last". Throws when there is not exactly one.
 std::string find_run(Database& database, const std::string& reference);
 
+// Removes the oldest records, up to that time but never part of a run or a live sandbox's, and logs where the chain now
+// starts. Gives that record's body.
+Json prune_log(Database& database, std::int64_t before_ms, const std::string& user);
+
 struct Verification {
   std::int64_t records = 0;
+  std::int64_t pruned = 0;
   std::string head;
   std::string problem;  // empty when the chain is whole
 };

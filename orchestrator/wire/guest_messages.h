@@ -119,7 +119,8 @@ struct Exited {
   std::int32_t error = 0;
   bool out_of_memory = false;
   bool out_of_pids = false;
-  auto fields() { return std::tie(command, wait_status, failed_step, error, out_of_memory, out_of_pids); }
+  Strings full_folders;  // of the private ones
+  auto fields() { return std::tie(command, wait_status, failed_step, error, out_of_memory, out_of_pids, full_folders); }
 };
 
 // A held execve. `program` is empty when the process could not be read.

@@ -10,7 +10,8 @@ from servers import UnixServer, read_head, shuttle
 def serve_engine(servers, project, rewrite, rewrite_reply=lambda head: head):
     """`rewrite` gives a request's new head and body, or a whole reply to send instead. Gives the variables to use."""
     def serve(client):
-        head = read_head(client)
+        if not (head := read_head(client)):
+            return
         length = re.search(rb"Content-Length: (\d+)", head)
         changed = rewrite(head, client.recv(int(length[1]), socket.MSG_WAITALL) if length and int(length[1]) else b"")
         if isinstance(changed, bytes):

@@ -94,3 +94,24 @@ def test_a_newer_database_is_left_alone(k):
     ok(k.ro("true"))
     edit_log(k, "PRAGMA user_version = 99")
     refused(k.ro("true"), 125, "newer")
+
+
+def test_a_pruned_log_still_verifies(k):
+    ok(k.ro("true"))
+    old_head = k.json("audit", "verify")["head"]
+    ok(k("up", "dev"))
+    ok(k.ro("echo second"))
+    assert k.json("audit", "prune", "--before", "1h")["removed"] == 0
+    removed = k.json("audit", "prune", "--before", "0s")["removed"]
+    assert [record["action"] for record in k.records("run")] == ["up", "run"] and k.records()[0]["seq"] == removed + 1
+    assert k.json("audit", "verify", "--head", old_head)["pruned"] == removed
+    ok(k("down", "dev"))
+    ok(k("audit", "prune", "--before", "0s"))
+    assert [record["event"] for record in k.records()] == ["prune"]
+    assert "pruned past it" in k("audit", "verify", "--head", old_head).stdout
+    ok(k.ro("true"))
+    ok(k("audit", "verify"))
+    k.host(f"python3 -c \"import sqlite3; db = sqlite3.connect('{k.state}/keepup.db'); db.execute("
+           "'delete from log where seq = (select min(seq) from log)'); db.commit()\"")
+    assert k("audit", "verify").returncode == 1
+    refused(k("audit", "prune", "--before", "0s"), 125, "not whole")

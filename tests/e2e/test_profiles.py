@@ -52,6 +52,48 @@ def test_encodings_and_line_ends(k, encoding, line_end):
     assert k.json("profile", "show", "saved") == clean
 
 
+CLEAN = """sandbox: read-only
+network: {mode: gated, allowed_domains: [a.test]}
+watch_writes: false
+limits: {memory: 1G}
+policy:
+  rules:
+    - {command: rm, decision: deny}
+"""
+
+
+@pytest.mark.parametrize("old, new, cause", [
+    ("read-only", "'read-only'", None), ("read-only", "Read_Only", None), ("sandbox", '"sandbox"', None),
+    ("false", "No", None), ("false", '"FALSE"', None), ("1G", "1 GiB", None), ("deny", "DENY", None),
+    ("[a.test]", "A.Test.", None), (": ", ":\t", None), ("\n", " \t\n\n", None), ("sandbox", "---\n# mine\nsandbox", None),
+    ("policy:", "env:\nroutes:\ntools: {}\npolicy:\n  defaults:\n  scripts:", None),
+    ("\n  rules", "\n\trules", "tab"), ("sandbox", "Sandbox", "'sandbox'"), ("watch_writes", "watchWrites", "'watch_writes'"),
+    ("read-only", "\u201cread-only\u201d", "quot"), ("command: rm", "command: \u201crm\u201d", "quot"),
+    ("\n  rules", "\n\u00a0\u00a0rules", "space"), ("sandbox: ", "sandbox:", "saved.yaml:"),
+    ("[a.test]", "[*.a.test]", "quot"), ("limits", "---\nlimits", "document"),
+])
+def test_a_file_as_people_save_it_loads_the_same_or_names_the_cause(k, old, new, cause):
+    def meaning():
+        return [k.json("run", "-p", "saved", "--dry-run"),
+                *(k.json("policy", "check", "-p", "saved", *words)["decision"] for words in (["--host", "a.test"], ["--", "rm"]))]
+
+    k.profile("saved", CLEAN)
+    clean = meaning()
+    k.profile("saved", CLEAN.replace(old, new))
+    if cause:
+        refused(k("run", "-p", "saved", "--dry-run"), 125, "saved.yaml:", cause)
+    else:
+        assert meaning() == clean and clean[1:] == ["allow", "deny"]
+
+
+@pytest.mark.parametrize("text, cause", [("#" * 2 ** 21, "larger than"), ("a: " + "[" * 5000, "bad.yaml"),
+                                         ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25)), "bad.yaml")],
+                         ids=["size", "nesting", "aliases"])
+def test_a_file_over_a_limit_is_refused(k, text, cause):
+    k.profile("bad", text)
+    refused(k("run", "-p", "bad", "--", "true"), 125, cause)
+
+
 @pytest.mark.parametrize("text, phrases", [
     ("extends: ci\nnetwrok: none\n", ["bad.yaml:2:1", "netwrok", "'network'"]),
     ("limits:\n  memroy: 1G\n", ["bad.yaml:2:3", "'memory'"]),
