@@ -38,7 +38,7 @@ void Container::await_guest(const Fd& listener, const SandboxPlan& plan) {
   }
   link_ = std::make_unique<wire::GuestLink>(accept_from(listener.get()));
   // A guest that stops reading must not hold the daemon's threads for ever.
-  const timeval patience{.tv_sec = 30};
+  const timeval patience{.tv_sec = 5};
   setsockopt(link_->fd(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   ready_ = exchange(plan.setup, enclosure_->cgroup_doors(), std::chrono::seconds(60));
 }

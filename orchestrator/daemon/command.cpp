@@ -44,6 +44,8 @@ class Supervision {
   }
 
   std::uint64_t command() const { return command_; }
+  // What the guest said at the exit, if it said anything.
+  const wire::Exited& last_words() const { return last_words_; }
 
   Outcome wait() {
     const Duration timeout = settings_.limits.timeout;
@@ -54,6 +56,7 @@ class Supervision {
         call_.client->link().send(wire::Running{settings_.limits.output},
                                   now.terminal ? std::vector{now.terminal.get()} : std::vector<int>{});
       }
+      if (now.exited) last_words_ = *now.exited;
       if (stopped_ && (now.exited || !now.lost.empty())) return *stopped_;
       if (now.exited) return *now.exited;
       if (!now.lost.empty())
@@ -95,6 +98,7 @@ class Supervision {
   const CommandSettings& settings_;
   std::uint64_t command_;
   bool announced_ = false;
+  wire::Exited last_words_;
   std::optional<Stopped> stopped_;
   Clock::time_point stopped_at_;
 };
@@ -142,6 +146,7 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSet
 
   Conclusion end =
       conclude(outcome, settings.limits, {call.launch.command.front(), settings.folder, plan.describe_image()});
+  std::ranges::move(limits_reached(supervision.last_words(), settings.limits), std::back_inserter(end.notes));
   std::ranges::move(sandbox->network().report(gate), std::back_inserter(end.notes));
   report_changes(tripwire, *sandbox, gate, end.notes);
   std::ranges::move(explain_denials(gate.denials(), plan.profile, plan.workspace), std::back_inserter(end.notes));

@@ -119,6 +119,7 @@ std::vector<std::shared_ptr<Sandbox>> Daemon::all_sandboxes() {
 
 void Daemon::expire_idle() {
   spares_.expire();
+  retry_removals();
   for (std::shared_ptr<Sandbox>& sandbox : all_sandboxes()) {
     if (sandbox->launched().name.empty()) continue;
     const Duration limit = sandbox->launched().plan.profile.limits.idle;
@@ -170,6 +171,16 @@ std::shared_ptr<Gate> Daemon::open_gate(GateSettings settings, const std::shared
 bool Daemon::first_warning(const std::string& subject) {
   const std::lock_guard lock(mutex_);
   return warned_.insert(subject).second;
+}
+
+void Daemon::retry_removals() {
+  const std::lock_guard lock(mutex_);
+  if (Clock::now() < next_retry_) return;
+  for (const auto& engine : engines_) {
+    if (!engine.second->has_own_leftovers()) continue;
+    next_retry_ = Clock::now() + std::chrono::seconds(5);
+    sweep(engine.second);
+  }
 }
 
 }  // namespace keepup

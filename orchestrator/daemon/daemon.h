@@ -53,6 +53,7 @@ class Daemon {
 
  private:
   DaemonFolder& folder();
+  void retry_removals();
   std::vector<std::shared_ptr<Sandbox>> all_sandboxes();
 
   std::string state_folder_;
@@ -63,6 +64,7 @@ class Daemon {
   FileInfo database_file_;
   std::map<std::string, std::shared_ptr<const Backend>> engines_;
   std::set<std::string> swept_;
+  Clock::time_point next_retry_;
   std::set<std::string> warned_;
   std::set<std::string> names_;
   std::map<std::string, std::shared_ptr<Sandbox>> sandboxes_;

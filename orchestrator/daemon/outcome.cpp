@@ -45,23 +45,11 @@ Conclusion failure_to_start(const wire::Exited& exited, const Attempted& attempt
   }
 }
 
-Conclusion own_exit(const wire::Exited& exited, const Limits& limits) {
+Conclusion own_exit(const wire::Exited& exited) {
   const int status = exited.wait_status;
   Conclusion result = WIFEXITED(status) ? Conclusion{WEXITSTATUS(status), "exited"}
                                         : Conclusion{exit_status::signal_base + WTERMSIG(status), "signalled"};
-  if (exited.out_of_memory) {
-    result.outcome = "out-of-memory";
-    result.notes.push_back(memory_note(limits));
-  }
-  if (exited.out_of_pids)
-    result.notes.push_back(cat("the limit of ", limits.pids, " processes was reached; raise limits.pids"));
-  if (contains(exited.full_folders, "/dev/shm"))
-    result.notes.push_back(cat("/dev/shm is full at ", format_size(limits.shm), "; raise limits.shm"));
-  for (const char* folder : {"/tmp", sandbox_home}) {
-    if (contains(exited.full_folders, folder))
-      result.notes.push_back(cat(folder, " is full: it holds half of the memory limit of ", format_size(limits.memory),
-                                 "; raise that with --memory"));
-  }
+  if (exited.out_of_memory) result.outcome = "out-of-memory";
   return result;
 }
 
@@ -69,8 +57,7 @@ Conclusion own_exit(const wire::Exited& exited, const Limits& limits) {
 
 Conclusion conclude(const Outcome& outcome, const Limits& limits, const Attempted& attempted) {
   if (const auto* exited = std::get_if<wire::Exited>(&outcome)) {
-    return exited->failed_step == wire::StartStep::none ? own_exit(*exited, limits)
-                                                        : failure_to_start(*exited, attempted);
+    return exited->failed_step == wire::StartStep::none ? own_exit(*exited) : failure_to_start(*exited, attempted);
   }
   if (const auto* lost = std::get_if<Lost>(&outcome)) {
     if (lost->out_of_memory) return {killed, "out-of-memory", {memory_note(limits)}};
@@ -87,6 +74,21 @@ Conclusion conclude(const Outcome& outcome, const Limits& limits, const Attempte
       break;
   }
   return {killed, "caller-left"};
+}
+
+Strings limits_reached(const wire::Exited& exited, const Limits& limits) {
+  Strings notes;
+  if (exited.out_of_memory) notes.push_back(memory_note(limits));
+  if (exited.out_of_pids)
+    notes.push_back(cat("the limit of ", limits.pids, " processes was reached; raise limits.pids"));
+  if (contains(exited.full_folders, "/dev/shm"))
+    notes.push_back(cat("/dev/shm is full at ", format_size(limits.shm), "; raise limits.shm"));
+  for (const char* folder : {"/tmp", sandbox_home}) {
+    if (contains(exited.full_folders, folder))
+      notes.push_back(cat(folder, " is full: it holds half of the memory limit of ", format_size(limits.memory),
+                          "; raise that with --memory"));
+  }
+  return notes;
 }
 
 }  // namespace keepup

@@ -33,4 +33,7 @@ struct Attempted {
 // The one place where outcomes become exit statuses.
 Conclusion conclude(const Outcome& outcome, const Limits& limits, const Attempted& attempted);
 
+// A line for each limit that the command ran into, however it then ended.
+Strings limits_reached(const wire::Exited& exited, const Limits& limits);
+
 }  // namespace keepup

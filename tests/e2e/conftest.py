@@ -22,6 +22,8 @@ def programs():
         os.chmod(folder, 0o755)
         for name in ("keepup", "keepupd", "keepup-guest"):
             shutil.copy(ROOT / "build/bin" / name, folder)
+        if "KEEPUP_TEST_DAEMON" in os.environ:
+            shutil.copy(os.environ["KEEPUP_TEST_DAEMON"], folder)
         yield Path(folder)
 
 

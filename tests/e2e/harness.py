@@ -71,7 +71,9 @@ class Project:
             process.kill()
             process.wait()
         self("daemon", "stop", cwd="/")
+        diagnostics = "".join(path.read_text(errors="replace") for path in self.state.glob("daemon.log"))
         shutil.rmtree(self.base)
+        assert "Sanitizer" not in diagnostics, diagnostics
 
     def own(self, path):
         os.lchown(path, self.account.pw_uid, self.account.pw_gid)

@@ -37,7 +37,7 @@ def load(k, kind, text):
 
 @pytest.mark.parametrize("text", [text for _, text in EXAMPLES + SHIPPED], ids=[name for name, _ in EXAMPLES + SHIPPED])
 def test_every_yaml_example_loads(k, system, text):
-    file = text.split()[1]
+    file = text.split()[1].rstrip(",:")
     k.write("AGENTS.md")
     if "profiles/" in file or file.endswith("policy.yaml"):
         kind = "profile" if "profiles/" in file else "policy"
@@ -123,6 +123,6 @@ def test_the_walk_through(k, page):
         for answer in re.findall(r"\[n\] deny: (\w)", shown):
             terminal.answer(answer)
         terminal.status()
-        plain = re.sub(r"\x18\x1b\\.*?\x1b\[J", "", terminal.raw.decode(), flags=re.S)
+        plain = re.sub(r"\x18\x1b\\.*?\x1b\[J", "\n", terminal.raw.decode(), flags=re.S)
         assert without_particulars(plain) == without_particulars(shown), plain
     assert "+= int(" in k.read("ledger.py") and k.records("decision", kind="network", decision="deny")
