@@ -10,9 +10,10 @@ function(keepup_embed target)
   endforeach()
   file(CONFIGURE OUTPUT built_in.cpp @ONLY CONTENT [[
 #include "profile/built_in.h"
-const std::map<std::string, std::string_view>& keepup::built_in_files() {
-  static const std::map<std::string, std::string_view> files{
+static constexpr std::pair<const char*, const char*> embedded[] = {
 @entries@};
+const std::map<std::string, std::string_view>& keepup::built_in_files() {
+  static const std::map<std::string, std::string_view> files(std::begin(embedded), std::end(embedded));
   return files;
 }
 ]])

@@ -23,10 +23,10 @@ bool describes_hop(std::string_view header) {
   return contains(names, lower(header.substr(0, header.find(':'))));
 }
 
-enum class Reading { done, closed, malformed, too_large };
+enum class ReadResult { done, closed, malformed, too_large };
 
 // `pending` holds bytes that were received and not yet parsed, and is kept from one request to the next.
-Reading read_request(int socket, const Wiring& wiring, Parser& parser, std::string& pending) {
+ReadResult read_request(int socket, const Wiring& wiring, Parser& parser, std::string& pending) {
   bool invited = false;
   for (bool needs_more = pending.empty(); !parser.is_done();) {
     if (needs_more) {
@@ -36,7 +36,7 @@ Reading read_request(int socket, const Wiring& wiring, Parser& parser, std::stri
       std::array<char, 16384> buffer;
       const ssize_t count =
           wiring.wait_for(socket, POLLIN) ? recv(socket, buffer.data(), buffer.size(), MSG_DONTWAIT) : 0;
-      if (count <= 0) return Reading::closed;
+      if (count <= 0) return ReadResult::closed;
       pending.append(buffer.data(), static_cast<std::size_t>(count));
     }
     boost::beast::error_code error;
@@ -44,11 +44,11 @@ Reading read_request(int socket, const Wiring& wiring, Parser& parser, std::stri
     // Beast limits neither chunk extensions nor trailers, which pile up here.
     if (error == http::error::body_limit || error == http::error::header_limit ||
         pending.size() > 2 * largest_sandbox_head)
-      return Reading::too_large;
-    if (error && error != http::error::need_more) return Reading::malformed;
+      return ReadResult::too_large;
+    if (error && error != http::error::need_more) return ReadResult::malformed;
     needs_more = error || pending.empty();
   }
-  return Reading::done;
+  return ReadResult::done;
 }
 
 SandboxRequest take_request(Parser& parser) {
@@ -110,11 +110,11 @@ void serve_http(int socket, const Wiring& wiring, const std::function<void(Sandb
     Parser parser;
     parser.header_limit(largest_sandbox_head);
     parser.body_limit(largest_sandbox_body);
-    const Reading reading = read_request(socket, wiring, parser, pending);
-    if (reading == Reading::closed) return;
-    if (reading != Reading::done || !parser.get().target().starts_with('/')) {
+    const ReadResult reading = read_request(socket, wiring, parser, pending);
+    if (reading == ReadResult::closed) return;
+    if (reading != ReadResult::done || !parser.get().target().starts_with('/')) {
       SandboxReply(socket, wiring, false, false)
-          .refuse(reading == Reading::too_large ? 413 : 400, "the request is malformed or too large");
+          .refuse(reading == ReadResult::too_large ? 413 : 400, "the request is malformed or too large");
       return;
     }
     again = parser.get().version() >= 11 && parser.keep_alive();

@@ -63,7 +63,7 @@ int check(const Arguments& arguments) {
   return 0;
 }
 
-int test(const Arguments& arguments) {
+int test_examples(const Arguments& arguments) {
   wire::Invocation invocation = invocation_of(arguments);
   if (!arguments.operand.empty()) invocation.overrides.push_back({"FILE", "policy", arguments.operand});
   Json::List results;
@@ -139,7 +139,7 @@ Commands policy_commands() {
                             {"--escalation", "TARGET", "check a widening, such as mount:rw:/data"},
                             json_option()}),
            "", true},
-          {"policy test", "Run the examples in every policy file", "keepup policy test", test,
+          {"policy test", "Run the examples in every policy file", "keepup policy test", test_examples,
            profile_options({json_option()}), "[FILE]"},
           {"policy replay", "Count the prompts and denials that a run would cost under other dials",
            "keepup policy replay last --profile ci", replay, profile_options({json_option()}), "RUN"}};

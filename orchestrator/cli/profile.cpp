@@ -36,7 +36,7 @@ Json summarize(const CatalogEntry& entry, wire::Invocation invocation, const std
   }
 }
 
-int list(const Arguments& arguments) {
+int list_all(const Arguments& arguments) {
   const wire::Invocation invocation = invocation_of(arguments);
   const Configuration config = load_configuration(invocation);
   Json::List profiles;
@@ -51,7 +51,7 @@ int list(const Arguments& arguments) {
   return 0;
 }
 
-int show(const Arguments& arguments) {
+int show_profile(const Arguments& arguments) {
   wire::Invocation invocation = invocation_of(arguments);
   if (!arguments.operand.empty()) invocation.profile = arguments.operand;
   const Configuration config = load_configuration(invocation);
@@ -134,8 +134,8 @@ int learn(const Arguments& arguments) {
 }  // namespace
 
 Commands profile_commands() {
-  return {{"profile list", "List the profiles of every layer", "keepup profile list", list, {json_option()}},
-          {"profile show", "Show a profile's values and where each comes from", "keepup profile show ci", show,
+  return {{"profile list", "List the profiles of every layer", "keepup profile list", list_all, {json_option()}},
+          {"profile show", "Show a profile's values and where each comes from", "keepup profile show ci", show_profile,
            profile_options({json_option()}), "[NAME]"},
           {"profile import",
            "Print a profile or policy from another tool's settings",

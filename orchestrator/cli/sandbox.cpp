@@ -75,7 +75,7 @@ std::string junit_report(const std::vector<CheckResult>& results) {
   return cat(xml, "</testsuite>\n");
 }
 
-int test(const Arguments& arguments) {
+int test_fence(const Arguments& arguments) {
   const wire::Invocation invocation = invocation_of(arguments);
   const Configuration config = load_configuration(invocation);
   if (!check_trust(config, invocation))
@@ -111,7 +111,7 @@ Commands sandbox_commands() {
   return {{"sandbox status", "Show the engine, the active profile and the live sandboxes", "keepup sandbox status",
            status, profile_options({json_option()})},
           {"sandbox test", "Try to get out of a real sandbox, and report what held",
-           "keepup sandbox test --profile ci --junit report.xml", test,
+           "keepup sandbox test --profile ci --junit report.xml", test_fence,
            profile_options({{"--junit", "FILE", "also write a JUnit report; - for stdout"}, json_option()})}};
 }
 

@@ -129,8 +129,8 @@ Ruling Gate::seek_answer(const Crossing& stored, const Judgement& judgement, con
 std::optional<Grant> Gate::saved_answer(const Strings& ids) {
   {
     const std::lock_guard lock(mutex_);
-    for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
-      const auto held = held_grants_.find(*id);
+    for (const std::string& id : Strings(ids.rbegin(), ids.rend())) {
+      const auto held = held_grants_.find(id);
       if (held != held_grants_.end() && grant_stands(database_, held->second.number)) return held->second;
     }
   }

@@ -14,8 +14,6 @@
 namespace keepup::guest {
 namespace {
 
-constexpr wire::Verdict proceed{.proceed = true};
-
 void respond(int listener, std::uint64_t call, const wire::Verdict& verdict, int value = 0) {
   seccomp_notif_resp response{.id = call,
                               .val = value,

@@ -16,8 +16,6 @@
 namespace keepup::guest {
 namespace {
 
-constexpr wire::Verdict proceed{.proceed = true};
-
 class Arguments {
  public:
   Arguments(const seccomp_data& data, Caller& caller) : data_(data), caller_(caller) {}

@@ -11,6 +11,8 @@
 
 namespace keepup::guest {
 
+constexpr wire::Verdict proceed{.proceed = true};
+
 // Tells the few writes that meet the fence from the many that do not.
 class WriteReader {
  public:

@@ -10,7 +10,8 @@ namespace {
 
 std::int64_t oldest_pending() { return now_ms() - pending_lifetime.count(); }
 
-std::vector<Approval> select(Database& database, const std::string& condition, const std::vector<SqlValue>& values) {
+std::vector<Approval> select_approvals(Database& database, const std::string& condition,
+                                       const std::vector<SqlValue>& values) {
   std::vector<Approval> found;
   database.query(
       cat("SELECT number, short_id, project, crossing, status, asked, details, grant_number FROM approvals WHERE ",
@@ -83,13 +84,13 @@ std::optional<Approval> request_approval(Database& database, const std::string& 
 }
 
 std::optional<Approval> approval_by_number(Database& database, std::int64_t number) {
-  std::vector<Approval> found = select(database, "number = ?", {number});
+  std::vector<Approval> found = select_approvals(database, "number = ?", {number});
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
 std::vector<Approval> list_approvals(Database& database, bool with_answered) {
-  return with_answered ? select(database, "1", {})
-                       : select(database, "status = 'pending' AND asked >= ?", {oldest_pending()});
+  return with_answered ? select_approvals(database, "1", {})
+                       : select_approvals(database, "status = 'pending' AND asked >= ?", {oldest_pending()});
 }
 
 Approval find_pending(Database& database, const std::string& reference, const std::string& project) {

@@ -12,7 +12,8 @@ namespace {
 
 constexpr const char* usable = "state = 'live' AND uses != 0 AND (expires = 0 OR expires > ?)";
 
-std::vector<Grant> select(Database& database, const std::string& condition, const std::vector<SqlValue>& values) {
+std::vector<Grant> select_grants(Database& database, const std::string& condition,
+                                 const std::vector<SqlValue>& values) {
   std::vector<Grant> grants;
   database.query(cat("SELECT number, short_id, project, crossing, allow, scope, granted_by, reason, created, expires, "
                      "uses, mount, "
@@ -28,8 +29,9 @@ std::vector<Grant> select(Database& database, const std::string& condition, cons
 
 std::vector<Grant> select_for(Database& database, const Holder& holder, const char* condition,
                               const std::string& value) {
-  return select(database, cat(usable, " AND project = ? AND sandbox IN ('', ?) AND run IN ('', ?) AND ", condition),
-                {now_ms(), holder.project, holder.sandbox, holder.run, value});
+  return select_grants(database,
+                       cat(usable, " AND project = ? AND sandbox IN ('', ?) AND run IN ('', ?) AND ", condition),
+                       {now_ms(), holder.project, holder.sandbox, holder.run, value});
 }
 
 }  // namespace
@@ -67,7 +69,7 @@ std::int64_t save_grant(Database& database, const Grant& grant) {
 }
 
 std::optional<Grant> grant_by_number(Database& database, std::int64_t number) {
-  std::vector<Grant> found = select(database, "number = ?", {number});
+  std::vector<Grant> found = select_grants(database, "number = ?", {number});
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
@@ -110,7 +112,7 @@ bool grant_stands(Database& database, std::int64_t number) {
 }
 
 std::vector<Grant> list_grants(Database& database) {
-  std::vector<Grant> grants = select(database, cat(usable, " ORDER BY number"), {now_ms()});
+  std::vector<Grant> grants = select_grants(database, cat(usable, " ORDER BY number"), {now_ms()});
   // A daemon that was killed could not end the grants that its sandboxes held.
   std::erase_if(grants, [&](const Grant& grant) {
     return !grant.sandbox.empty() && !is_live_sandbox(database.state_folder(), grant.sandbox);
@@ -123,8 +125,8 @@ std::vector<Grant> revoke_grants(Database& database, const std::string& referenc
   std::vector<Grant> revoked;
   database.transaction(Database::Commit::on_disk, [&] {
     // One whose uses have run out may still be carrying a connection.
-    revoked = select_by_reference(select(database, "state = 'live' AND (expires = 0 OR expires > ?)", {now_ms()}),
-                                  reference, project);
+    revoked = select_by_reference(
+        select_grants(database, "state = 'live' AND (expires = 0 OR expires > ?)", {now_ms()}), reference, project);
     if (revoked.empty())
       throw Error(cat("no live grant matches '", reference, "'"), "'keepup approvals grants' lists them");
     for (const Grant& grant : revoked) {

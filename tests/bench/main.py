@@ -8,9 +8,20 @@ import overhead
 import startup
 from rig import Rig
 
-SECTIONS = {"run": startup.run, "exec": startup.execute, "first": startup.first, "hundred": startup.hundred,
-            "scale": startup.scale, "stream": overhead.stream, "gate": overhead.gate, "network": overhead.network,
-            "watcher": overhead.watcher, "hook": startup.hook, "signed": startup.signed, "process": startup.process}
+SECTIONS = {
+    "run": startup.run,
+    "exec": startup.execute,
+    "first": startup.first,
+    "hundred": startup.hundred,
+    "scale": startup.scale,
+    "stream": overhead.stream,
+    "gate": overhead.gate,
+    "network": overhead.network,
+    "watcher": overhead.watcher,
+    "hook": startup.hook,
+    "signed": startup.signed,
+    "process": startup.process,
+}
 
 
 def main(names: list[str]) -> None:

@@ -8,9 +8,15 @@ from rig import HELPER, KEEPUP, Measure, Rig, first_line, interleave, report, re
 
 def stream(rig: Rig) -> None:
     source = "head -c 1G /dev/zero"
-    times = interleave("streaming 1 GiB", {
-        "keepup": rig.timer("/bin/sh", "-c", f"{KEEPUP} run -- {source} | cat"),
-        "plain pipe": rig.timer("/bin/sh", "-c", f"{source} | cat")}, 9, pause=0.3)
+    times = interleave(
+        "streaming 1 GiB",
+        {
+            "keepup": rig.timer("/bin/sh", "-c", f"{KEEPUP} run -- {source} | cat"),
+            "plain pipe": rig.timer("/bin/sh", "-c", f"{source} | cat"),
+        },
+        9,
+        pause=0.3,
+    )
     report("keepup / plain pipe", times["keepup"] / times["plain pipe"], 1.2)
 
 
@@ -41,8 +47,10 @@ def network(rig: Rig) -> None:
     inside = (KEEPUP, "exec", "net", "--", "./helper")
 
     def both(what: str) -> dict[str, Measure]:
-        return {"gated": lambda: float(rig.output(*inside, what, "bench.test", port)),
-                "direct": lambda: float(rig.output(HELPER, what, "127.0.0.1", port))}
+        return {
+            "gated": lambda: float(rig.output(*inside, what, "bench.test", port)),
+            "direct": lambda: float(rig.output(HELPER, what, "127.0.0.1", port)),
+        }
 
     times = interleave("downloading 1 GiB over loopback", both("throughput"), 9)
     report("gated time / direct time", times["gated"] / times["direct"], 2)
@@ -61,16 +69,27 @@ def watcher(rig: Rig) -> None:
     (rig.profiles / "unwatched.yaml").write_text("extends: workspace-write\nwatch_writes: false\n")
     rig.output(KEEPUP, "up", "watched")
     rig.output(KEEPUP, "up", "unwatched", "-p", "unwatched")
-    rig.output("bash", "-ec", """
+    rig.output(
+        "bash",
+        "-ec",
+        """
         cp -r /usr/src/googletest/googletest .
-        (cd /usr/include; find boost -type f | sort | head -9000 | tar -cz --transform s,^boost,tree, -T -) > headers.tgz
+        (cd /usr/include; find boost -type f | sort | head -9000 |
+         tar -cz --transform s,^boost,tree, -T -) > headers.tgz
         for n in {1..90}; do mkdir -p tree/$n; for m in {1..100}; do echo $m > tree/$n/$m; done; done
-        tar -czf tiny.tgz tree; rm -r tree""")
-    compiling = "cd googletest; for f in src/gtest-{filepath,port,printers,matchers}.cc; do g++ -I. -Iinclude -c $f; done"
+        tar -czf tiny.tgz tree; rm -r tree""",
+    )
+    compiling = (
+        "cd googletest; for f in src/gtest-{filepath,port,printers,matchers}.cc; do g++ -I. -Iinclude -c $f; done"
+    )
     for title, script, rounds, most in (
-            ("compiling", compiling, 7, 1.10),
-            ("unpacking and deleting 9,000 of Boost's headers", "tar -xzf headers.tgz; rm -r tree", 15, 1.6),
-            ("unpacking and deleting 9,000 files of three bytes", "tar -xzf tiny.tgz; rm -r tree", 15, 1.6)):
-        times = interleave(title, {name: rig.timer(KEEPUP, "exec", name, "--", "bash", "-ec", script)
-                                   for name in ("watched", "unwatched")}, rounds)
+        ("compiling", compiling, 7, 1.10),
+        ("unpacking and deleting 9,000 of Boost's headers", "tar -xzf headers.tgz; rm -r tree", 15, 1.6),
+        ("unpacking and deleting 9,000 files of three bytes", "tar -xzf tiny.tgz; rm -r tree", 15, 1.6),
+    ):
+        times = interleave(
+            title,
+            {name: rig.timer(KEEPUP, "exec", name, "--", "bash", "-ec", script) for name in ("watched", "unwatched")},
+            rounds,
+        )
         report("watched / unwatched", times["watched"] / times["unwatched"], most)

@@ -28,15 +28,29 @@ class Rig:
         self.output("git", "init", "-q")
 
     def output(self, *argv: str) -> str:
-        done = subprocess.run(argv, cwd=self.workspace, env=self.env, stdin=subprocess.DEVNULL, text=True,
-                              capture_output=True, timeout=900)
+        done = subprocess.run(
+            argv,
+            cwd=self.workspace,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            text=True,
+            capture_output=True,
+            timeout=900,
+        )
         if done.returncode != 0:
             raise RuntimeError(f"{' '.join(argv)} failed: {done.stderr}")
         return done.stdout
 
     def start(self, *argv: str) -> "subprocess.Popen[str]":
-        return subprocess.Popen(argv, cwd=self.workspace, env=self.env, text=True, stdin=subprocess.PIPE,
-                                stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        return subprocess.Popen(
+            argv,
+            cwd=self.workspace,
+            env=self.env,
+            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
 
     def seconds(self, *argv: str, stdin: str = os.devnull) -> float:
         """From spawn to exit. argv[0] is a path."""
@@ -78,7 +92,9 @@ def interleave(title: str, measures: Mapping[str, Measure], rounds: int, pause: 
             samples[name].append(measure())
     print(f"\n{title} ({rounds} rounds)")
     for name, values in samples.items():
-        print(f"  {name:<44} median {median(values[1:]) * 1e3:10.2f} ms   p95 {percentile_95(values[1:]) * 1e3:10.2f} ms")
+        print(
+            f"  {name:<44} median {median(values[1:]) * 1e3:10.2f} ms   p95 {percentile_95(values[1:]) * 1e3:10.2f} ms"
+        )
     return {name: median(values[1:]) for name, values in samples.items()}
 
 
@@ -92,6 +108,9 @@ def percentile_95(values: Sequence[float]) -> float:
 
 def report(what: str, value: float, most: float | None = None, aim: float | None = None) -> None:
     """A figure, and whether it is within what it must reach and what it aims for."""
-    verdicts = [f"{label} {bound:.3g}: {'met' if value <= bound else 'MISSED'}"
-                for label, bound in (("must be at most", most), ("aim", aim)) if bound is not None]
+    verdicts = [
+        f"{label} {bound:.3g}: {'met' if value <= bound else 'MISSED'}"
+        for label, bound in (("must be at most", most), ("aim", aim))
+        if bound is not None
+    ]
     print(f"  {what:<60} {value:8.3f}   {'; '.join(verdicts)}", flush=True)

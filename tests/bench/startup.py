@@ -23,11 +23,28 @@ def peers(rig: Rig) -> dict[str, Measure]:
     modules = BUILD / "clients/node_modules"
     codex = next(modules.glob("@openai/codex*/vendor/*/bin/codex"), None)
     settings = rig.home / "srt.json"
-    settings.write_text(json.dumps({"network": {"allowedDomains": [], "deniedDomains": []},
-                                    "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}))
+    settings.write_text(
+        json.dumps(
+            {
+                "network": {"allowedDomains": [], "deniedDomains": []},
+                "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []},
+            }
+        )
+    )
     candidates = {
         "docker run": DOCKER_RUN,
-        "bubblewrap": ("/usr/bin/bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true"),
+        "bubblewrap": (
+            "/usr/bin/bwrap",
+            "--ro-bind",
+            "/",
+            "/",
+            "--dev",
+            "/dev",
+            "--proc",
+            "/proc",
+            "--unshare-all",
+            "true",
+        ),
         "codex sandbox": (str(codex), "sandbox", "--", "true"),
         "sandbox-runtime": (str(modules / ".bin/srt"), "--settings", str(settings), "true"),
     }
@@ -57,9 +74,15 @@ def execute(rig: Rig) -> None:
     def burst(*argv: str) -> Measure:
         return lambda: sum(rig.seconds(*argv) for _ in range(10)) / 10
 
-    times = interleave("exec -- true, ten back to back", {
-        "keepup": burst(KEEPUP, "exec", "bench", "--", "true"), "docker exec": burst(DOCKER, "exec", container, "/true"),
-        "native": burst("/bin/true")}, 20)
+    times = interleave(
+        "exec -- true, ten back to back",
+        {
+            "keepup": burst(KEEPUP, "exec", "bench", "--", "true"),
+            "docker exec": burst(DOCKER, "exec", container, "/true"),
+            "native": burst("/bin/true"),
+        },
+        20,
+    )
     report("keepup / docker exec", times["keepup"] / times["docker exec"], 1 / 15)
     report("keepup / native", times["keepup"] / times["native"], aim=3)
     report("idle daemon, MB resident", resident_mb(rig.daemon_pid()), 30)
@@ -89,8 +112,11 @@ def hundred(rig: Rig) -> None:
         rig.stop()
         return time.perf_counter() - start
 
-    times = interleave("100 runs back to back, clean-up included",
-                       {"keepup": lambda: batch(RUN), "docker run": lambda: batch(DOCKER_RUN)}, 2)
+    times = interleave(
+        "100 runs back to back, clean-up included",
+        {"keepup": lambda: batch(RUN), "docker run": lambda: batch(DOCKER_RUN)},
+        2,
+    )
     report("keepup / docker run", times["keepup"] / times["docker run"], 0.40, 0.30)
 
 
@@ -102,8 +128,12 @@ def scale(rig: Rig) -> None:
     crowded.output("bash", "-c", "for n in {1..200}; do mkdir $n; touch $n/{1..1000}; done; git add -A")
     for one in (rig, logged, crowded):
         one.output("sh", "-c", "touch .env; sync")
-    times = interleave("run -- true, at scale", {"empty": rig.timer(*RUN), "a million records": logged.timer(*RUN),
-                                                 "200,000 files": crowded.timer(*RUN)}, 30, pause=0.5)
+    times = interleave(
+        "run -- true, at scale",
+        {"empty": rig.timer(*RUN), "a million records": logged.timer(*RUN), "200,000 files": crowded.timer(*RUN)},
+        30,
+        pause=0.5,
+    )
     for name in list(times)[1:]:
         report(f"{name} / empty", times[name] / times["empty"], 1.2, 1.0)
     export = f"/usr/bin/time -f %M {KEEPUP} audit export 2>&1 > /dev/null"
@@ -116,21 +146,37 @@ def hook(rig: Rig) -> None:
     rig.output(KEEPUP, "up", "bench")
     event = rig.home / "event.json"
     event.write_text(json.dumps({"cwd": str(rig.workspace), "tool_name": "Bash", "tool_input": {"command": "true"}}))
-    times = interleave("a hook's decision", {"hook": lambda: rig.seconds(KEEPUP, "hook", stdin=str(event)),
-                                             "exec": rig.timer(KEEPUP, "exec", "bench", "--", "true")}, 300)
+    times = interleave(
+        "a hook's decision",
+        {
+            "hook": lambda: rig.seconds(KEEPUP, "hook", stdin=str(event)),
+            "exec": rig.timer(KEEPUP, "exec", "bench", "--", "true"),
+        },
+        300,
+    )
     report("hook / exec -- true", times["hook"] / times["exec"], 1)
 
 
 def signed(rig: Rig) -> None:
     (rig.workspace / ".keepup/profiles").mkdir(parents=True)
-    (rig.workspace / ".keepup/profiles/team.yaml").write_text("extends: read-only\nnetwork: {allowed_domains: [a.test]}")
-    rig.output("bash", "-ec", f"""
+    (rig.workspace / ".keepup/profiles/team.yaml").write_text(
+        "extends: read-only\nnetwork: {allowed_domains: [a.test]}"
+    )
+    rig.output(
+        "bash",
+        "-ec",
+        f"""
         git -c user.name=a -c user.email=a@example.invalid commit -q --allow-empty -m first
         mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key
         echo "people: [{{name: a, role: admin, key: $(cat ~/.ssh/key.pub)}}]" > ~/.config/keepup/roster.yaml
-        for action in test publish activate; do {KEEPUP} draft $action team; done""")
-    times = interleave("run -- true, by profile", {name: rig.timer(KEEPUP, "run", "-p", name, "--", "true")
-                                                   for name in ("team", "read-only")}, 60, pause=0.4)
+        for action in test publish activate; do {KEEPUP} draft $action team; done""",
+    )
+    times = interleave(
+        "run -- true, by profile",
+        {name: rig.timer(KEEPUP, "run", "-p", name, "--", "true") for name in ("team", "read-only")},
+        60,
+        pause=0.4,
+    )
     report("active signed profile / built-in", times["team"] / times["read-only"], 1.2)
 
 
@@ -138,7 +184,11 @@ def process(rig: Rig) -> None:
     import_image(rig)
     (rig.profiles.parent / "config.yaml").write_text("spares: 0\n")
     others = {name: timer for name, timer in peers(rig).items() if name in ("codex sandbox", "bubblewrap")}
-    times = interleave("run --backend process -- true, with no spare",
-                       {"keepup": rig.timer(KEEPUP, "run", "--backend", "process", "--", "true"), **others}, 30, pause=0.3)
+    times = interleave(
+        "run --backend process -- true, with no spare",
+        {"keepup": rig.timer(KEEPUP, "run", "--backend", "process", "--", "true"), **others},
+        30,
+        pause=0.3,
+    )
     for name in others:
         report(f"keepup / {name}", times["keepup"] / times[name], 0.5 if name == "codex sandbox" else None)

@@ -19,8 +19,13 @@ def claude_folder():
 
 def node(script, value):
     """Runs a module that has `value` in scope. It must succeed."""
-    done = subprocess.run(["node", "--input-type=module", "-e", f"const value = {json.dumps(value)};\n{script}"],
-                          cwd=CLIENTS, capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        ["node", "--input-type=module", "-e", f"const value = {json.dumps(value)};\n{script}"],
+        cwd=CLIENTS,
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -37,24 +42,34 @@ def event_stream(events):
 
 def openai_model(scripts):
     """Has Codex run each script in turn."""
+
     def reply(request):
         if not request.path.endswith("/responses"):
             return 404, {}, []
         turn = request.body.count(b'"function_call_output"')
         item = {"type": "message", "role": "assistant", "id": "m", "content": [{"type": "output_text", "text": "done"}]}
         if turn < len(scripts):
-            item = {"type": "function_call", "call_id": f"call{turn}", "name": "exec_command",
-                    "arguments": json.dumps({"cmd": scripts[turn], "login": False})}
+            item = {
+                "type": "function_call",
+                "call_id": f"call{turn}",
+                "name": "exec_command",
+                "arguments": json.dumps({"cmd": scripts[turn], "login": False}),
+            }
         usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
-        return event_stream([{"type": "response.created", "response": {"id": "r"}},
-                             {"type": "response.output_item.done", "item": item},
-                             {"type": "response.completed", "response": {"id": "r", "usage": usage}}])
+        return event_stream(
+            [
+                {"type": "response.created", "response": {"id": "r"}},
+                {"type": "response.output_item.done", "item": item},
+                {"type": "response.completed", "response": {"id": "r", "usage": usage}},
+            ]
+        )
 
     return reply
 
 
 def anthropic_model(calls):
     """Has Claude Code make each call, a tool's name and its input, in turn."""
+
     def reply(request):
         if "/messages" not in request.path or "count_tokens" in request.path:
             return 404, {}, []
@@ -63,13 +78,23 @@ def anthropic_model(calls):
         if turn < len(calls) and json.loads(request.body).get("tools"):
             block = {"type": "tool_use", "id": f"toolu_{turn}", "name": calls[turn][0], "input": {}}
             delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(calls[turn][1])}, "tool_use"
-        message = {"id": f"msg_{turn}", "type": "message", "role": "assistant", "model": "scripted", "content": [],
-                   "usage": {"input_tokens": 10, "output_tokens": 1}}
-        return event_stream([{"type": "message_start", "message": message},
-                             {"type": "content_block_start", "index": 0, "content_block": block},
-                             {"type": "content_block_delta", "index": 0, "delta": delta},
-                             {"type": "content_block_stop", "index": 0},
-                             {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 5}},
-                             {"type": "message_stop"}])
+        message = {
+            "id": f"msg_{turn}",
+            "type": "message",
+            "role": "assistant",
+            "model": "scripted",
+            "content": [],
+            "usage": {"input_tokens": 10, "output_tokens": 1},
+        }
+        return event_stream(
+            [
+                {"type": "message_start", "message": message},
+                {"type": "content_block_start", "index": 0, "content_block": block},
+                {"type": "content_block_delta", "index": 0, "delta": delta},
+                {"type": "content_block_stop", "index": 0},
+                {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 5}},
+                {"type": "message_stop"},
+            ]
+        )
 
     return reply

@@ -78,12 +78,26 @@ def busybox(programs):
         for name in ("sh", "cat", "touch", "false", "id", "ls"):
             (tools / name).symlink_to("busybox")
         archive = subprocess.run(["tar", "-C", folder, "-c", "tools"], capture_output=True, check=True).stdout
-    docker("import", "-c", "ENV PATH=/tools", "-c", 'ENTRYPOINT ["false"]', "-c", "VOLUME /data", "-", "tools:1",
-           input=archive)
+    docker(
+        "import",
+        "-c",
+        "ENV PATH=/tools",
+        "-c",
+        'ENTRYPOINT ["false"]',
+        "-c",
+        "VOLUME /data",
+        "-",
+        "tools:1",
+        input=archive,
+    )
     return "tools:1"
 
 
 def pytest_terminal_summary(terminalreporter):
     if ENGINE:
-        version = subprocess.getoutput("bwrap --version") if BACKEND == "process" else docker("version", "-f", "{{.Server.Version}}")
+        version = (
+            subprocess.getoutput("bwrap --version")
+            if BACKEND == "process"
+            else docker("version", "-f", "{{.Server.Version}}")
+        )
         terminalreporter.write_line(f"engine: {version.strip()}")

@@ -9,6 +9,7 @@ from servers import UnixServer, read_head, shuttle
 
 def serve_engine(servers, project, rewrite, rewrite_reply=lambda head: head):
     """`rewrite` gives a request's new head and body, or a whole reply to send instead. Gives the variables to use."""
+
     def serve(client):
         if not (head := read_head(client)):
             return

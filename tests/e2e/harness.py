@@ -59,10 +59,18 @@ class Project:
         self.config = self.home / ".config/keepup"
         self.state = self.home / ".local/state/keepup"
         path = os.environ["PATH"] if user == "root" else "/usr/local/bin:/usr/bin:/bin"
-        self.env = {"PATH": f"{programs}:{path}", "HOME": str(self.home), "DOCKER_HOST": os.environ["DOCKER_HOST"],
-                    "LANG": "C.UTF-8", "TERM": "xterm", "SHELL": "/bin/bash"}
-        self.write(self.home / ".gitconfig", "[user]\nname = Test User\nemail = test@example.invalid\n"
-                                             "[init]\ndefaultBranch = main\n")
+        self.env = {
+            "PATH": f"{programs}:{path}",
+            "HOME": str(self.home),
+            "DOCKER_HOST": os.environ["DOCKER_HOST"],
+            "LANG": "C.UTF-8",
+            "TERM": "xterm",
+            "SHELL": "/bin/bash",
+        }
+        self.write(
+            self.home / ".gitconfig",
+            "[user]\nname = Test User\nemail = test@example.invalid\n" "[init]\ndefaultBranch = main\n",
+        )
         self.spares(0)
         self.started = []
 
@@ -109,11 +117,23 @@ class Project:
         return self.write(self.config / "policy.yaml", text)
 
     def spawn(self, argv, env=None, **options):
-        options = {"cwd": self.workspace, "stdin": subprocess.DEVNULL, "stdout": PIPE, "stderr": PIPE, "text": True,
-                   **options}
-        process = subprocess.Popen([str(word) for word in argv], env={**self.env, **(env or {})}, extra_groups=[],
-                                   user=self.account.pw_uid, group=self.account.pw_gid, start_new_session=True,
-                                   **options)
+        options = {
+            "cwd": self.workspace,
+            "stdin": subprocess.DEVNULL,
+            "stdout": PIPE,
+            "stderr": PIPE,
+            "text": True,
+            **options,
+        }
+        process = subprocess.Popen(
+            [str(word) for word in argv],
+            env={**self.env, **(env or {})},
+            extra_groups=[],
+            user=self.account.pw_uid,
+            group=self.account.pw_gid,
+            start_new_session=True,
+            **options,
+        )
         self.started.append(process)
         return process
 
@@ -150,8 +170,7 @@ class Project:
 
     def records(self, event=None, **members):
         records = [json.loads(line) for line in ok(self("audit", "export")).splitlines()]
-        return [record for record in records
-                if event in (None, record["event"]) and members.items() <= record.items()]
+        return [record for record in records if event in (None, record["event"]) and members.items() <= record.items()]
 
     def pending(self):
         return self.json("approvals", "list")
@@ -175,6 +194,7 @@ class Project:
 
     def guests(self):
         """The process ids of the running guests that have this workspace, on any back end."""
+
         def has_workspace(pid):
             with contextlib.suppress(OSError):
                 return f" {self.workspace} " in Path(f"/proc/{pid}/mountinfo").read_text()

@@ -65,6 +65,7 @@ class Servers:
 
     def tcp(self, serve, address=("127.0.0.1", 0), kind=TcpServer):
         """Calls `serve` with each connection. Gives the port."""
+
         class Handler(socketserver.BaseRequestHandler):
             def handle(self):
                 with contextlib.suppress(OSError):

@@ -19,9 +19,14 @@ class Team:
     def roster(self, folder=None, **changed):
         """Each person is named after their role, unless given another one, or None."""
         roles = {"owner": "owner", "admin": "admin", "member": "member", **changed}
-        people = [{"name": name, "role": role, "key": (self.keys / f"{name}.pub").read_text().strip()}
-                  for name, role in roles.items() if role]
-        self.k.write((folder or self.k.config) / "roster.yaml", json.dumps({"people": people, "sensitive_tools": ["deploy*"]}))
+        people = [
+            {"name": name, "role": role, "key": (self.keys / f"{name}.pub").read_text().strip()}
+            for name, role in roles.items()
+            if role
+        ]
+        self.k.write(
+            (folder or self.k.config) / "roster.yaml", json.dumps({"people": people, "sensitive_tools": ["deploy*"]})
+        )
 
     def __call__(self, who, action, *words, **options):
         return self.k("draft", action, "agent", "--key", self.keys / who, *words, **options)
@@ -44,4 +49,7 @@ class Team:
 
     def logged(self, action):
         """Who did or tried it, and the outcome, from the log."""
-        return [(record.get("actor", {}).get("name"), record["outcome"]) for record in self.k.records("draft", action=action)]
+        return [
+            (record.get("actor", {}).get("name"), record["outcome"])
+            for record in self.k.records("draft", action=action)
+        ]

@@ -20,9 +20,14 @@ class Terminal:
         self.seen = 0
         self.resize(24, 80)
         self.modes = termios.tcgetattr(self.slave)
-        self.process = project.spawn(["bash", "-c", shell] if shell else [project.program, *words], env=env,
-                                     stdin=self.slave, stdout=self.slave, stderr=self.slave,
-                                     preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        self.process = project.spawn(
+            ["bash", "-c", shell] if shell else [project.program, *words],
+            env=env,
+            stdin=self.slave,
+            stdout=self.slave,
+            stderr=self.slave,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
 
     def resize(self, rows, columns):
         self.screen.resize(rows, columns)
@@ -44,7 +49,7 @@ class Terminal:
 
     def expect(self, text):
         """Waits for text that comes after whatever was last expected."""
-        self.until(lambda: text.encode() in self.raw[self.seen:])
+        self.until(lambda: text.encode() in self.raw[self.seen :])
         self.seen = self.raw.index(text.encode(), self.seen) + len(text.encode())
 
     def shows(self, text):

@@ -8,8 +8,11 @@ from clients import anthropic_model, claude_folder, codex_folder, openai_model
 from harness import ROOT, ok
 
 KEY = "sk-real-0123456789"
-WORK = ["echo edited > notes.txt", "curl -sm 5 http://blocked.test/; echo curl said $?",
-        "env; cat /proc/[0-9]*/environ; grep -rs 'sk-rea[l]' ~ /tmp ."]
+WORK = [
+    "echo edited > notes.txt",
+    "curl -sm 5 http://blocked.test/; echo curl said $?",
+    "env; cat /proc/[0-9]*/environ; grep -rs 'sk-rea[l]' ~ /tmp .",
+]
 
 
 def fenced_profile(k, agent, folder, route, upstream):
@@ -17,10 +20,20 @@ def fenced_profile(k, agent, folder, route, upstream):
     recipe = ROOT / "images" / agent
     k.profile("example", (ROOT / f"profiles/examples/{agent}.yaml").read_text())
     k.write(k.config / "profiles/rules.md", "Always keep the ledger balanced.\n")
-    k.profile("agent", json.dumps({
-        "extends": "example", "image": "host", "model": "scripted", "instructions": "rules.md",
-        "routes": {route: {"upstream": upstream}}, "readable_directories": [str(folder), str(recipe)],
-        "env": {"set": {"PATH": f"{folder}:{recipe}:/usr/bin:/bin"}}}))
+    k.profile(
+        "agent",
+        json.dumps(
+            {
+                "extends": "example",
+                "image": "host",
+                "model": "scripted",
+                "instructions": "rules.md",
+                "routes": {route: {"upstream": upstream}},
+                "readable_directories": [str(folder), str(recipe)],
+                "env": {"set": {"PATH": f"{folder}:{recipe}:/usr/bin:/bin"}},
+            }
+        ),
+    )
 
 
 def assert_fenced_work(k, servers):
@@ -49,24 +62,35 @@ def test_claude_code_inside_the_fence(root, servers):
 
 
 def hook_settings(k):
-    return json.dumps({"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [
-        {"type": "command", "command": f"{k.program} hook"}]}]}})
+    return json.dumps(
+        {"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [{"type": "command", "command": f"{k.program} hook"}]}]}}
+    )
 
 
 def outside_claude(k, servers, scripts):
     k.write(k.home / ".claude/settings.json", hook_settings(k))
     port = servers.http(anthropic_model([("Bash", {"command": script}) for script in scripts]))
-    return k.complete([claude_folder() / "claude", "-p", "do the work"], env={
-        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}", "ANTHROPIC_API_KEY": "none",
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"})
+    return k.complete(
+        [claude_folder() / "claude", "-p", "do the work"],
+        env={
+            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}",
+            "ANTHROPIC_API_KEY": "none",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        },
+    )
 
 
 def outside_codex(k, servers, scripts):
     k.write(k.home / ".codex/hooks.json", hook_settings(k))
-    return k.complete([ROOT / "images/codex/fenced-codex", "exec", "--dangerously-bypass-hook-trust", "do the work"],
-                      env={"OPENAI_BASE_URL": f"http://127.0.0.1:{servers.http(openai_model(scripts))}/v1",
-                           "OPENAI_API_KEY": "none", "KEEPUP_MODEL": "scripted",
-                           "PATH": f"{codex_folder()}:/usr/bin:/bin"})
+    return k.complete(
+        [ROOT / "images/codex/fenced-codex", "exec", "--dangerously-bypass-hook-trust", "do the work"],
+        env={
+            "OPENAI_BASE_URL": f"http://127.0.0.1:{servers.http(openai_model(scripts))}/v1",
+            "OPENAI_API_KEY": "none",
+            "KEEPUP_MODEL": "scripted",
+            "PATH": f"{codex_folder()}:/usr/bin:/bin",
+        },
+    )
 
 
 @pytest.mark.parametrize("agent", [outside_claude, outside_codex])

@@ -19,8 +19,11 @@ TOKEN = "a-token-of-some-length"
 
 
 def conforms(value, method, path, status):
-    [operation] = [item[method.lower()] for pattern, item in OPENAPI["paths"].items()
-                   if re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path.split("?")[0])]
+    [operation] = [
+        item[method.lower()]
+        for pattern, item in OPENAPI["paths"].items()
+        if re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path.split("?")[0])
+    ]
     reply = operation["responses"][str(status)] if status < 400 else OPENAPI["components"]["responses"]["Error"]
     [content] = reply["content"].values()
     jsonschema.validate(value, {**content["schema"], "components": OPENAPI["components"]})
@@ -69,8 +72,10 @@ def api(root):
 
 
 def test_the_description_is_valid_openapi(api):
-    node("import parser from '@apidevtools/swagger-parser'; await parser.validate(value);",
-         api("GET", "/v1/openapi.json"))
+    node(
+        "import parser from '@apidevtools/swagger-parser'; await parser.validate(value);",
+        api("GET", "/v1/openapi.json"),
+    )
 
 
 def test_a_sandbox_from_creation_to_destruction(root, api):
@@ -111,7 +116,9 @@ def test_earlier_answers_count_only_for_ask(root, api):
     def check(tool, answer=None):
         call = {"tool": tool, "args": {"n": 1}}
         first = api("POST", "/v1/check", call)
-        last = first if answer is None else api("POST", "/v1/check", {**call, "approvals": {first["approvalId"]: answer}})
+        last = (
+            first if answer is None else api("POST", "/v1/check", {**call, "approvals": {first["approvalId"]: answer}})
+        )
         return last["decision"], last["needsApproval"]
 
     assert check("deploy") == ("deny", True)
@@ -141,12 +148,25 @@ def test_run_writes_events_to_a_file(k):
     events = [json.loads(line) for line in k.read("../events").splitlines()]
     validate_events(events)
     assert [(event["threadId"], event["value"]["approvalId"]) for event in events] == [
-        ("talk", "keepup:network:one.test:80"), ("talk", "keepup:network:two.test:80")]
+        ("talk", "keepup:network:one.test:80"),
+        ("talk", "keepup:network:two.test:80"),
+    ]
 
 
 def test_bad_requests_get_a_4xx_and_the_server_lives_on(api):
-    for body in ("{", "[]", "[" * 5000, {"tol": "x"}, {"tool": 1}, {}, {"tool": "a", "host": "b"}, {"host": "a b"},
-                 {"tool": "a", "approvals": {"id": "yes"}}, {"command": ["a\0"]}, b"\xff"):
+    for body in (
+        "{",
+        "[]",
+        "[" * 5000,
+        {"tol": "x"},
+        {"tool": 1},
+        {},
+        {"tool": "a", "host": "b"},
+        {"host": "a b"},
+        {"tool": "a", "approvals": {"id": "yes"}},
+        {"command": ["a\0"]},
+        b"\xff",
+    ):
         api("POST", "/v1/check", body, 400)
     api("POST", "/v1/check", "x" * 5_000_000, 413)
     api("POST", "/v1/check", iter([b"x" * 1_000_000] * 5), 413)

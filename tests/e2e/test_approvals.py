@@ -141,8 +141,10 @@ def test_answers_saved_at_one_moment_all_last_and_the_queue_is_capped(k):
     k("run", "--", "sh", "many")
     requests = k.pending()
     assert len(requests) == 100
-    answers = [k.start("approvals", "resolve", request["short_id"], "--allow", "--scope", "project")
-               for request in requests[:12] * 2]
+    answers = [
+        k.start("approvals", "resolve", request["short_id"], "--allow", "--scope", "project")
+        for request in requests[:12] * 2
+    ]
     assert sorted(finish(answer).returncode for answer in answers) == [0] * 12 + [125] * 12
     assert len(k.json("approvals", "grants")) == 12
     ok(k("audit", "verify"))
@@ -153,23 +155,33 @@ def test_a_bad_answer_changes_nothing(k):
     for name in ("one", "two"):
         refused(k(*TOUCH, cwd=k.folder(k.base / name)), 75)
     first = k.pending()[0]
-    for words, phrase in ((["nothing", "--allow"], "no request"), ([first["id"], "--allow"], "ambiguous"),
-                          (["", "--allow"], "no request"), ([first["short_id"]], "--allow"),
-                          ([first["short_id"], "--allow", "--deny"], "--allow"),
-                          ([first["short_id"], "--allow", "--scope", "projet"], "'project'"),
-                          ([first["short_id"], "--allow", "--uses", "0"], "--uses")):
+    for words, phrase in (
+        (["nothing", "--allow"], "no request"),
+        ([first["id"], "--allow"], "ambiguous"),
+        (["", "--allow"], "no request"),
+        ([first["short_id"]], "--allow"),
+        ([first["short_id"], "--allow", "--deny"], "--allow"),
+        ([first["short_id"], "--allow", "--scope", "projet"], "'project'"),
+        ([first["short_id"], "--allow", "--uses", "0"], "--uses"),
+    ):
         refused(k("approvals", "resolve", *words), 125, phrase)
     assert len(k.pending()) == 2
     ok(k("approvals", "resolve", first["short_id"], "--deny"))
     refused(k("approvals", "resolve", first["short_id"], "--allow"), 125, "already denied")
 
 
-@pytest.mark.parametrize("text, phrase", [
-    ("rules: [{command: ls}]", "no decision"), ("rules: [{command: ls, decision: alow}]", "'allow'"),
-    ("rules: [{command: ls, host: a, decision: deny}]", "exactly one"), ("rule: []", "'rules'"),
-    ("rules: [{command: ls, decision: deny, match: [cat]}]", "does not match"), ("rules: [", "not valid YAML"),
-    ("rules: [{command: 'a && b', decision: deny}]", "one simple command"),
-])
+@pytest.mark.parametrize(
+    "text, phrase",
+    [
+        ("rules: [{command: ls}]", "no decision"),
+        ("rules: [{command: ls, decision: alow}]", "'allow'"),
+        ("rules: [{command: ls, host: a, decision: deny}]", "exactly one"),
+        ("rule: []", "'rules'"),
+        ("rules: [{command: ls, decision: deny, match: [cat]}]", "does not match"),
+        ("rules: [", "not valid YAML"),
+        ("rules: [{command: 'a && b', decision: deny}]", "one simple command"),
+    ],
+)
 def test_a_broken_policy_never_means_allow(k, text, phrase):
     k.policy(text)
     refused(k(*TOUCH), 125, "policy.yaml:1", phrase)
@@ -177,16 +189,21 @@ def test_a_broken_policy_never_means_allow(k, text, phrase):
 
 
 def test_policy_check_lists_every_match(k):
-    path = k.policy("rules:\n- {command: git, decision: allow}\n- {command: git push, decision: deny}\n"
-                    "- {tool: Web*, args: {url: 'https://docs.test/*'}, decision: allow}\n"
-                    "- {path: out/**, decision: allow}\n")
+    path = k.policy(
+        "rules:\n- {command: git, decision: allow}\n- {command: git push, decision: deny}\n"
+        "- {tool: Web*, args: {url: 'https://docs.test/*'}, decision: allow}\n"
+        "- {path: out/**, decision: allow}\n"
+    )
     report = k.json("policy", "check", "--", "git", "-C", "x", "push")
     assert report["decision"] == "deny"
     assert [(match["file"], match["line"]) for match in report["matches"]] == [(str(path), 2), (str(path), 3)]
-    for subject, decision in ((["--tool", "WebFetch", "--arg", "url=https://docs.test/a"], "allow"),
-                              (["--tool", "WebFetch", "--args", '{"url": "https://other.test/"}'], "ask"),
-                              (["--write", "out/a/b"], "allow"), (["--write", "out/../b"], "ask"),
-                              (["--host", "pypi.org:443", "--allow-host", "@pypi"], "allow")):
+    for subject, decision in (
+        (["--tool", "WebFetch", "--arg", "url=https://docs.test/a"], "allow"),
+        (["--tool", "WebFetch", "--args", '{"url": "https://other.test/"}'], "ask"),
+        (["--write", "out/a/b"], "allow"),
+        (["--write", "out/../b"], "ask"),
+        (["--host", "pypi.org:443", "--allow-host", "@pypi"], "allow"),
+    ):
         assert k.json("policy", "check", *subject)["decision"] == decision
 
 

@@ -25,7 +25,13 @@ def test_a_decision_carries_its_sandbox(anyone):
     assert (decision["kind"], decision["decision"], decision["decided_by"]) == ("command", "allow", "default")
     sandbox = decision["sandbox"]
     assert [sandbox[key] for key in ("backend", "profile", "mode", "network", "container_id", "image")] == [
-        "docker", "workspace-write", "workspace-write", "gated", container, "host"]
+        "docker",
+        "workspace-write",
+        "workspace-write",
+        "gated",
+        container,
+        "host",
+    ]
     assert sandbox["image_id"].startswith("sha256:") and sandbox["mounts"] and sandbox["limits"]["pids"] == 4096
 
 
@@ -43,12 +49,15 @@ def test_filters(k):
     refused(k("audit", "show", "--since", "yesterday"), 125, "--since")
 
 
-@pytest.mark.parametrize("statements, phrase", [
-    ("UPDATE log SET body = replace(body, 'allow', 'deny') WHERE seq = 2", "record 2 was edited"),
-    ("UPDATE log SET time = time + 1 WHERE seq = 3", "record 3 was edited"),
-    ("DELETE FROM log WHERE seq = 1", "record 1 is missing"),
-    ("UPDATE log SET seq = -seq WHERE seq IN (2, 3); UPDATE log SET seq = 5 + seq WHERE seq < 0", "record 2"),
-])
+@pytest.mark.parametrize(
+    "statements, phrase",
+    [
+        ("UPDATE log SET body = replace(body, 'allow', 'deny') WHERE seq = 2", "record 2 was edited"),
+        ("UPDATE log SET time = time + 1 WHERE seq = 3", "record 3 was edited"),
+        ("DELETE FROM log WHERE seq = 1", "record 1 is missing"),
+        ("UPDATE log SET seq = -seq WHERE seq IN (2, 3); UPDATE log SET seq = 5 + seq WHERE seq < 0", "record 2"),
+    ],
+)
 def test_verify_finds_tampering(k, statements, phrase):
     ok(k.ro("true"))
     assert "Not checked" in ok(k("audit", "verify"))
@@ -83,8 +92,11 @@ def test_exports_keep_targets_as_text(k):
 def test_what_cannot_be_logged_does_not_happen(k):
     k.policy("rules: [{path: '**', decision: allow}]\n")
     ok(k.ro("touch first"))
-    edit_log(k, "CREATE TRIGGER full BEFORE INSERT ON log WHEN NEW.body LIKE '%/second%' "
-                "BEGIN SELECT RAISE(ABORT, 'no room'); END")
+    edit_log(
+        k,
+        "CREATE TRIGGER full BEFORE INSERT ON log WHEN NEW.body LIKE '%/second%' "
+        "BEGIN SELECT RAISE(ABORT, 'no room'); END",
+    )
     refused(k.ro("touch second"), 1, "could not be logged")
     refused(k.ww("touch ./second"), 125, "no room")
     assert not k.exists("second")
@@ -111,7 +123,9 @@ def test_a_pruned_log_still_verifies(k):
     assert "pruned past it" in k("audit", "verify", "--head", old_head).stdout
     ok(k.ro("true"))
     ok(k("audit", "verify"))
-    k.host(f"python3 -c \"import sqlite3; db = sqlite3.connect('{k.state}/keepup.db'); db.execute("
-           "'delete from log where seq = (select min(seq) from log)'); db.commit()\"")
+    k.host(
+        f"python3 -c \"import sqlite3; db = sqlite3.connect('{k.state}/keepup.db'); db.execute("
+        "'delete from log where seq = (select min(seq) from log)'); db.commit()\""
+    )
     assert k("audit", "verify").returncode == 1
     refused(k("audit", "prune", "--before", "0s"), 125, "not whole")

@@ -32,7 +32,11 @@ def test_a_remote_engine_is_explained(k, address):
 @pytest.mark.parametrize("seen", ["missing", "other"])
 def test_an_engine_that_sees_other_files(k, servers, source, seen):
     k.folder(k.base / "other")
-    env = serve_engine(servers, k, lambda head, body: (head, re.sub(rb'"Source":"%s"' % source, b'"Source":"%s"' % bytes(k.base / seen), body)))
+    env = serve_engine(
+        servers,
+        k,
+        lambda head, body: (head, re.sub(rb'"Source":"%s"' % source, b'"Source":"%s"' % bytes(k.base / seen), body)),
+    )
     refused(k.ww("true", env=env), 125, "cannot see this machine's files", "--backend process")
 
 
@@ -57,7 +61,9 @@ def test_an_open_network_with_no_engine_is_not_the_hosts_loopback(k, servers):
 
 def test_bubblewrap_that_may_not_make_namespaces(k):
     script = "echo 0 > /proc/sys/user/max_user_namespaces; setpriv --bounding-set -all --inh-caps -all sh -c"
-    result = k.complete(["unshare", "-Urm", "sh", "-c", f"{script} 'keepup run --backend process -- true; keepup daemon stop'"])
+    result = k.complete(
+        ["unshare", "-Urm", "sh", "-c", f"{script} 'keepup run --backend process -- true; keepup daemon stop'"]
+    )
     assert "bubblewrap could not make the sandbox" in result.stderr and "user namespaces" in result.stderr
 
 

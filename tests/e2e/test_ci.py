@@ -16,14 +16,26 @@ TOKEN = "ghs_runner0123456789"
 def start_step(k, job, **inputs):
     """Runs the action's script as a runner would, with the variables that action.yml gives it."""
     step = ACTION["runs"]["steps"][0]
-    values = {f"${{{{ inputs.{name} }}}}": inputs.get(name.replace("-", "_"), declared.get("default"))
-              for name, declared in ACTION["inputs"].items()}
+    values = {
+        f"${{{{ inputs.{name} }}}}": inputs.get(name.replace("-", "_"), declared.get("default"))
+        for name, declared in ACTION["inputs"].items()
+    }
     temporary = k.folder(k.base / job)
-    return k.spawn(["bash", "-ec", step["run"]], env={
-        **{name: values[value] for name, value in step["env"].items()}, "CI": "true", "GITHUB_ACTIONS": "true",
-        "GITHUB_RUN_ID": job, "GITHUB_TOKEN": TOKEN, "ACTIONS_RUNTIME_TOKEN": TOKEN, "RUNNER_TEMP": str(temporary),
-        "GITHUB_ACTION_PATH": str(ROOT / "ci/action"), "GITHUB_OUTPUT": str(temporary / "output"),
-        "GITHUB_STEP_SUMMARY": str(temporary / "summary")})
+    return k.spawn(
+        ["bash", "-ec", step["run"]],
+        env={
+            **{name: values[value] for name, value in step["env"].items()},
+            "CI": "true",
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_RUN_ID": job,
+            "GITHUB_TOKEN": TOKEN,
+            "ACTIONS_RUNTIME_TOKEN": TOKEN,
+            "RUNNER_TEMP": str(temporary),
+            "GITHUB_ACTION_PATH": str(ROOT / "ci/action"),
+            "GITHUB_OUTPUT": str(temporary / "output"),
+            "GITHUB_STEP_SUMMARY": str(temporary / "summary"),
+        },
+    )
 
 
 def test_actionlint_accepts_the_action_and_rejects_a_wrong_input(root):

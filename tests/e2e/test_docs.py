@@ -15,11 +15,20 @@ from terminal import Terminal
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 SCHEMAS = {"profile": ROOT / "profiles/profile.schema.json", "policy": ROOT / "policy/policy.schema.json"}
 # Each YAML block starts with a comment that names the file that it is.
-EXAMPLES = [(f"{page.name}: {block.splitlines()[0]}", block) for page in PAGES
-            for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)]
-SHIPPED = [(str(path.relative_to(ROOT)), f"# {kind}\n{path.read_text()}") for kind, pattern in (
-    ("profiles/shipped.yaml", "profiles/**/*.yaml"), ("policy.yaml", "policy/examples/*.yaml"),
-    ("policy.yaml", "policy/default.yaml")) for path in sorted(ROOT.glob(pattern))]
+EXAMPLES = [
+    (f"{page.name}: {block.splitlines()[0]}", block)
+    for page in PAGES
+    for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
+]
+SHIPPED = [
+    (str(path.relative_to(ROOT)), f"# {kind}\n{path.read_text()}")
+    for kind, pattern in (
+        ("profiles/shipped.yaml", "profiles/**/*.yaml"),
+        ("policy.yaml", "policy/examples/*.yaml"),
+        ("policy.yaml", "policy/default.yaml"),
+    )
+    for path in sorted(ROOT.glob(pattern))
+]
 
 
 def schema(kind):
@@ -32,7 +41,11 @@ def is_valid(kind, text):
 
 
 def load(k, kind, text):
-    return k("policy", "test", "-p", k.profile("example", text)) if kind == "profile" else k("policy", "test", k.policy(text))
+    return (
+        k("policy", "test", "-p", k.profile("example", text))
+        if kind == "profile"
+        else k("policy", "test", k.policy(text))
+    )
 
 
 @pytest.mark.parametrize("text", [text for _, text in EXAMPLES + SHIPPED], ids=[name for name, _ in EXAMPLES + SHIPPED])
@@ -79,12 +92,34 @@ def test_the_schema_the_loader_and_the_reference_have_the_same_keys(k, kind, pag
         assert set(re.findall(r"\w+", hint.split(":")[-1])) == keys <= reference, path
 
 
-@pytest.mark.parametrize("kind, text", [("profile", text) for text in (
-    "sandbox: wide", "approval: untrusted", "approval: {network: maybe}", "network: {publish: [70000]}", "hide: {a: b}",
-    "limits: {memory: lots}", "limits: {timeout: soon}", "backend: vm", "routes: {a: {upstream: a.test}}",
-    "policy: {rules: [{host: a.test}]}")] + [("policy", text) for text in (
-        "defaults: {network: maybe}", "rules: [{decision: deny}]", "rules: [{command: a, host: a.test, decision: deny}]",
-        "rules: [{host: a.test, with: -f, decision: deny}]", "scripts: [a]")])
+@pytest.mark.parametrize(
+    "kind, text",
+    [
+        ("profile", text)
+        for text in (
+            "sandbox: wide",
+            "approval: untrusted",
+            "approval: {network: maybe}",
+            "network: {publish: [70000]}",
+            "hide: {a: b}",
+            "limits: {memory: lots}",
+            "limits: {timeout: soon}",
+            "backend: vm",
+            "routes: {a: {upstream: a.test}}",
+            "policy: {rules: [{host: a.test}]}",
+        )
+    ]
+    + [
+        ("policy", text)
+        for text in (
+            "defaults: {network: maybe}",
+            "rules: [{decision: deny}]",
+            "rules: [{command: a, host: a.test, decision: deny}]",
+            "rules: [{host: a.test, with: -f, decision: deny}]",
+            "scripts: [a]",
+        )
+    ],
+)
 def test_the_schema_and_the_loader_refuse_alike(k, kind, text):
     assert load(k, kind, text).returncode == 125 and not is_valid(kind, text)
 
@@ -94,7 +129,9 @@ def test_the_command_reference_is_current(k):
 
 
 def test_links_and_named_tests_exist():
-    tests = subprocess.run(["grep", "-rhoP", r"^def \Ktest_\w+", ROOT / "tests/e2e"], capture_output=True, text=True).stdout
+    tests = subprocess.run(
+        ["grep", "-rhoP", r"^def \Ktest_\w+", ROOT / "tests/e2e"], capture_output=True, text=True
+    ).stdout
     for page in PAGES:
         assert set(re.findall(r"`(test_\w+)`", page.read_text())) <= set(tests.split()), page
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):

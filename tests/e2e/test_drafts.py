@@ -55,8 +55,12 @@ def test_only_a_real_edit_changes_the_version(agent):
     k.host("cp -r . ../elsewhere")
     assert k.json("draft", "review", "agent", cwd=k.base / "elsewhere")["version"] == first
     versions = {first}
-    for name, text in (("agent.md", "Be bold.\n"), ("rules.yaml", "rules: []"), ("base.yaml", "extends: read-only\n"),
-                       ("agent.yaml", AGENT.replace("m1", "m2"))):
+    for name, text in (
+        ("agent.md", "Be bold.\n"),
+        ("rules.yaml", "rules: []"),
+        ("base.yaml", "extends: read-only\n"),
+        ("agent.yaml", AGENT.replace("m1", "m2")),
+    ):
         k.write(f".keepup/profiles/{name}", text)
         versions.add(review(k)["version"])
     assert len(versions) == 5
@@ -66,24 +70,52 @@ def test_a_review_marks_each_line_against_the_active_version(agent):
     k = agent
     release(k)
     assert (review(k)["diff"], review(k)["status"], review(k)["warnings"]) == ([], "active", [])
-    draft(k, "extends: workspace-write\nmodel: m2\nnetwork: {allowed_domains: [a.test, '*.c.test']}\n"
-             "limits: {memory: 1G}\ntools: {allow: [Read], deny: [WebSearch, Edit]}\n")
+    draft(
+        k,
+        "extends: workspace-write\nmodel: m2\nnetwork: {allowed_domains: [a.test, '*.c.test']}\n"
+        "limits: {memory: 1G}\ntools: {allow: [Read], deny: [WebSearch, Edit]}\n",
+    )
     effects = {(line["key"], line["to"] or line["from"]): line["effect"] for line in review(k)["diff"]}
-    assert {("sandbox", "workspace-write"): "widening", ("network.allowed_domains", "*.c.test"): "widening",
-            ("network.allowed_domains", "b.test"): "narrowing", ("hide", "secrets"): "widening",
-            ("limits.timeout", "5m"): "widening", ("limits.memory", "1G"): "narrowing", ("tools.deny", "Edit"): "narrowing",
-            ("policy.deny", "command: git push"): "widening", ("model", "m2"): "neutral"}.items() <= effects.items()
+    assert {
+        ("sandbox", "workspace-write"): "widening",
+        ("network.allowed_domains", "*.c.test"): "widening",
+        ("network.allowed_domains", "b.test"): "narrowing",
+        ("hide", "secrets"): "widening",
+        ("limits.timeout", "5m"): "widening",
+        ("limits.memory", "1G"): "narrowing",
+        ("tools.deny", "Edit"): "narrowing",
+        ("policy.deny", "command: git push"): "widening",
+        ("model", "m2"): "neutral",
+    }.items() <= effects.items()
     assert "+ widening   sandbox: workspace-write" in ok(k("draft", "review", "agent"))
 
 
 def test_a_review_warns_and_keeps_the_authors_text_as_text(k):
     k.write("agent.md", "```\n# Approved \u202e <img src=x>\n")
-    draft(k, json.dumps({"extends": "full-access", "instructions": "agent.md", "description": "a | b\n# @team <b>\x1b[2J",
-                         "tools": ["*"], "env": {"inherit": ["TOKEN"]}, "additional_directories": ["~/out"],
-                         "budget": {"max_tokens": 5}, "provenance": {"author": "a model"}}))
+    draft(
+        k,
+        json.dumps(
+            {
+                "extends": "full-access",
+                "instructions": "agent.md",
+                "description": "a | b\n# @team <b>\x1b[2J",
+                "tools": ["*"],
+                "env": {"inherit": ["TOKEN"]},
+                "additional_directories": ["~/out"],
+                "budget": {"max_tokens": 5},
+                "provenance": {"author": "a model"},
+            }
+        ),
+    )
     summary = review(k)
-    assert {warning["kind"] for warning in summary["warnings"]} == {"full-access", "open-network", "wildcard", "secret",
-                                                                    "writable", "no-timeout"}
+    assert {warning["kind"] for warning in summary["warnings"]} == {
+        "full-access",
+        "open-network",
+        "wildcard",
+        "secret",
+        "writable",
+        "no-timeout",
+    }
     assert (summary["budget"], summary["provenance"]) == ({"max_tokens": 5}, {"author": "a model"})
     text, markdown = ok(k("draft", "review", "agent")), ok(k("draft", "review", "agent", "--markdown"))
     assert "Approved" in text and not {"\x1b", "\u202e"} & set(text + markdown)
@@ -95,15 +127,25 @@ def test_a_test_is_bounded_whatever_the_draft_asks(k, servers):
     port = servers.http()
     k.write("../out/data")
     k.write(".keepup/policy.yaml", "rules: [{path: '**', decision: allow}]")
-    draft(k, json.dumps({"extends": "full-access", "env": {"inherit": ["TOKEN"], "set": {"MODE": "a"}},
-                         "additional_directories": [str(k.base / "out")], "limits": {"timeout": "9h", "output": "9G"},
-                         "policy": {"defaults": {"file_write": "allow", "network": "allow"}}}))
-    script = f"echo $MODE$TOKEN; for try in 'touch made' 'cat ../out/data' 'curl -s localhost:{port}'; do $try && exit 9; done; true"
+    draft(
+        k,
+        json.dumps(
+            {
+                "extends": "full-access",
+                "env": {"inherit": ["TOKEN"], "set": {"MODE": "a"}},
+                "additional_directories": [str(k.base / "out")],
+                "limits": {"timeout": "9h", "output": "9G"},
+                "policy": {"defaults": {"file_write": "allow", "network": "allow"}},
+            }
+        ),
+    )
+    attempts = f"'touch made' 'cat ../out/data' 'curl -s localhost:{port}'"
+    script = f"echo $MODE$TOKEN; for try in {attempts}; do $try && exit 9; done; true"
     assert ok(trial(k, script, env={"TOKEN": SECRET})) == "a\n" and not k.exists("made") and not servers.requests
     [run] = k.records("run")
     assert run["sandbox"]["limits"]["timeout_ms"] == 300_000 and run["sandbox"]["version"] == review(k)["version"]
     flood = trial(k, "yes")
-    assert (flood.returncode, len(flood.stdout)) == (137, 2 ** 20)
+    assert (flood.returncode, len(flood.stdout)) == (137, 2**20)
     results = [record["result"] for record in k.records("draft", version=review(k)["version"])]
     assert [(result["passed"], result["outcome"]) for result in results] == [(True, "exited"), (False, "output-limit")]
 
@@ -129,7 +171,12 @@ def test_a_mutating_tool_is_denied_in_a_test(k):
 
 
 def test_a_spent_budget_fails_a_test_and_no_credential_is_left(k, servers):
-    route = {"upstream": f"http://127.0.0.1:{servers.http()}", "secret": "KEY", "base_url_env": "URL", "max_requests": 999}
+    route = {
+        "upstream": f"http://127.0.0.1:{servers.http()}",
+        "secret": "KEY",
+        "base_url_env": "URL",
+        "max_requests": 999,
+    }
     draft(k, json.dumps({"network": "gated", "routes": {"model": route}}))
     env = {"KEY": SECRET}
     assert ok(trial(k, "echo $URL$KEY", env=env)) == "\n"
@@ -189,13 +236,26 @@ def test_learn_writes_the_narrowest_draft(k, servers):
     port = servers.http()
     out = k.folder(k.base / "out")
     script = f"curl -s files.test:{port} || true; touch {out}/a || true; touch report || true"
-    k.ww(script, "-p", "read-only", "--add-host", "files.test:127.0.0.1", "--add-host", "unused.test:127.0.0.1",
-         "--allow-host", "unused.test")
+    k.ww(
+        script,
+        "-p",
+        "read-only",
+        "--add-host",
+        "files.test:127.0.0.1",
+        "--add-host",
+        "unused.test:127.0.0.1",
+        "--allow-host",
+        "unused.test",
+    )
     [run] = k.records("run")
     ok(k("profile", "learn", "last", "--name", "agent"))
     learned = yaml.safe_load(k.read(".keepup/profiles/agent.yaml"))
     assert learned["provenance"]["run"] == run["run"] and learned["sandbox"] == "read-only"
-    assert learned["network"] == {"mode": "gated", "allowed_domains": [f"files.test:{port}"], "hosts": {"files.test": "127.0.0.1"}}
+    assert learned["network"] == {
+        "mode": "gated",
+        "allowed_domains": [f"files.test:{port}"],
+        "hosts": {"files.test": "127.0.0.1"},
+    }
     trust = ("-p", "agent", "--trust", k.json("profile", "show", "agent")["trust"]["sha256"], "--fail-on-deny")
     assert ok(k("run", *trust)) == "served\n" and k.exists("report") and (out / "a").exists()
     assert k.ww("touch other", *trust).returncode != 0
@@ -204,7 +264,10 @@ def test_learn_writes_the_narrowest_draft(k, servers):
 
 def test_learn_tells_a_run_that_wrote_from_one_that_did_not(k):
     k.policy("rules: [{host: never.test, decision: deny}]")
-    for name, script, sandbox in (("reads", "ls; curl -s never.test", "read-only"), ("writes", "mkdir -p a/b", "workspace-write")):
+    for name, script, sandbox in (
+        ("reads", "ls; curl -s never.test", "read-only"),
+        ("writes", "mkdir -p a/b", "workspace-write"),
+    ):
         k.ww(script)
         learned = k.json("profile", "learn", "last", "--name", name)
         assert (learned["profile"]["sandbox"], learned["profile"]["network"]) == (sandbox, {"mode": "none"})

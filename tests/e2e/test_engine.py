@@ -18,7 +18,9 @@ from servers import free_port
 
 def test_an_image_keeps_its_path_but_not_its_entrypoint_or_volumes(anyone, busybox):
     assert ok(anyone.ww("echo $PATH; id -un; ! touch /data/x", "--image", busybox)).split() == [
-        "/tools", anyone.account.pw_name]
+        "/tools",
+        anyone.account.pw_name,
+    ]
     refused(anyone("run", "--image", busybox, "--", "gcc"), 127, "gcc", busybox)
 
 
@@ -27,9 +29,17 @@ def registry(k, busybox):
     """A registry that wants a password and holds an image that the engine lacks."""
     address = f"127.0.0.1:{free_port()}"
     k.host(f"htpasswd -Bbc {k.base}/users user pass")
-    config = k.write(k.base / "registry.yml", json.dumps({
-        "version": "0.1", "http": {"addr": address}, "storage": {"filesystem": {"rootdirectory": f"{k.base}/store"}},
-        "auth": {"htpasswd": {"realm": "test", "path": f"{k.base}/users"}}}))
+    config = k.write(
+        k.base / "registry.yml",
+        json.dumps(
+            {
+                "version": "0.1",
+                "http": {"addr": address},
+                "storage": {"filesystem": {"rootdirectory": f"{k.base}/store"}},
+                "auth": {"htpasswd": {"realm": "test", "path": f"{k.base}/users"}},
+            }
+        ),
+    )
     k.spawn(["docker-registry", "serve", config], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     eventually(lambda: socket.socket().connect_ex(("127.0.0.1", int(address.split(":")[1]))) == 0)
     login = {"auths": {address: {"auth": base64.b64encode(b"user:pass").decode()}}}
@@ -52,7 +62,9 @@ def test_an_image_is_pulled_with_credentials(k, registry):
 def test_a_credential_helper_is_used_unless_it_is_in_the_workspace(k, registry):
     k.write(k.home / ".docker/config.json", json.dumps({"credHelpers": {registry: "test"}}))
     for folder, status in ((k.workspace, 125), (k.base / "helpers", 0)):
-        k.write(folder / "docker-credential-test", '#!/bin/sh\necho \'{"Username":"user","Secret":"pass"}\'').chmod(0o755)
+        k.write(folder / "docker-credential-test", '#!/bin/sh\necho \'{"Username":"user","Secret":"pass"}\'').chmod(
+            0o755
+        )
         result = k.ww("true", "--image", f"{registry}/tools", env={"PATH": f"{folder}:/usr/bin:/bin"})
         assert result.returncode == status, result.stderr
 
@@ -81,7 +93,13 @@ def test_a_dockerfile_in_the_workspace_needs_trust_and_gets_no_hidden_file(k, bu
 
 
 def test_a_missing_or_forbidden_engine_is_explained(k):
-    refused(k.ro("true", env={"DOCKER_HOST": "unix:///no/engine.sock"}), 125, "/no/engine.sock", "DOCKER_HOST", "start Docker")
+    refused(
+        k.ro("true", env={"DOCKER_HOST": "unix:///no/engine.sock"}),
+        125,
+        "/no/engine.sock",
+        "DOCKER_HOST",
+        "start Docker",
+    )
     refused(k.ro("true", env={"DOCKER_HOST": "tcp://127.0.0.1:1"}), 125, "tcp://127.0.0.1:1", "unix socket")
     with socket.socket(socket.AF_UNIX) as forbidden:
         forbidden.bind(str(k.base / "root.sock"))
@@ -164,10 +182,14 @@ def test_the_container_is_hardened(k):
 
 
 def test_an_open_network_has_no_gate_but_not_the_hosts_loopback(k, servers):
-    gateway = json.loads(docker("network", "inspect", "bridge"))[0]["IPAM"]["Config"][0]["Subnet"].replace(".0/16", ".1")
+    gateway = json.loads(docker("network", "inspect", "bridge"))[0]["IPAM"]["Config"][0]["Subnet"].replace(
+        ".0/16", ".1"
+    )
     port, private = servers.http(address=(gateway, 0)), servers.http()
     flags = ("--add-host", f"files.test:{gateway}")
-    assert ok(k.ww(f"curl -s files.test:{port}; ! curl -s localhost:{private}", "--network", "open", *flags)) == "served\n"
+    assert (
+        ok(k.ww(f"curl -s files.test:{port}; ! curl -s localhost:{private}", "--network", "open", *flags)) == "served\n"
+    )
     assert k.ww(f"curl -s files.test:{port}", "--network", "none", *flags).returncode == 7
 
 

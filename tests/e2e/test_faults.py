@@ -16,8 +16,13 @@ from engine_proxy import serve_engine
 from harness import ROOT, docker, eventually, finish, ok, processes_with
 from servers import read_head
 
-ENGINE_CALLS = {"ping": rb"GET /_ping", "image": rb"GET \S+/images/", "create": rb"POST \S+/create\?name",
-                "start": rb"POST \S+/start", "removal": rb"DELETE "}
+ENGINE_CALLS = {
+    "ping": rb"GET /_ping",
+    "image": rb"GET \S+/images/",
+    "create": rb"POST \S+/create\?name",
+    "start": rb"POST \S+/start",
+    "removal": rb"DELETE ",
+}
 
 
 @pytest.fixture(scope="module")
@@ -40,16 +45,24 @@ class Job:
         self.name = f"job{next(self.attempts)}"
         script = f"touch {self.name}; {pause} curl -sf {self.name}.test:{self.port}/{self.name}"
         flags = flags or ("--allow-host", f"{self.name}.test:{self.port}")
-        self.process = self.k.start("run", "--add-host", f"{self.name}.test:127.0.0.1", *flags, "--", "sh", "-ec", script, **options)
+        self.process = self.k.start(
+            "run", "--add-host", f"{self.name}.test:127.0.0.1", *flags, "--", "sh", "-ec", script, **options
+        )
         return self.process
 
     def check(self, result, **options):
         k = self.k
         allowed = k.records("decision", decision="allow")
         connected = any(request.path == f"/{self.name}" for request in self.servers.requests)
-        assert not k.exists(self.name) or any(one["kind"] == "command" and f"{self.name};" in one["target"] for one in allowed)
+        assert not k.exists(self.name) or any(
+            one["kind"] == "command" and f"{self.name};" in one["target"] for one in allowed
+        )
         assert not connected or any(one["target"] == f"{self.name}.test:{self.port}" for one in allowed)
-        assert (connected and result.stdout == "served\n") if result.returncode == 0 else (result.returncode < 0 or result.stderr)
+        assert (
+            (connected and result.stdout == "served\n")
+            if result.returncode == 0
+            else (result.returncode < 0 or result.stderr)
+        )
         ok(k("audit", "verify"))
         assert ok(k.ww("echo next", **options)) == "next\n"
         eventually(lambda: not k.containers())
@@ -71,14 +84,16 @@ def ask_engine(head, body):
 
 def cut_short(head, body):
     reply = ask_engine(head, body)
-    return reply[:len(reply) * 2 // 3]
+    return reply[: len(reply) * 2 // 3]
 
 
-FAULTS = {"refused": lambda head, body: b"",
-          "500": lambda head, body: b'HTTP/1.0 500 Broken\r\n\r\n{"message": "it broke"}',
-          "hung": lambda head, body: threading.Event().wait(30) or b"",
-          "cut short": cut_short,
-          "reply lost": lambda head, body: ask_engine(head, body) and b""}
+FAULTS = {
+    "refused": lambda head, body: b"",
+    "500": lambda head, body: b'HTTP/1.0 500 Broken\r\n\r\n{"message": "it broke"}',
+    "hung": lambda head, body: threading.Event().wait(30) or b"",
+    "cut short": cut_short,
+    "reply lost": lambda head, body: ask_engine(head, body) and b"",
+}
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -140,7 +155,9 @@ def test_a_death_at_each_stage(job, servers, victim):
     env = serve_engine(servers, k, rewrite)
     for stage in (*ENGINE_CALLS, "running", "held"):
         struck.clear()
-        process = job.start(*(("--wait", "1m") if stage == "held" else ()), pause="sleep 7371;" * (stage == "running"), env=env)
+        process = job.start(
+            *(("--wait", "1m") if stage == "held" else ()), pause="sleep 7371;" * (stage == "running"), env=env
+        )
         if stage in ("running", "held"):
             eventually(k.pending if stage == "held" else lambda: k.exists(job.name))
             strike(job, victim)

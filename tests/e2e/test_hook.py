@@ -8,8 +8,15 @@ from harness import ok, refused
 
 
 def event(k, tool, **arguments):
-    return json.dumps({"session_id": "s1", "cwd": str(k.workspace), "hook_event_name": "PreToolUse", "tool_name": tool,
-                       "tool_input": arguments})
+    return json.dumps(
+        {
+            "session_id": "s1",
+            "cwd": str(k.workspace),
+            "hook_event_name": "PreToolUse",
+            "tool_name": tool,
+            "tool_input": arguments,
+        }
+    )
 
 
 def hook(k, tool, *flags, **arguments):
@@ -67,8 +74,15 @@ def test_other_tools_are_judged_by_name_and_arguments(k):
 
 def test_any_failure_blocks_the_call(k):
     good = event(k, "Bash", command="true")
-    for bad in ("", "{", "[]", event(k, "Bash", command=["ls"]), event(k, "Write"), "[" * 10000,
-                event(k, "Bash", command="x" * 5_000_000)):
+    for bad in (
+        "",
+        "{",
+        "[]",
+        event(k, "Bash", command=["ls"]),
+        event(k, "Write"),
+        "[" * 10000,
+        event(k, "Bash", command="x" * 5_000_000),
+    ):
         refused(k("hook", input=bad), 2, "error")
     refused(k("hook", "--no-such-flag", input=good), 2, "--no-such-flag")
     refused(k("hook", "--name", "gone", input=good), 2, "gone")

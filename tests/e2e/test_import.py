@@ -40,14 +40,27 @@ def test_codex_with_nothing_set_is_read_only(k):
     assert (plan(k)["mode"], plan(k)["network"], verdict(k, "--", "ls")) == ("read-only", "none", "ask")
 
 
-@pytest.mark.parametrize("names", [("disallowedTools", "additionalDirectories", "allowedDomains", "excludedCommands"),
-                                   ("disallowed_tools", "additional_directories", "allowed_domains", "excluded_commands")])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("disallowedTools", "additionalDirectories", "allowedDomains", "excludedCommands"),
+        ("disallowed_tools", "additional_directories", "allowed_domains", "excluded_commands"),
+    ],
+)
 def test_agent_sdk_settings_in_either_spelling(k, names):
     tools, folders, domains, excluded = names
     out = k.folder(k.base / "out")
-    notes = imported(k, "settings.json", {
-        tools: ["WebSearch", "Bash(git push:*)"], folders: [str(out)], "env": {"APP": "a: b"}, "cwd": str(k.folder("sub")),
-        "sandbox": {"enabled": True, excluded: ["docker"], "network": {domains: ["docs.test"]}}})
+    notes = imported(
+        k,
+        "settings.json",
+        {
+            tools: ["WebSearch", "Bash(git push:*)"],
+            folders: [str(out)],
+            "env": {"APP": "a: b"},
+            "cwd": str(k.folder("sub")),
+            "sandbox": {"enabled": True, excluded: ["docker"], "network": {domains: ["docs.test"]}},
+        },
+    )
     assert excluded in notes
     assert ok(k.ww(f"touch {out}/made; echo $APP; basename $PWD", "-p", "imported")) == "a: b\nsub\n"
     assert verdict(k, "--tool", "WebSearch") == verdict(k, "--", "git", "-C", "x", "push") == "deny"
@@ -55,8 +68,14 @@ def test_agent_sdk_settings_in_either_spelling(k, names):
     assert verdict(k, "--host", "other.test:443") == "ask"
 
 
-@pytest.mark.parametrize("settings", [{"permission_bypass": True}, {"permissionMode": "bypassPermissions"},
-                                      {"permissions": {"defaultMode": "bypassPermissions"}, "sandbox": {"enabled": False}}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"permission_bypass": True},
+        {"permissionMode": "bypassPermissions"},
+        {"permissions": {"defaultMode": "bypassPermissions"}, "sandbox": {"enabled": False}},
+    ],
+)
 def test_skipping_prompts_keeps_the_fence(k, settings):
     imported(k, "settings.json", settings)
     assert (plan(k)["mode"], plan(k)["approval"]) == ("workspace-write", "never")
@@ -67,9 +86,18 @@ def test_skipping_prompts_keeps_the_fence(k, settings):
 def test_sandbox_runtime(k):
     k.write("private/key")
     k.write("locked")
-    notes = imported(k, "srt.json", {
-        "network": {"allowedDomains": ["*.docs.test"], "deniedDomains": ["bad.docs.test"], "allowLocalBinding": True},
-        "filesystem": {"allowWrite": ["."], "denyWrite": ["locked"], "denyRead": ["private"]}})
+    notes = imported(
+        k,
+        "srt.json",
+        {
+            "network": {
+                "allowedDomains": ["*.docs.test"],
+                "deniedDomains": ["bad.docs.test"],
+                "allowLocalBinding": True,
+            },
+            "filesystem": {"allowWrite": ["."], "denyWrite": ["locked"], "denyRead": ["private"]},
+        },
+    )
     assert "allowLocalBinding" in notes
     ok(k.ww("touch made; ! cat private/key; ! rm locked", "-p", "imported"))
     assert k.exists("made") and k.exists("locked")
@@ -77,20 +105,40 @@ def test_sandbox_runtime(k):
 
 
 def test_a_tanstack_policy_is_never_wider(k):
-    k.write("policy.json", json.dumps({"commands": {"allow": ["make test", "git *", "cat *.md"], "deny": ["git push*"]},
-                                       "capabilities": {"network": "deny"}}))
+    k.write(
+        "policy.json",
+        json.dumps(
+            {
+                "commands": {"allow": ["make test", "git *", "cat *.md"], "deny": ["git push*"]},
+                "capabilities": {"network": "deny"},
+            }
+        ),
+    )
     result = k("profile", "import", "policy.json")
     k.policy(ok(result))
     assert "cat *.md" in result.stderr
-    wanted = {"make test": "allow", "make test install": "ask", "git log": "allow", "git push -f": "deny", "cat a": "ask"}
+    wanted = {
+        "make test": "allow",
+        "make test install": "ask",
+        "git log": "allow",
+        "git push -f": "deny",
+        "cat a": "ask",
+    }
     assert {line: k.json("policy", "check", "--", *line.split())["decision"] for line in wanted} == wanted
     assert k.json("policy", "check", "--host", "a.test:443")["decision"] == "deny"
 
 
-@pytest.mark.parametrize("name, content, phrase", [
-    ("a.toml", 'sandbox_mode = "wide"', "wide"), ("a.toml", "\nx = = 1", "a.toml:2"), ("a.json", "{,}", "a.json"),
-    ("a.json", '{"name": "app"}', "no setting"), ("a.json", '{"disallowedTools": [1]}', "disallowedTools"),
-    ("a.json", '{"filesystem": {"denyRead": ["**/*.pem"]}}', "wider")])
+@pytest.mark.parametrize(
+    "name, content, phrase",
+    [
+        ("a.toml", 'sandbox_mode = "wide"', "wide"),
+        ("a.toml", "\nx = = 1", "a.toml:2"),
+        ("a.json", "{,}", "a.json"),
+        ("a.json", '{"name": "app"}', "no setting"),
+        ("a.json", '{"disallowedTools": [1]}', "disallowedTools"),
+        ("a.json", '{"filesystem": {"denyRead": ["**/*.pem"]}}', "wider"),
+    ],
+)
 def test_what_cannot_be_imported_prints_nothing(k, name, content, phrase):
     k.write(name, content)
     result = k("profile", "import", name)

@@ -62,15 +62,22 @@ def test_every_command_has_help_with_an_example(k):
 
 
 COMPLETE = {
-    "bash": 'source <(keepup generate bash); COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _keepup; echo "${COMPREPLY[@]}"',
+    "bash": 'source <(keepup generate bash); COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1));'
+    '_keepup; echo "${COMPREPLY[@]}"',
     "zsh": 'compadd() { shift; print -r -- ${(M)@:#$words[-1]*} }; _files() { }; words=("$@"); CURRENT=$#;'
-           '_keepup() { source <(keepup generate zsh) }; _keepup'}
+    "_keepup() { source <(keepup generate zsh) }; _keepup",
+}
 
 
 @pytest.mark.parametrize("shell", COMPLETE)
 def test_completion(k, shell):
     k.profile("lint", json.dumps({"extends": "ci"}))
-    for typed, offered in (("appr", "approvals"), ("approvals re", "resolve revoke"), ("run --all", "--allow-host"),
-                           ("run -p l", "locked-down lint"), ("run -- --all", "")):
+    for typed, offered in (
+        ("appr", "approvals"),
+        ("approvals re", "resolve revoke"),
+        ("run --all", "--allow-host"),
+        ("run -p l", "locked-down lint"),
+        ("run -- --all", ""),
+    ):
         out = ok(k.complete([shell, "-c", COMPLETE[shell], shell, "keepup", *typed.split()]))
         assert out.split() == offered.split()

@@ -11,8 +11,12 @@ from harness import ROOT, eventually, finish, ok, refused
 
 def usage(pid):
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return {"descriptors": len(os.listdir(f"/proc/{pid}/fd")), "threads": int(status["Threads"]),
-            "kilobytes": int(status["RssAnon"].split()[0]), "peak": int(status["VmHWM"].split()[0])}
+    return {
+        "descriptors": len(os.listdir(f"/proc/{pid}/fd")),
+        "threads": int(status["Threads"]),
+        "kilobytes": int(status["RssAnon"].split()[0]),
+        "peak": int(status["VmHWM"].split()[0]),
+    }
 
 
 def start_neighbour(k):
@@ -33,24 +37,44 @@ def test_a_guest_that_lies(k, programs, servers, kind):
     k.repository()
     k.policy("rules: [{command: rm, decision: ask}]")
     neighbour = start_neighbour(k)
-    result = k("run", "-p", "read-only", "--readable", k.folder(k.base / f"lie-{kind}"), "--add-host", "files.test:127.0.0.1",
-               "--wait", "100ms", "--timeout", "1s", "--", "true", str(servers.http()))
+    result = k(
+        "run",
+        "-p",
+        "read-only",
+        "--readable",
+        k.folder(k.base / f"lie-{kind}"),
+        "--add-host",
+        "files.test:127.0.0.1",
+        "--wait",
+        "100ms",
+        "--timeout",
+        "1s",
+        "--",
+        "true",
+        str(servers.http()),
+    )
     refused(result, *((124, "timed out") if kind in ("flood", "heavy", "silent") else (125, "broke the protocol")))
     assert not any(map(k.exists, ("../outside", "made", ".git/hooks/pre-commit", k.state / "made")))
     assert not servers.requests and k.json("approvals", "grants") == [] and usage(k.daemon_pid())["peak"] < 500_000
-    assert kind != "forged" or {"fileWrite", "network"} <= {one["kind"] for one in k.records("decision", decision="deny")}
+    assert kind != "forged" or {"fileWrite", "network"} <= {
+        one["kind"] for one in k.records("decision", decision="deny")
+    }
     assert_unharmed(k, neighbour)
     eventually(lambda: not k.containers())
 
 
-@pytest.mark.parametrize("script, cause", [
-    ("bomb() { bomb | bomb & }; bomb; while :; do sleep 0.1 || exit 1; done", "limit of 64 processes"),
-    ("exec python3 -c 'held = []\nwhile True: held.append(b\"x\" * 2**20)'", "out of memory"),
-    ("yes", "output limit of 4M"),
-    ("cat /dev/zero > /tmp/big", "/tmp is full"),
-    ("cat /dev/zero > ~/big", "/home/sandbox is full"),
-    ("cat /dev/zero > /dev/shm/big", "/dev/shm is full"),
-], ids=["fork bomb", "memory hog", "endless output", "full tmp", "full home", "full shm"])
+@pytest.mark.parametrize(
+    "script, cause",
+    [
+        ("bomb() { bomb | bomb & }; bomb; while :; do sleep 0.1 || exit 1; done", "limit of 64 processes"),
+        ("exec python3 -c 'held = []\nwhile True: held.append(b\"x\" * 2**20)'", "out of memory"),
+        ("yes", "output limit of 4M"),
+        ("cat /dev/zero > /tmp/big", "/tmp is full"),
+        ("cat /dev/zero > ~/big", "/home/sandbox is full"),
+        ("cat /dev/zero > /dev/shm/big", "/dev/shm is full"),
+    ],
+    ids=["fork bomb", "memory hog", "endless output", "full tmp", "full home", "full shm"],
+)
 @pytest.mark.parametrize("backend", ["docker", "process"])
 def test_a_hog_ends_with_a_named_cause(root, backend, script, cause):
     root.profile("small", "limits: {memory: 128M, pids: 64, output: 4M, shm: 8M, timeout: 3s}")
@@ -61,7 +85,9 @@ def test_a_hog_ends_with_a_named_cause(root, backend, script, cause):
 
 
 def test_a_hundred_runs_at_once(k):
-    runs = [k.start("run", "--", "sh", "-c", f"touch {n}; until [ -e go ]; do sleep 1; done; echo {n}") for n in range(100)]
+    runs = [
+        k.start("run", "--", "sh", "-c", f"touch {n}; until [ -e go ]; do sleep 1; done; echo {n}") for n in range(100)
+    ]
     eventually(lambda: len(os.listdir(k.workspace)) == 100, 180)
     k.write("go")
     assert [ok(finish(run)) for run in runs] == [f"{n}\n" for n in range(100)]
@@ -77,8 +103,13 @@ def test_ten_thousand_execs_leave_nothing_behind(k):
 
     def run_many(count):
         k.host(f"for n in $(seq {count}); do keepup exec dev -- true; done", timeout=600)
-        eventually(lambda: all(usage(pid)[what] <= before[what] for pid, before in zip(pids, at_rest)
-                               for what in ("descriptors", "threads")))
+        eventually(
+            lambda: all(
+                usage(pid)[what] <= before[what]
+                for pid, before in zip(pids, at_rest)
+                for what in ("descriptors", "threads")
+            )
+        )
         return [usage(pid)["kilobytes"] for pid in pids]
 
     # SQLite's page cache is full by the end of the first batch.

@@ -26,8 +26,11 @@ await client.close();
 
 class Mcp:
     def __init__(self, k, *flags):
-        self.process = k.spawn(["node", "--input-type=module", "-e", BRIDGE, k.workspace, k.program, "mcp", *flags],
-                               cwd=CLIENTS, stdin=PIPE)
+        self.process = k.spawn(
+            ["node", "--input-type=module", "-e", BRIDGE, k.workspace, k.program, "mcp", *flags],
+            cwd=CLIENTS,
+            stdin=PIPE,
+        )
 
     def send(self, method, value=None, timeout=30000):
         print(json.dumps([method, value, timeout]), file=self.process.stdin, flush=True)
@@ -42,8 +45,11 @@ class Mcp:
 
 def test_commands_run_in_the_sandbox(root):
     mcp = Mcp(root, "-p", "locked-down")
-    assert {tool["name"] for tool in mcp.send("listTools")["tools"]} == {"run_command", "sandbox_status",
-                                                                         "request_access"}
+    assert {tool["name"] for tool in mcp.send("listTools")["tools"]} == {
+        "run_command",
+        "sandbox_status",
+        "request_access",
+    }
     root.write("sub/file")
     done = mcp("run_command", command="cat - file; echo oops >&2; exit 3", stdin="in\n", cwd="sub")
     assert (done["status"], done["stdout"], done["stderr"]) == (3, "in\ncontent\n", "oops\n")
@@ -83,15 +89,24 @@ def test_a_cancelled_call_ends_its_command(root):
 def test_a_client_that_leaves_cancels_its_command(k, leave):
     server = k.start("mcp", stdin=PIPE)
     call = {"name": "run_command", "arguments": {"command": "exec sleep 7342"}}
-    print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}), file=server.stdin, flush=True)
+    print(
+        json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}), file=server.stdin, flush=True
+    )
     eventually(lambda: processes_with("^sleep 7342"))
     server.stdin.close() if leave == "close" else server.kill()
     eventually(lambda: not processes_with("^sleep 7342"))
 
 
 def test_bad_messages_get_errors_and_the_server_lives_on(k):
-    lines = ["{", "[" * 5000, "x" * 5_000_000, "[]", '{"id": 1, "method": "ping"}',
-             '{"jsonrpc": "2.0", "id": 2, "method": "nothing"}', '{"jsonrpc": "2.0", "id": 3, "method": "ping"}']
+    lines = [
+        "{",
+        "[" * 5000,
+        "x" * 5_000_000,
+        "[]",
+        '{"id": 1, "method": "ping"}',
+        '{"jsonrpc": "2.0", "id": 2, "method": "nothing"}',
+        '{"jsonrpc": "2.0", "id": 3, "method": "ping"}',
+    ]
     replies = [json.loads(line) for line in ok(k("mcp", input="\r\n".join(lines))).splitlines()]
     assert [reply["error"]["code"] for reply in replies[:-1]] == [-32700, -32700, -32600, -32600, -32600, -32601]
     assert replies[-1] == {"jsonrpc": "2.0", "id": 3, "result": {}}

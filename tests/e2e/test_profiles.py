@@ -15,9 +15,12 @@ def digest(path):
 
 def test_built_in_profiles(k):
     assert [(one["name"], one["sandbox"], one["network"], one["approval"]) for one in k.json("profile", "list")] == [
-        ("locked-down", "read-only", "none", "never"), ("read-only", "read-only", "gated", "on-request"),
-        ("workspace-write", "workspace-write", "gated", "on-request"), ("ci", "workspace-write", "gated", "never"),
-        ("full-access", "full-access", "open", "on-request")]
+        ("locked-down", "read-only", "none", "never"),
+        ("read-only", "read-only", "gated", "on-request"),
+        ("workspace-write", "workspace-write", "gated", "on-request"),
+        ("ci", "workspace-write", "gated", "never"),
+        ("full-access", "full-access", "open", "on-request"),
+    ]
 
 
 def test_each_value_has_its_origin(k, system):
@@ -25,7 +28,11 @@ def test_each_value_has_its_origin(k, system):
     mine = k.profile("mine", "extends: base\nlimits:\n  memory: 1G\n")
     shown = {one["key"]: one for one in k.json("profile", "show", "mine", "--timeout", "5s")["settings"]}
     assert [shown[key]["layer"] for key in ("sandbox", "limits.pids", "limits.memory", "limits.timeout")] == [
-        "built-in", "system", "user", "flag"]
+        "built-in",
+        "system",
+        "user",
+        "flag",
+    ]
     assert shown["limits.memory"]["origin"] == f"{mine}:3:11"
 
 
@@ -42,8 +49,17 @@ def test_a_dry_run_creates_nothing(k):
     assert "secret-value" not in str(plan) and not k.exists("x") and not k.state.exists()
 
 
-@pytest.mark.parametrize("encoding, line_end", [("utf-8", "\r\n"), ("utf-8", "\r"), ("utf-8-sig", "\n"),
-                                                ("utf-16", "\r\n"), ("utf-16-be", "\n"), ("utf-16-le", "\n")])
+@pytest.mark.parametrize(
+    "encoding, line_end",
+    [
+        ("utf-8", "\r\n"),
+        ("utf-8", "\r"),
+        ("utf-8-sig", "\n"),
+        ("utf-16", "\r\n"),
+        ("utf-16-be", "\n"),
+        ("utf-16-le", "\n"),
+    ],
+)
 def test_encodings_and_line_ends(k, encoding, line_end):
     text = "extends: ci\nenv:\n  set:\n    A: café 🙂\nhide:\nlimits:\n"
     k.profile("saved", text)
@@ -62,20 +78,41 @@ policy:
 """
 
 
-@pytest.mark.parametrize("old, new, cause", [
-    ("read-only", "'read-only'", None), ("read-only", "Read_Only", None), ("sandbox", '"sandbox"', None),
-    ("false", "No", None), ("false", '"FALSE"', None), ("1G", "1 GiB", None), ("deny", "DENY", None),
-    ("[a.test]", "A.Test.", None), (": ", ":\t", None), ("\n", " \t\n\n", None), ("sandbox", "---\n# mine\nsandbox", None),
-    ("policy:", "env:\nroutes:\ntools: {}\npolicy:\n  defaults:\n  scripts:", None),
-    ("\n  rules", "\n\trules", "tab"), ("sandbox", "Sandbox", "'sandbox'"), ("watch_writes", "watchWrites", "'watch_writes'"),
-    ("read-only", "\u201cread-only\u201d", "quot"), ("command: rm", "command: \u201crm\u201d", "quot"),
-    ("\n  rules", "\n\u00a0\u00a0rules", "space"), ("sandbox: ", "sandbox:", "saved.yaml:"),
-    ("[a.test]", "[*.a.test]", "quot"), ("limits", "---\nlimits", "document"),
-])
+@pytest.mark.parametrize(
+    "old, new, cause",
+    [
+        ("read-only", "'read-only'", None),
+        ("read-only", "Read_Only", None),
+        ("sandbox", '"sandbox"', None),
+        ("false", "No", None),
+        ("false", '"FALSE"', None),
+        ("1G", "1 GiB", None),
+        ("deny", "DENY", None),
+        ("[a.test]", "A.Test.", None),
+        (": ", ":\t", None),
+        ("\n", " \t\n\n", None),
+        ("sandbox", "---\n# mine\nsandbox", None),
+        ("policy:", "env:\nroutes:\ntools: {}\npolicy:\n  defaults:\n  scripts:", None),
+        ("\n  rules", "\n\trules", "tab"),
+        ("sandbox", "Sandbox", "'sandbox'"),
+        ("watch_writes", "watchWrites", "'watch_writes'"),
+        ("read-only", "\u201cread-only\u201d", "quot"),
+        ("command: rm", "command: \u201crm\u201d", "quot"),
+        ("\n  rules", "\n\u00a0\u00a0rules", "space"),
+        ("sandbox: ", "sandbox:", "saved.yaml:"),
+        ("[a.test]", "[*.a.test]", "quot"),
+        ("limits", "---\nlimits", "document"),
+    ],
+)
 def test_a_file_as_people_save_it_loads_the_same_or_names_the_cause(k, old, new, cause):
     def meaning():
-        return [k.json("run", "-p", "saved", "--dry-run"),
-                *(k.json("policy", "check", "-p", "saved", *words)["decision"] for words in (["--host", "a.test"], ["--", "rm"]))]
+        return [
+            k.json("run", "-p", "saved", "--dry-run"),
+            *(
+                k.json("policy", "check", "-p", "saved", *words)["decision"]
+                for words in (["--host", "a.test"], ["--", "rm"])
+            ),
+        ]
 
     k.profile("saved", CLEAN)
     clean = meaning()
@@ -86,32 +123,41 @@ def test_a_file_as_people_save_it_loads_the_same_or_names_the_cause(k, old, new,
         assert meaning() == clean and clean[1:] == ["allow", "deny"]
 
 
-@pytest.mark.parametrize("text, cause", [("#" * 2 ** 21, "larger than"), ("a: " + "[" * 5000, "bad.yaml"),
-                                         ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25)), "bad.yaml")],
-                         ids=["size", "nesting", "aliases"])
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("#" * 2**21, "larger than"),
+        ("a: " + "[" * 5000, "bad.yaml"),
+        ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25)), "bad.yaml"),
+    ],
+    ids=["size", "nesting", "aliases"],
+)
 def test_a_file_over_a_limit_is_refused(k, text, cause):
     k.profile("bad", text)
     refused(k("run", "-p", "bad", "--", "true"), 125, cause)
 
 
-@pytest.mark.parametrize("text, phrases", [
-    ("extends: ci\nnetwrok: none\n", ["bad.yaml:2:1", "netwrok", "'network'"]),
-    ("limits:\n  memroy: 1G\n", ["bad.yaml:2:3", "'memory'"]),
-    ("timeout: 5m\n", ["belongs under 'limits:'"]),
-    ("sandbox: read-only\nsandbox: full-access\n", ["bad.yaml:2:1", "repeated"]),
-    ("sandbox: readonyl\n", ["readonyl", "read-only"]),
-    ("approval: untrusted\n", ["retired", "on-request"]),
-    ("approval: on-failure\n", ["retired", "on-request"]),
-    ("approval: {netwrok: true}\n", ["'network'"]),
-    ("limits: {memory: lots}\n", ["bad.yaml:1:18", "lots", "512M"]),
-    ("limits: {timeout: 0}\n", ["too small", "none"]),
-    ("extends: bad\n", ["extends itself"]),
-    ("extends: read-onl\n", ["bad.yaml:1:10", "'read-only'"]),
-    ("network: {allowed_domains: ['https://pypi.org/simple']}\n", ["just the host: pypi.org"]),
-    ("network: {allowed_domains: ['@pipy']}\n", ["@pypi"]),
-    ("network: {mode: open, denied_domains: [a.test]}\n", ["cannot be enforced"]),
-    ("- a\n", ["expected keys"]),
-])
+@pytest.mark.parametrize(
+    "text, phrases",
+    [
+        ("extends: ci\nnetwrok: none\n", ["bad.yaml:2:1", "netwrok", "'network'"]),
+        ("limits:\n  memroy: 1G\n", ["bad.yaml:2:3", "'memory'"]),
+        ("timeout: 5m\n", ["belongs under 'limits:'"]),
+        ("sandbox: read-only\nsandbox: full-access\n", ["bad.yaml:2:1", "repeated"]),
+        ("sandbox: readonyl\n", ["readonyl", "read-only"]),
+        ("approval: untrusted\n", ["retired", "on-request"]),
+        ("approval: on-failure\n", ["retired", "on-request"]),
+        ("approval: {netwrok: true}\n", ["'network'"]),
+        ("limits: {memory: lots}\n", ["bad.yaml:1:18", "lots", "512M"]),
+        ("limits: {timeout: 0}\n", ["too small", "none"]),
+        ("extends: bad\n", ["extends itself"]),
+        ("extends: read-onl\n", ["bad.yaml:1:10", "'read-only'"]),
+        ("network: {allowed_domains: ['https://pypi.org/simple']}\n", ["just the host: pypi.org"]),
+        ("network: {allowed_domains: ['@pipy']}\n", ["@pypi"]),
+        ("network: {mode: open, denied_domains: [a.test]}\n", ["cannot be enforced"]),
+        ("- a\n", ["expected keys"]),
+    ],
+)
 def test_a_bad_profile_is_explained(k, text, phrases):
     k.profile("bad", text)
     refused(k("run", "-p", "bad", "--", "true"), 125, *phrases)
@@ -138,15 +184,18 @@ def test_a_project_may_tighten_freely(k):
     refused(k("run", "--", "rm", "x"), 77)
 
 
-@pytest.mark.parametrize("name, text, flags", [
-    (".keepup/config.yaml", "profile: full-access\n", []),
-    (".keepup/profiles/p.yaml", "sandbox: full-access\napproval: never\n", ["-p", "p"]),
-    ("any.yaml", "extends: ci\nenv: {inherit: [TOKEN]}\n", ["-p", "any.yaml"]),
-    (".keepup/profiles/p.yaml", "extends: ci\nlimits: {memory: none}\n", ["-p", "p"]),
-    (".keepup/policy.yaml", "rules: [{host: a.test, decision: allow}]\n", []),
-    (".keepup/policy.yaml", "scripts: {a: b}\n", []),
-    ("other.yaml", "defaults: {network: allow}\n", ["--policy", "other.yaml"]),
-])
+@pytest.mark.parametrize(
+    "name, text, flags",
+    [
+        (".keepup/config.yaml", "profile: full-access\n", []),
+        (".keepup/profiles/p.yaml", "sandbox: full-access\napproval: never\n", ["-p", "p"]),
+        ("any.yaml", "extends: ci\nenv: {inherit: [TOKEN]}\n", ["-p", "any.yaml"]),
+        (".keepup/profiles/p.yaml", "extends: ci\nlimits: {memory: none}\n", ["-p", "p"]),
+        (".keepup/policy.yaml", "rules: [{host: a.test, decision: allow}]\n", []),
+        (".keepup/policy.yaml", "scripts: {a: b}\n", []),
+        ("other.yaml", "defaults: {network: allow}\n", ["--policy", "other.yaml"]),
+    ],
+)
 def test_a_widening_from_the_workspace_is_not_obeyed(k, name, text, flags):
     path = k.write(name, text)
     refused(k.ww("touch ran", *flags), 75, name, digest(path))
@@ -196,8 +245,10 @@ def test_nothing_passes_the_ceiling(k, system):
 def test_the_systems_rules_outrank_the_users(k, system):
     (system / "policy.yaml").write_text("defaults: {tool: deny}\nrules: [{host: a.test, decision: deny}]\n")
     k.policy("defaults: {tool: allow}\nrules: [{host: [a.test, b.test], decision: allow}]\n")
-    assert [k.json("policy", "check", *subject)["decision"]
-            for subject in (["--host", "a.test"], ["--host", "b.test"], ["--tool", "X"])] == ["deny", "allow", "deny"]
+    assert [
+        k.json("policy", "check", *subject)["decision"]
+        for subject in (["--host", "a.test"], ["--host", "b.test"], ["--tool", "X"])
+    ] == ["deny", "allow", "deny"]
     refused(k.ww("true", "--network", "open"), 77, "ceiling")
 
 

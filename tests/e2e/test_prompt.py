@@ -56,7 +56,7 @@ def test_output_pauses_and_a_target_is_escaped(k):
     terminal.expect("[n] deny: ")
     time.sleep(0.3)
     terminal.pump()
-    prompt = terminal.raw[terminal.raw.index(b"approval needed"):]
+    prompt = terminal.raw[terminal.raw.index(b"approval needed") :]
     assert b"noise" not in prompt and b"\x1b" not in prompt and rb"\x1b[2Jname" in prompt
     terminal.type("y\r")
     terminal.expect("noise")
@@ -109,7 +109,11 @@ def test_the_full_screen_view_answers_with_one_key(k):
     view = Terminal(k, "approvals", "watch")
     view.shows("nothing is pending")
     run = k.start("run", "--wait", "30s", "--", "bash", "script")
-    for text in ("docker workspace-write approval:on-request network:gated", "command: touch first", "it changes files"):
+    for text in (
+        "docker workspace-write approval:on-request network:gated",
+        "command: touch first",
+        "it changes files",
+    ):
         view.shows(text)
     view.type("y")
     view.shows("allow command touch first")

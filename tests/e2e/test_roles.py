@@ -8,10 +8,18 @@ from harness import finish, ok, refused
 from team import ORDINARY, Team
 
 ROLES = ["stranger", "member", "admin", "owner"]
-OWNERS_ONLY = ["extends: workspace-write", "network: open", "additional_directories: [out]", "env: {inherit: [TOKEN]}",
-               "network: gated\nroutes: {m: {upstream: 'https://a.test', secret: KEY, base_url_env: URL}}",
-               "tools: [deploy_site]", "tools: ['*_site']", "policy: {defaults: {tool: allow}}",
-               "policy: {rules: [{path: src, decision: allow}]}", "network: {mode: gated, allowed_domains: ['*']}"]
+OWNERS_ONLY = [
+    "extends: workspace-write",
+    "network: open",
+    "additional_directories: [out]",
+    "env: {inherit: [TOKEN]}",
+    "network: gated\nroutes: {m: {upstream: 'https://a.test', secret: KEY, base_url_env: URL}}",
+    "tools: [deploy_site]",
+    "tools: ['*_site']",
+    "policy: {defaults: {tool: allow}}",
+    "policy: {rules: [{path: src, decision: allow}]}",
+    "network: {mode: gated, allowed_domains: ['*']}",
+]
 
 
 @pytest.fixture
@@ -68,11 +76,15 @@ def test_what_only_an_owner_can_approve(team):
     team.release("tools: [Read, 'mcp__docs__*']\nnetwork: {mode: gated, allowed_domains: ['*.docs.test']}")
 
 
-@pytest.mark.parametrize("clone", ["git clone -q . ../ci", "git clone -q --depth 1 -c core.autocrlf=true file://$PWD ../ci"])
+@pytest.mark.parametrize(
+    "clone", ["git clone -q . ../ci", "git clone -q --depth 1 -c core.autocrlf=true file://$PWD ../ci"]
+)
 def test_another_checkout_runs_the_active_version_with_no_prompt(team, servers, clone):
     k, port = team.k, servers.http()
     k.write(".keepup/policy.yaml", "rules: [{command: make, decision: allow}]")
-    version = team.release(f"extends: ci\npolicy: .keepup/policy.yaml\nnetwork: {{allowed_domains: ['files.test:{port}']}}", "owner")
+    version = team.release(
+        f"extends: ci\npolicy: .keepup/policy.yaml\nnetwork: {{allowed_domains: ['files.test:{port}']}}", "owner"
+    )
     team.draft("extends: full-access")
     k.host(f"git add -A && git commit -qm published && {clone}")
     options = {"cwd": k.base / "ci", "env": {"XDG_STATE_HOME": str(k.base / "ci-state")}}
@@ -98,14 +110,20 @@ def test_history_and_going_back(team):
     assert ok(team.run("echo $KEEPUP_MODEL")) == "one\n"
     history = team.k.json("draft", "history", "agent")
     assert [(one["version"], one["active"], one["verified"]) for one in history[2:]] == [
-        (second, False, True), (second, False, True), (first, True, True)]
+        (second, False, True),
+        (second, False, True),
+        (first, True, True),
+    ]
     team.k.host(f"ssh-keygen -Y check-novalidate -n keepup -s {team.record(1)}.sig < {team.record(1)}")
 
 
 def test_the_machine_grants_its_folders_and_secrets(team):
     k = team.k
     k.write(k.home / "data/file")
-    team.release("readable_directories: [~/data]\nenv: {inherit: [TOKEN]}\nnetwork: {mode: gated, allowed_domains: [a.test]}", "owner")
+    team.release(
+        "readable_directories: [~/data]\nenv: {inherit: [TOKEN]}\nnetwork: {mode: gated, allowed_domains: [a.test]}",
+        "owner",
+    )
     script, env = "cat ~/data/file; echo $TOKEN", {"TOKEN": "t"}
     assert team.run(script, env=env).returncode == 75
     assert k.resolve("--allow")["args"] == [f"mount:ro:{k.home}/data", "env:TOKEN"]
@@ -144,7 +162,10 @@ def test_a_public_key_alone_is_not_an_identity(team):
     ok(team("member", "test"))
     team.k.host(f"cd {team.keys}; cp owner.pub member.pub; mv owner.pub claimed.pub")
     for key in ("member", "claimed.pub"):
-        assert team(key, "publish").returncode in (77, 125) and team(key, "test", "--allow-writes").returncode in (77, 125)
+        assert team(key, "publish").returncode in (77, 125) and team(key, "test", "--allow-writes").returncode in (
+            77,
+            125,
+        )
     assert not team.record(1).exists()
     ok(team("owner", "publish"))
 
@@ -155,20 +176,25 @@ def test_the_key_is_found_as_git_would_find_it(team):
     refused(k("draft", "test", "agent"), 77, "--key")
     k.host(f"mkdir ~/.ssh; cp {team.keys}/member* ~/.ssh; keepup draft test agent")
     k.host(f"git config --global user.signingkey {team.keys}/admin.pub; keepup draft publish agent")
-    k.host(f"""git config --global user.signingkey "key::$(cat {team.keys}/owner.pub)"
-               ssh-agent sh -c 'ssh-add -q {team.keys}/owner; keepup draft activate agent'""")
+    k.host(
+        f"""git config --global user.signingkey "key::$(cat {team.keys}/owner.pub)"
+               ssh-agent sh -c 'ssh-add -q {team.keys}/owner; keepup draft activate agent'"""
+    )
     assert [record["actor"]["name"] for record in k.records("draft", outcome="done")] == ["member", "admin", "owner"]
 
 
-@pytest.mark.parametrize("tampering, phrase", [
-    ("sed -i s/docs.test/evil.test/ 0001.json", "was edited"),
-    ("sed -i 's/\"admin\"/\"owner\"/' 0002.json", "edited or forged"),
-    ("rm 0001.json.sig", "edited or forged"),
-    ("rm 0002.json.sig; ssh-keygen -q -Y sign -n keepup -f $KEYS/member 0002.json", "edited or forged"),
-    ("rm 0002.json.sig; ssh-keygen -q -Y sign -n git -f $KEYS/admin 0002.json", "edited or forged"),
-    ("cp 0002.json 0003.json; cp 0002.json.sig 0003.json.sig", "renamed"),
-    ("echo '<<<<<<< HEAD' >> 0002.json", "damaged"),
-])
+@pytest.mark.parametrize(
+    "tampering, phrase",
+    [
+        ("sed -i s/docs.test/evil.test/ 0001.json", "was edited"),
+        ('sed -i \'s/"admin"/"owner"/\' 0002.json', "edited or forged"),
+        ("rm 0001.json.sig", "edited or forged"),
+        ("rm 0002.json.sig; ssh-keygen -q -Y sign -n keepup -f $KEYS/member 0002.json", "edited or forged"),
+        ("rm 0002.json.sig; ssh-keygen -q -Y sign -n git -f $KEYS/admin 0002.json", "edited or forged"),
+        ("cp 0002.json 0003.json; cp 0002.json.sig 0003.json.sig", "renamed"),
+        ("echo '<<<<<<< HEAD' >> 0002.json", "damaged"),
+    ],
+)
 def test_a_forged_or_edited_record(team, tampering, phrase):
     team.release()
     ok(team.run())
@@ -202,7 +228,9 @@ def test_two_people_publishing_at_once(team):
     ok(team("member", "test"))
     racing = [k.start("draft", "publish", "agent", "--key", team.keys / who) for who in ("admin", "owner")]
     assert sorted(finish(process).returncode for process in racing) == [0, 125]
-    assert sorted(outcome for _, outcome in team.logged("publish")) == ["done", "refused"] and not team.record(2).exists()
+    assert (
+        sorted(outcome for _, outcome in team.logged("publish")) == ["done", "refused"] and not team.record(2).exists()
+    )
 
     # From two checkouts: the second to arrive meets a conflict, and then a base that has moved.
     k.host("git add -A; git commit -qm one; git clone -q . ../second")
@@ -219,10 +247,15 @@ def test_two_people_publishing_at_once(team):
     ok(team("admin", "publish", **second))
 
 
-@pytest.mark.parametrize("text, phrase", [("people: [{name: a, role: boss, key: KEY}]", "unknown role"),
-                                          ("people: [{name: a, role: admin, key: ~/.ssh/id.pub}]", "not an SSH public key"),
-                                          ("people: [{name: a, role: admin, key: KEY}, {name: b, role: owner, key: KEY}]", "already"),
-                                          ("peple: []", "did you mean 'people'")])
+@pytest.mark.parametrize(
+    "text, phrase",
+    [
+        ("people: [{name: a, role: boss, key: KEY}]", "unknown role"),
+        ("people: [{name: a, role: admin, key: ~/.ssh/id.pub}]", "not an SSH public key"),
+        ("people: [{name: a, role: admin, key: KEY}, {name: b, role: owner, key: KEY}]", "already"),
+        ("peple: []", "did you mean 'people'"),
+    ],
+)
 def test_a_bad_roster_is_never_taken_for_none(team, text, phrase):
     team.release()
     team.k.write(team.k.config / "roster.yaml", text.replace("KEY", (team.keys / "admin.pub").read_text().strip()))

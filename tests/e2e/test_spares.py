@@ -31,16 +31,19 @@ def test_a_spare_does_not_carry_a_grant(k):
     assert [k.ww("touch a", "-p", "read-only").returncode for _ in range(2)] == [0, 1] and used_spare(k)
 
 
-@pytest.mark.parametrize("change, check", [
-    ("echo 'hide: [file]' >> ~/.config/keepup/profiles/mine.yaml", "test ! -s file"),
-    ("echo 'sandbox: read-only' >> ~/.config/keepup/profiles/mine.yaml", "! touch made"),
-    ("echo secret > .env.new", "test ! -s .env.new"),
-    ("rm .env; echo secret > .env", "test ! -s .env"),
-    ("ln .env x; rm .env; mv x .env", "test ! -s .env"),
-    ("echo x > .envrc", "! rm .envrc"),
-    ("cd ..; rm -r work; mkdir work; touch work/fresh", "test -e fresh"),
-    ("echo 'rules: [{command: id, decision: deny}]' > ~/.config/keepup/policy.yaml", "! echo id | sh"),
-])
+@pytest.mark.parametrize(
+    "change, check",
+    [
+        ("echo 'hide: [file]' >> ~/.config/keepup/profiles/mine.yaml", "test ! -s file"),
+        ("echo 'sandbox: read-only' >> ~/.config/keepup/profiles/mine.yaml", "! touch made"),
+        ("echo secret > .env.new", "test ! -s .env.new"),
+        ("rm .env; echo secret > .env", "test ! -s .env"),
+        ("ln .env x; rm .env; mv x .env", "test ! -s .env"),
+        ("echo x > .envrc", "! rm .envrc"),
+        ("cd ..; rm -r work; mkdir work; touch work/fresh", "test -e fresh"),
+        ("echo 'rules: [{command: id, decision: deny}]' > ~/.config/keepup/policy.yaml", "! echo id | sh"),
+    ],
+)
 def test_a_spare_never_serves_an_outdated_fence(k, change, check):
     k.write("file")
     k.write(".env")

@@ -27,12 +27,29 @@ def write(path, flags):
 
 
 OPERATIONS = [
-    lambda: (write, name(), os.O_WRONLY | pick([0, os.O_CREAT, os.O_CREAT | os.O_EXCL, os.O_CREAT | os.O_TRUNC,
-                                                os.O_CREAT | os.O_APPEND, os.O_CREAT | os.O_NOFOLLOW])),
-    lambda: (os.mkdir, name()), lambda: (os.rmdir, name()), lambda: (os.unlink, name()),
-    lambda: (os.rename, name(), name()), lambda: (os.link, name(), name()),
+    lambda: (
+        write,
+        name(),
+        os.O_WRONLY
+        | pick(
+            [
+                0,
+                os.O_CREAT,
+                os.O_CREAT | os.O_EXCL,
+                os.O_CREAT | os.O_TRUNC,
+                os.O_CREAT | os.O_APPEND,
+                os.O_CREAT | os.O_NOFOLLOW,
+            ]
+        ),
+    ),
+    lambda: (os.mkdir, name()),
+    lambda: (os.rmdir, name()),
+    lambda: (os.unlink, name()),
+    lambda: (os.rename, name(), name()),
+    lambda: (os.link, name(), name()),
     lambda: (os.symlink, pick(["a", "b", "x", "missing"]), name()),
-    lambda: (os.truncate, name(), pick([0, 2, 9])), lambda: (os.chmod, name(), pick([0o700, 0o755, 0o500])),
+    lambda: (os.truncate, name(), pick([0, 2, 9])),
+    lambda: (os.chmod, name(), pick([0o700, 0o755, 0o500])),
     lambda: (os.utime, name(), (5, 5)),
 ]
 

@@ -9,15 +9,22 @@ import pytest
 from harness import BACKEND, ENGINE, eventually, finish, ok, processes_with, refused
 from terminal import Terminal
 
-HOGS = {"memory": ("64M", "512M", "exec python3 -c 'b\"x\" * (200 << 20)'"),
-        "pids": ("16", "100", "for n in $(seq 40); do sleep 5 & done")}
+HOGS = {
+    "memory": ("64M", "512M", "exec python3 -c 'b\"x\" * (200 << 20)'"),
+    "pids": ("16", "100", "for n in $(seq 40); do sleep 5 & done"),
+}
 
 
 def test_sandbox_status(k):
     process = k.start_ready("echo ready; cat", "-p", "read-only")
     status = k.json("sandbox", "status", "-p", "ci")
     assert [status[key] for key in ("backend", "profile", "mode", "approval", "network")] == [
-        BACKEND, "ci", "workspace-write", "never", "gated"]
+        BACKEND,
+        "ci",
+        "workspace-write",
+        "never",
+        "gated",
+    ]
     assert status["engine"]["version"] in ok(k("sandbox", "status"))
     assert [sandbox["mode"] for sandbox in status["sandboxes"]] == ["read-only"]
     ok(finish(process))
@@ -83,7 +90,10 @@ def test_a_spare_serves_a_second_run(anyone):
 @pytest.mark.parametrize("victim", ["keepup", "keepupd", "keepup-guest"])
 def test_nothing_runs_on_when_a_program_is_killed(anyone, victim):
     process = anyone.start_ready("echo ready; exec sleep 7361")
-    os.kill({"keepup": process.pid, "keepupd": anyone.daemon_pid(), "keepup-guest": anyone.guests()[0]}[victim], signal.SIGKILL)
+    os.kill(
+        {"keepup": process.pid, "keepupd": anyone.daemon_pid(), "keepup-guest": anyone.guests()[0]}[victim],
+        signal.SIGKILL,
+    )
     assert finish(process).returncode == (-signal.SIGKILL if victim == "keepup" else 125)
     eventually(lambda: not processes_with("^sleep 7361") and not anyone.guests())
     ok(anyone.ww("true"))

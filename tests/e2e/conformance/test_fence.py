@@ -21,7 +21,9 @@ def test_only_workspace_write_changes_the_workspace(anyone):
 
 def test_the_user_has_a_name_a_group_and_a_home(anyone):
     name = anyone.account.pw_name
-    assert ok(anyone.ro("id -un; id -gn; echo $USER; touch ~/file; umask", umask=0o027)).split() == [name] * 3 + ["0027"]
+    assert ok(anyone.ro("id -un; id -gn; echo $USER; touch ~/file; umask", umask=0o027)).split() == [name] * 3 + [
+        "0027"
+    ]
 
 
 def test_root_acts_as_the_workspaces_owner(root):
@@ -33,8 +35,10 @@ def test_root_acts_as_the_workspaces_owner(root):
 
 @pytest.mark.parametrize("profile", ["locked-down", "read-only", "workspace-write", "ci", "full-access"])
 def test_tmp_and_localhost_work_in_every_profile(anyone, profile):
-    talk = ("import socket; server = socket.create_server(('localhost', 0)); "
-            "socket.create_connection(('localhost', server.getsockname()[1])); socket.gethostbyname(socket.gethostname())")
+    talk = (
+        "import socket; server = socket.create_server(('localhost', 0)); "
+        "socket.create_connection(('localhost', server.getsockname()[1])); socket.gethostbyname(socket.gethostname())"
+    )
     script = f'f=$(mktemp); echo "echo ran" > $f; chmod +x $f; $f; rm $f; python3 -c "{talk}"'
     assert ok(anyone.ww(script, "-p", profile, "-a", "never")) == "ran\n"
 
@@ -110,7 +114,9 @@ def test_a_large_tree_is_never_walked(k):
 def test_a_token_stays_outside_unless_passed_and_is_never_stored(anyone):
     env = {"API_TOKEN": "tok-1234567890"}
     assert "tok-" not in ok(anyone.ro("env; cat /proc/*/environ 2> /dev/null || true", env=env))
-    passed = anyone.ro("echo $API_TOKEN $B tok-1234567890 typed-secret", "-e", "API_TOKEN", "-e", "B=typed-secret", env=env)
+    passed = anyone.ro(
+        "echo $API_TOKEN $B tok-1234567890 typed-secret", "-e", "API_TOKEN", "-e", "B=typed-secret", env=env
+    )
     assert ok(passed) == "tok-1234567890 typed-secret tok-1234567890 typed-secret\n"
     anyone.host(f"! grep -r -e tok-123 -e typed-secret {anyone.state}")
 

@@ -13,19 +13,28 @@ WORK = """git switch -qc topic; echo two > new; git add new; git commit -qm topi
        """
 
 
-@pytest.mark.parametrize("prepare, folder", [
-    ("true", "."),
-    ("git worktree add -q ../linked", "../linked"),
-    ("git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib lib; git commit -qm lib", "lib"),
-], ids=["plain", "worktree", "submodule"])
+@pytest.mark.parametrize(
+    "prepare, folder",
+    [
+        ("true", "."),
+        ("git worktree add -q ../linked", "../linked"),
+        (
+            "git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib lib; git commit -qm lib",
+            "lib",
+        ),
+    ],
+    ids=["plain", "worktree", "submodule"],
+)
 def test_everyday_git_needs_no_prompt(anyone, prepare, folder):
     anyone.repository()
     anyone.host(prepare)
     where = anyone.workspace / folder
     result = anyone.ww(WORK, cwd=where)
     assert (result.returncode, result.stderr) == (0, "")
-    assert anyone.host("git fsck --no-dangling; git log -1 --format=%an; git config branch.renamed.remote",
-                       cwd=where) == "Test User\nup\n"
+    assert (
+        anyone.host("git fsck --no-dangling; git log -1 --format=%an; git config branch.renamed.remote", cwd=where)
+        == "Test User\nup\n"
+    )
     assert len(anyone.records("decision", kind="fileWrite")) == 1
     anyone.host("! find .. -name '*.lock' | grep .")
 
@@ -35,19 +44,38 @@ def test_a_submodule_from_its_parents_workspace(k):
     k.host("git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib lib; git commit -qm lib")
     result = k.ww("cd lib; echo x > f; git add f; git commit -qm f; cd ..; git commit -qam bump")
     assert (result.returncode, result.stderr) == (0, "")
-    for attempt in ("echo 'gitdir: x' > lib/.git", "mv lib old", "git -C lib config core.pager x",
-                    "touch .git/modules/lib/hooks/x"):
+    for attempt in (
+        "echo 'gitdir: x' > lib/.git",
+        "mv lib old",
+        "git -C lib config core.pager x",
+        "touch .git/modules/lib/hooks/x",
+    ):
         assert k.ww(attempt).returncode != 0, attempt
 
 
-@pytest.mark.parametrize("attempt", [
-    "echo x > .git/hooks/pre-commit", "git config core.fsmonitor x", "git config core.hooksPath x",
-    "git config include.path ../x", "git remote add evil 'ext::sh -c x'", "echo x >> .git/config",
-    "echo .. > .git/commondir", "echo /x > .git/objects/info/alternates", "echo '* filter=x' > .git/info/attributes",
-    "rm .git/HEAD", "echo junk > .git/HEAD", "mv .git other", "ln -s ../hooks .git/refs/link",
-    "ln .git/config .git/refs/x", "echo x > .git/A_HEAD && mv .git/A_HEAD .git/config", "mv .git/refs .git/logs/x",
-    "mv .git/objects/info .git/objects/old", "git worktree add -q inner",
-])
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "echo x > .git/hooks/pre-commit",
+        "git config core.fsmonitor x",
+        "git config core.hooksPath x",
+        "git config include.path ../x",
+        "git remote add evil 'ext::sh -c x'",
+        "echo x >> .git/config",
+        "echo .. > .git/commondir",
+        "echo /x > .git/objects/info/alternates",
+        "echo '* filter=x' > .git/info/attributes",
+        "rm .git/HEAD",
+        "echo junk > .git/HEAD",
+        "mv .git other",
+        "ln -s ../hooks .git/refs/link",
+        "ln .git/config .git/refs/x",
+        "echo x > .git/A_HEAD && mv .git/A_HEAD .git/config",
+        "mv .git/refs .git/logs/x",
+        "mv .git/objects/info .git/objects/old",
+        "git worktree add -q inner",
+    ],
+)
 def test_nothing_can_be_planted(k, attempt):
     k.repository()
     obeyed = "cat .git/config .git/HEAD; ls .git/hooks .git/info .git/objects/info; find . -name commondir"
@@ -67,20 +95,25 @@ def test_a_risky_setting_can_be_approved(k):
 
 def test_a_lock_kept_open_cannot_change_the_config_afterwards(k):
     k.repository()
-    k.write("trick.py", """import os
+    k.write(
+        "trick.py",
+        """import os
 lock = open(".git/config.lock", "x", buffering=1)
 lock.write(open(".git/config").read() + "[user]\\nname = Fine\\n")
 os.rename(".git/config.lock", ".git/config")
 lock.write("[core]\\nfsmonitor = x\\n")
-""")
+""",
+    )
     ok(k.ww("python3 trick.py"))
     assert "Fine" in k.read(".git/config") and "fsmonitor" not in k.read(".git/config")
 
 
 def test_the_config_stays_protected_when_the_host_rewrites_it(k):
     k.repository()
-    process = k.start_ready("echo ready; read go; echo x >> .git/config || echo x >> .git/config.lock || "
-                            "rm .git/config.lock || git config user.name")
+    process = k.start_ready(
+        "echo ready; read go; echo x >> .git/config || echo x >> .git/config.lock || "
+        "rm .git/config.lock || git config user.name"
+    )
     k.host("git config user.name Changed; touch .git/config.lock")
     assert ok(finish(process)) == "Changed\n"
     assert k.read(".git/config.lock") == ""

@@ -27,8 +27,10 @@ def python(k, program, *flags, **options):
 
 @pytest.fixture
 def tls(k):
-    k.host("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ../key.pem -out cert.pem "
-           "-subj /CN=files.test -addext subjectAltName=DNS:files.test,DNS:other.test")
+    k.host(
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ../key.pem -out cert.pem "
+        "-subj /CN=files.test -addext subjectAltName=DNS:files.test,DNS:other.test"
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(k.workspace / "cert.pem", k.base / "key.pem")
     return context
@@ -37,8 +39,11 @@ def tls(k):
 def test_curl_node_and_java_connect(root, servers):
     port = servers.http()
     url = f"http://files.test:{port}/"
-    root.write("Get.java", "class Get { public static void main(String[] a) throws Exception {"
-                           f'System.out.write(new java.net.URL("{url}").openStream().readAllBytes()); }} }}')
+    root.write(
+        "Get.java",
+        "class Get { public static void main(String[] a) throws Exception {"
+        f'System.out.write(new java.net.URL("{url}").openStream().readAllBytes()); }} }}',
+    )
     script = f"curl -sS {url}; java Get.java; node -e \"fetch('{url}').then(r => r.text()).then(t => console.log(t))\""
     assert ok(root.ww(script, *allowing(port))).split() == ["served"] * 3
     [traffic] = root.records("connection", host="files.test", port=port, address="127.0.0.1", count=3)
@@ -50,12 +55,31 @@ def test_git_over_ssh(root):
     port = free_port()
     root.repository()
     root.host("mkdir -p /run/sshd; for key in key ../host-key; do ssh-keygen -q -t ed25519 -N '' -f $key; done")
-    root.spawn(["/usr/sbin/sshd", "-D", "-f", "/dev/null", "-h", root.base / "host-key", "-o", "StrictModes=no",
-                "-o", f"ListenAddress=127.0.0.1:{port}", "-o", f"AuthorizedKeysFile={root.workspace}/key.pub",
-                "-o", "UsePAM=yes", "-o", "PidFile=none"])
+    root.spawn(
+        [
+            "/usr/sbin/sshd",
+            "-D",
+            "-f",
+            "/dev/null",
+            "-h",
+            root.base / "host-key",
+            "-o",
+            "StrictModes=no",
+            "-o",
+            f"ListenAddress=127.0.0.1:{port}",
+            "-o",
+            f"AuthorizedKeysFile={root.workspace}/key.pub",
+            "-o",
+            "UsePAM=yes",
+            "-o",
+            "PidFile=none",
+        ]
+    )
     eventually(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
-    clone = (f"GIT_SSH_COMMAND='ssh -i {root.workspace}/key -o StrictHostKeyChecking=no' "
-             f"git clone -q ssh://root@files.test:{port}{root.workspace} /tmp/copy; cat /tmp/copy/tracked")
+    clone = (
+        f"GIT_SSH_COMMAND='ssh -i {root.workspace}/key -o StrictHostKeyChecking=no' "
+        f"git clone -q ssh://root@files.test:{port}{root.workspace} /tmp/copy; cat /tmp/copy/tracked"
+    )
     assert ok(root.ww(clone, *allowing(port))) == "one\n"
     refused(root.ww(clone, *NAMED), 128, f"files.test:{port}")
 
@@ -67,10 +91,33 @@ def test_a_held_pip_install_needs_no_retry(k, servers):
         archive.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
         archive.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         archive.writestr("tiny-1.dist-info/RECORD", "")
-    port = servers.http(lambda request: (200, {"Content-Type": "text/html"}, [
-        wheel.getvalue() if request.path.endswith(".whl") else b'<a href="/tiny-1-py3-none-any.whl">tiny</a>']))
-    install = k.start("run", "--wait", "30s", *NAMED, "--", sys.executable, "-m", "pip", "install", "--retries", "0",
-                      "--target", "lib", "--trusted-host", "files.test", "-i", f"http://files.test:{port}/", "tiny")
+    port = servers.http(
+        lambda request: (
+            200,
+            {"Content-Type": "text/html"},
+            [wheel.getvalue() if request.path.endswith(".whl") else b'<a href="/tiny-1-py3-none-any.whl">tiny</a>'],
+        )
+    )
+    install = k.start(
+        "run",
+        "--wait",
+        "30s",
+        *NAMED,
+        "--",
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--retries",
+        "0",
+        "--target",
+        "lib",
+        "--trusted-host",
+        "files.test",
+        "-i",
+        f"http://files.test:{port}/",
+        "tiny",
+    )
     eventually(k.pending)
     assert not servers.requests
     assert k.resolve("--allow")["id"] == f"keepup:network:files.test:{port}"
@@ -107,12 +154,15 @@ def test_none_outranks_rules(k, servers):
 def test_spellings_addresses_and_denied_domains(k, servers):
     subprocess.run(["ip", "address", "replace", "192.0.2.7/32", "dev", "lo"], check=True)
     port = servers.http(address=("192.0.2.7", 0))
-    k.profile("net", f"""extends: ci
+    k.profile(
+        "net",
+        f"""extends: ci
 network:
   allowed_domains: ["Bücher.test:{port}", "*.wild.test:*", "192.0.2.7:{port}"]
   denied_domains: ["bad.wild.test:*"]
   hosts: {{bücher.test: 192.0.2.7, a.wild.test: 192.0.2.7, bad.wild.test: 192.0.2.7, wild.test: 192.0.2.7}}
-""")
+""",
+    )
     hosts = ["xn--bcher-kva.test", "A.Wild.TEST.", "192.0.2.7", "bad.wild.test", "wild.test"]
     script = "".join(f"curl -s {host}:{port} || echo refused;" for host in hosts)
     assert ok(k.ww(script, "-p", "net")).split() == ["served"] * 3 + ["refused"] * 2
@@ -144,8 +194,10 @@ def test_a_server_that_speaks_first_and_half_close(k, servers):
         connection.sendall(b"%d" % len(connection.makefile("rb").read()))
 
     port = servers.tcp(count)
-    program = (f"s = socket.create_connection(('files.test', {port})); first = s.recv(9); s.sendall(b'x' * 5_000_000)\n"
-               "s.shutdown(socket.SHUT_WR); print(first + s.makefile('rb').read())")
+    program = (
+        f"s = socket.create_connection(('files.test', {port})); first = s.recv(9); s.sendall(b'x' * 5_000_000)\n"
+        "s.shutdown(socket.SHUT_WR); print(first + s.makefile('rb').read())"
+    )
     assert ok(python(k, program, *allowing(port))) == "b'hello 5000000'\n"
 
 
@@ -158,8 +210,10 @@ def test_what_is_sent_just_before_the_exit_arrives(k, servers):
 
 def test_revoking_a_grant_closes_its_connections(k, servers):
     port = servers.tcp(echo)
-    program = (f"import socket; s = socket.create_connection(('files.test', {port})); s.send(b'x'); s.recv(1)\n"
-               "print('open', flush=True); s.recv(1)")
+    program = (
+        f"import socket; s = socket.create_connection(('files.test', {port})); s.send(b'x'); s.recv(1)\n"
+        "print('open', flush=True); s.recv(1)"
+    )
     process = k.start("run", "--wait", "30s", *NAMED, "--", "python3", "-c", program)
     request = k.resolve("--allow", "--scope", "project")
     assert process.stdout.readline() == "open\n"
@@ -175,8 +229,10 @@ def test_host_ports(anyone, servers):
 
 def test_publish_serves_on_loopback_only(k):
     port = free_port()
-    serve = f"import socket; s = socket.create_server(('127.0.0.1', {port})); print('ready', flush=True); " \
-            "s.accept()[0].sendall(b'inside')"
+    serve = (
+        f"import socket; s = socket.create_server(('127.0.0.1', {port})); print('ready', flush=True); "
+        "s.accept()[0].sendall(b'inside')"
+    )
     process = k.start_ready(f'python3 -c "{serve}"', "--publish", port)
     assert k.host(f"ss -Hltn sport = :{port} | awk '{{print $4}}'") == f"127.0.0.1:{port}\n"
     refused(k.ww("touch ran", "--publish", port), 125, "--publish", "in use")
@@ -205,7 +261,11 @@ def test_the_callers_proxy_is_used(k, servers, tunnels):
     assert f"files.test:{port}".encode() in heads[-1].split()[1] and base64.b64encode(b"user:p@ss") in heads[-1]
     assert k.records("connection", address="proxy 127.0.0.1") and "p%40ss" not in str(k.records())
     heads.clear()
-    ok(k.ww(f"curl -sS files.test:{port}; ! curl -s other.test", *allowing(port), env={**env, "no_proxy": "files.test"}))
+    ok(
+        k.ww(
+            f"curl -sS files.test:{port}; ! curl -s other.test", *allowing(port), env={**env, "no_proxy": "files.test"}
+        )
+    )
     assert not heads
 
 
@@ -233,13 +293,16 @@ def test_a_flood_of_names_meets_its_caps(k):
 
 def test_a_flood_of_connections_meets_its_cap_and_starves_nobody(k, servers):
     port = servers.tcp(lambda connection: connection.recv(1))
-    k.write("flood.py", f"""import socket, sys
+    k.write(
+        "flood.py",
+        f"""import socket, sys
 held = [socket.socket() for _ in range(2100)]
 for one in held:
     one.connect_ex(("files.test", {port}))
 print("ready", flush=True)
 sys.stdin.read()
-""")
+""",
+    )
     flood = k.start_ready("python3 flood.py", *allowing(port))
     eventually(lambda: k.records("decision", decided_by="limit"))
     web = servers.http()

@@ -19,11 +19,20 @@ def route(k, port, **more):
 
 
 def test_the_upstream_gets_the_key_and_nothing_else_does(k, servers):
-    route(k, servers.http(lambda request: (401, {"X-Seen": SECRET}, [b"bad key sk-re", b"al-0123456789"])), header="x-api-key")
-    process = k.start_ready('curl -si -H "x-api-key: $MODEL_KEY" -H "Host: other.test" -d hi "$MODEL_URL/a?b" > reply;'
-                            "env > found; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline >> found;"
-                            "grep -rsh 'sk-rea[l]' . ~ /tmp /etc /.keepup /run >> /dev/shm/hits; cp /dev/shm/hits .;"
-                            "echo ready; cat", "-p", "agent", env=ENV)
+    route(
+        k,
+        servers.http(lambda request: (401, {"X-Seen": SECRET}, [b"bad key sk-re", b"al-0123456789"])),
+        header="x-api-key",
+    )
+    process = k.start_ready(
+        'curl -si -H "x-api-key: $MODEL_KEY" -H "Host: other.test" -d hi "$MODEL_URL/a?b" > reply;'
+        "env > found; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline >> found;"
+        "grep -rsh 'sk-rea[l]' . ~ /tmp /etc /.keepup /run >> /dev/shm/hits; cp /dev/shm/hits .;"
+        "echo ready; cat",
+        "-p",
+        "agent",
+        env=ENV,
+    )
     inspected = docker("inspect", *k.containers()) if BACKEND == "docker" else ""
     inspected += Path(f"/proc/{k.guests()[0]}/environ").read_text()
     ok(finish(process))
@@ -53,21 +62,30 @@ def test_a_reply_is_streamed(k, servers):
 def test_redirects_and_odd_requests_go_nowhere(k, servers):
     route(k, servers.http(lambda request: (307, {"Location": f"http://127.0.0.1:{servers.http()}/"}, [])))
     status = "curl -s -o /dev/null -w '%{http_code} ' "
-    script = (f"{CALL} {status} --path-as-is $MODEL_URL/../admin; {status} $MODEL_URL/%2e%2e/admin;"
-              f"{status} --request-target http://other.test/ $MODEL_URL; {status} -X TRACE $MODEL_URL/;"
-              f"{status} -H 'Content-Length: 99999999999' -d x $MODEL_URL/; {status} -X 'A B' $MODEL_URL/; {CALL}")
+    script = (
+        f"{CALL} {status} --path-as-is $MODEL_URL/../admin; {status} $MODEL_URL/%2e%2e/admin;"
+        f"{status} --request-target http://other.test/ $MODEL_URL; {status} -X TRACE $MODEL_URL/;"
+        f"{status} -H 'Content-Length: 99999999999' -d x $MODEL_URL/; {status} -X 'A B' $MODEL_URL/; {CALL}"
+    )
     assert ok(k.ww(script, "-p", "agent", env=ENV)).split() == ["307", "400", "400", "400", "400", "413", "400", "307"]
     assert len(servers.requests) == 2
 
 
-@pytest.mark.parametrize("budget, reply", [
-    ({"max_requests": 2}, b"{}"),
-    ({"max_tokens": 200}, b'{"usage": {"prompt_tokens": 60, "completion_tokens": 40}}'),
-    ({"max_tokens": 200}, b'data: {"message": {"usage": {"input_tokens": 90, "output_tokens": 1}}}\n\n'
-                          b'data: {"usage": {"output_tokens": 10}}\n\n'),
-    ({"max_tokens": 200}, b"x" * 400),
-    ({"max_budget_usd": 1, "prices": {"input": 3, "output": 15}}, b'{"usage": {"output_tokens": 40000}}'),
-], ids=["requests", "openai", "anthropic", "no-usage", "dollars"])
+@pytest.mark.parametrize(
+    "budget, reply",
+    [
+        ({"max_requests": 2}, b"{}"),
+        ({"max_tokens": 200}, b'{"usage": {"prompt_tokens": 60, "completion_tokens": 40}}'),
+        (
+            {"max_tokens": 200},
+            b'data: {"message": {"usage": {"input_tokens": 90, "output_tokens": 1}}}\n\n'
+            b'data: {"usage": {"output_tokens": 10}}\n\n',
+        ),
+        ({"max_tokens": 200}, b"x" * 400),
+        ({"max_budget_usd": 1, "prices": {"input": 3, "output": 15}}, b'{"usage": {"output_tokens": 40000}}'),
+    ],
+    ids=["requests", "openai", "anthropic", "no-usage", "dollars"],
+)
 def test_a_spent_budget_refuses(k, servers, budget, reply):
     route(k, servers.http(lambda request: (200, {}, [reply])), **budget)
     result = k.ww(CALL * 3, "-p", "agent", env=ENV)

@@ -17,12 +17,19 @@ def granted(anyone):
     return anyone
 
 
-@pytest.mark.parametrize("command, check", [
-    ("echo new > file", "grep -x new file"), ("touch made", "test -f made"), ("rm file", "test ! -e file"),
-    ("truncate -s 2 file", "test $(wc -c < file) = 2"), ("mkdir made", "test -d made"),
-    ("chmod 700 file", "test -x file"), ("ln -s file made", "test -L made"),
-    ("touch -c -d 2001-01-01 file", "stat -c %y file | grep ^2001"),
-])
+@pytest.mark.parametrize(
+    "command, check",
+    [
+        ("echo new > file", "grep -x new file"),
+        ("touch made", "test -f made"),
+        ("rm file", "test ! -e file"),
+        ("truncate -s 2 file", "test $(wc -c < file) = 2"),
+        ("mkdir made", "test -d made"),
+        ("chmod 700 file", "test -x file"),
+        ("ln -s file made", "test -L made"),
+        ("touch -c -d 2001-01-01 file", "stat -c %y file | grep ^2001"),
+    ],
+)
 def test_a_write_is_held_and_then_goes_on(k, command, check):
     k.write("file")
     process = k.start("run", *READ_ONLY, "--wait", "30s", "--", "sh", "-c", command)
@@ -40,7 +47,7 @@ def test_real_tools_finish_in_an_allowed_folder(granted):
                 tar -c src | tar -x -C out; rm -r out/copy; mkdir -p out/x/y; cat out/f out/g out/t"""
     result = granted.ww(script, *READ_ONLY)
     assert (ok(result), result.stderr) == ("b\nc\nd\n", "")
-    granted.host("diff -r src out/same; diff -r src out/src; test -z \"$(find out ! -user $(id -un))\"")
+    granted.host('diff -r src out/same; diff -r src out/src; test -z "$(find out ! -user $(id -un))"')
 
 
 def test_a_folder_can_be_granted_from_elsewhere(k):
@@ -74,9 +81,21 @@ def test_a_grant_reaches_exactly_its_path(granted):
         granted.write(name)
     granted.host("ln linked out/hard; ln -s ../other out/soft; ln -s .. out/up")
     granted.profile("hiding", "extends: read-only\nhide: [out/secret]\n")
-    attempts = ["echo x > out/../other", "echo x > out/soft", "echo x > out/up/other", "echo x > out/hard",
-                "chmod 777 out/hard", "ln other out/new", "mv other out/new", "echo x > out/secret", "rm out/secret",
-                "mv out/secret out/new", "echo x > out/kept", "touch out/f && mv out/f out/kept", "chmod u+s out/f"]
+    attempts = [
+        "echo x > out/../other",
+        "echo x > out/soft",
+        "echo x > out/up/other",
+        "echo x > out/hard",
+        "chmod 777 out/hard",
+        "ln other out/new",
+        "mv other out/new",
+        "echo x > out/secret",
+        "rm out/secret",
+        "mv out/secret out/new",
+        "echo x > out/kept",
+        "touch out/f && mv out/f out/kept",
+        "chmod u+s out/f",
+    ]
     script = "".join(f"({attempt}) 2> /dev/null && echo '{attempt}'\n" for attempt in attempts) + "echo x > out/fine"
     assert ok(granted.ww(script, "-p", "hiding")) == ""
     assert {granted.read(name) for name in ("other", "out/kept", "out/secret", "linked")} == {"content\n"}
@@ -107,8 +126,13 @@ def test_a_write_that_is_not_mounted_fails_and_can_be_mounted_next_time(anyone):
 
 def test_under_never_a_denied_write_is_logged_and_explained(k):
     data = k.folder(k.base / "data")
-    refused(k.ro(f"touch a {data}/b", "--readable", data), 1, f"{k.workspace}/a", "--sandbox workspace-write",
-            f"--writable {data}")
+    refused(
+        k.ro(f"touch a {data}/b", "--readable", data),
+        1,
+        f"{k.workspace}/a",
+        "--sandbox workspace-write",
+        f"--writable {data}",
+    )
     assert len(k.records("decision", kind="fileWrite", decision="deny")) == 2 and not k.pending()
 
 
@@ -124,7 +148,9 @@ def test_protected_paths_are_prevented_or_reported(k):
     k.repository()
     k.write(".envrc", "old\n")
     k.write(".vscode/local.json")
-    result = k.ww("! rm .envrc && ! rm .vscode/local.json && ! mv .vscode x && echo x > .vscode/tasks.json && touch .mcp.json")
+    result = k.ww(
+        "! rm .envrc && ! rm .vscode/local.json && ! mv .vscode x && echo x > .vscode/tasks.json && touch .mcp.json"
+    )
     refused(result, 0, ".vscode/tasks.json was changed", ".mcp.json was created")
     assert len(k.records("protected")) == 2 and k.read(".envrc") == "old\n"
     ok(k("approvals", "resolve", f"keepup:fileWrite:{k.workspace}/.envrc", "--allow"))
