@@ -38,7 +38,8 @@ Json host_image_of(const Engine& engine, const SandboxPlan& plan) {
   const std::string reference = tag_for("keepup-host", tar);
   // Runs that start together would each import a copy.
   static std::timed_mutex importing;
-  const std::unique_lock turn(importing, std::chrono::seconds(5));
+  // By the system clock, since GCC 12's ThreadSanitizer does not see a lock taken by the steady one.
+  const std::unique_lock turn(importing, std::chrono::system_clock::now() + std::chrono::seconds(5));
   return inspect_or_make(engine, reference, [&] { engine.import_image(reference, tar); });
 }
 

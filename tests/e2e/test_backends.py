@@ -1,9 +1,9 @@
 """Choosing a back end or a runtime, and the causes that are named when one cannot work."""
 
 import json
+import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -69,7 +69,7 @@ def test_bubblewrap_that_may_not_make_namespaces(k):
 
 def test_cgroups_are_removed_even_after_the_daemon_is_killed(root):
     def cgroups():
-        return set(Path("/sys/fs/cgroup").rglob("keepup.*"))
+        return {folder for folder, _, _ in os.walk("/sys/fs/cgroup") if "/keepup." in folder}
 
     before = cgroups()
     process = root.start_ready("echo ready; cat", "--backend", "process")
