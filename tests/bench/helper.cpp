@@ -22,11 +22,11 @@ double seconds_since(Clock::time_point start) { return std::chrono::duration<dou
 double judge_among(std::int64_t count) {
   double slowest = 0;
   for (const Crossing& crossing : {command_crossing({{"env", "A=1", "git", "-C", "sub", "push", "-f"}}),
-                                   network_crossing({"www.host500.test", 443}), write_crossing("/work/dir500/a/b.c")}) {
+                                   network_crossing({"www.host500.test", 443}), write_crossing("/srv/dir500/a/b.c")}) {
     Policy policy;
     for (std::int64_t i = 0; i < count; ++i) {
       policy.rules.push_back({.kind = crossing.kind,
-                              .pattern = cat("/work/dir", i, "/**"),
+                              .pattern = cat("/srv/dir", i, "/**"),
                               .command = {{"git", i == 500 ? "push" : cat("verb", i)}},
                               .hosts = {HostPattern(cat("*.host", i, ".test"))}});
     }
