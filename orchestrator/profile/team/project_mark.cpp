@@ -15,7 +15,8 @@ std::string plain_address(std::string url) {
   if (scheme != std::string::npos) url.erase(0, scheme + 3);
   if (const std::size_t at = url.rfind('@', url.find('/')); at != std::string::npos) url.erase(0, at + 1);
   if (const std::size_t colon = url.find(':'); colon < url.find('/')) {
-    url = cat(url.substr(0, colon), '/', url.substr(scheme == std::string::npos ? colon + 1 : std::min(url.find('/'), url.size())));
+    url = cat(url.substr(0, colon), '/',
+              url.substr(scheme == std::string::npos ? colon + 1 : std::min(url.find('/'), url.size())));
   }
   url = absolute_path(url.starts_with('/') ? url : lower(url), "/");
   return url.ends_with(".git") ? absolute_path(url.substr(0, url.size() - 4), "/") : url;
