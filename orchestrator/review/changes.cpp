@@ -33,6 +33,7 @@ void add_policy(Lines& lines, const Json& policy) {
 Lines lines_of(const Version& version, const Site& site) {
   Lines lines;
   for (const Setting& setting : version.profile.settings) {
+    if (setting.key == "description" && setting.layer == Layer::built_in) continue;
     const std::string value = portable_value(setting, site);
     if (setting.key != "command" && setting.key != "instructions.text")
       lines[{setting.key, setting.in_list ? value : ""}] = value;

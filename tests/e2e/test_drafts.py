@@ -87,6 +87,7 @@ def test_a_review_marks_each_line_against_the_active_version(agent):
         ("policy.deny", "command: git push"): "widening",
         ("model", "m2"): "neutral",
     }.items() <= effects.items()
+    assert "description" not in {key for key, _ in effects}
     assert "+ widening   sandbox: workspace-write" in ok(k("draft", "review", "agent"))
 
 
