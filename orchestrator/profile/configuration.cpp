@@ -27,6 +27,27 @@ Rule host_rule(const Profile& profile, const Setting& setting) {
           .hosts = parse_hosts(setting.value)};
 }
 
+Policy merge(const std::vector<PolicyFile>& files, bool obeys_project) {
+  Policy merged;
+  std::map<Kind, Decision> floor;
+  for (const bool from_project : {false, true}) {
+    for (const PolicyFile& file : files) {
+      if ((file.source.layer == Layer::project) != from_project) continue;
+      const bool obeyed = obeys_project || !from_project;
+      for (const auto& [kind, decision] : file.policy.defaults) {
+        if (file.source.layer == Layer::system) floor[kind] = decision;
+        merged.defaults[kind] = std::max(decision, obeyed ? floor[kind] : merged.defaults[kind]);
+      }
+      std::ranges::copy_if(file.policy.rules, std::back_inserter(merged.rules), [&](const Rule& rule) {
+        return obeyed || (rule.decision != Decision::allow && rule.decision >= merged.defaults[rule.kind]);
+      });
+      // A lower layer's script keeps its body, or a rule on its name could be emptied.
+      if (obeyed) merged.scripts.insert(file.policy.scripts.begin(), file.policy.scripts.end());
+    }
+  }
+  return merged;
+}
+
 }  // namespace
 
 std::string TrustRequest::digest() const {
@@ -49,22 +70,15 @@ Crossing TrustRequest::crossing(const std::string& workspace) const {
 }
 
 Policy Configuration::policy(bool trusted) const {
-  Policy merged;
-  std::map<Kind, Decision> floor;
-  for (const bool from_project : {false, true}) {
-    for (const PolicyFile& file : policy_files) {
-      if ((file.source.layer == Layer::project) != from_project) continue;
-      const bool obeyed = (trusted && !only_tightens) || !from_project;
-      for (const auto& [kind, decision] : file.policy.defaults) {
-        if (file.source.layer == Layer::system) floor[kind] = decision;
-        merged.defaults[kind] = std::max(decision, obeyed ? floor[kind] : merged.defaults[kind]);
-      }
-      std::ranges::copy_if(file.policy.rules, std::back_inserter(merged.rules), [&](const Rule& rule) {
-        return obeyed || (rule.decision != Decision::allow && rule.decision >= merged.defaults[rule.kind]);
-      });
-      // A lower layer's script keeps its body, or a rule on its name could be emptied.
-      if (obeyed) merged.scripts.insert(file.policy.scripts.begin(), file.policy.scripts.end());
-    }
+  Policy merged = merge(policy_files, trusted && !tests_draft);
+  if (tests_draft) {
+    // A draft may carve exceptions out of its own restraints, but not out of those of the person who tests it.
+    std::vector<PolicyFile> own = policy_files;
+    std::erase_if(own, [&](const PolicyFile& file) {
+      return file.source.layer == Layer::project ||
+             std::ranges::count(profile.inline_policies, file.source.root, &Source::root) > 0;
+    });
+    merged.bound = std::make_shared<const Policy>(merge(own, false));
   }
   for (const Setting& setting : profile.settings) {
     const bool obeyed = trusted || trust.empty() || setting.layer == Layer::flag;

@@ -26,8 +26,8 @@ struct Configuration {
   std::vector<PolicyFile> policy_files;
   int spares = 0;
 
-  std::string rejection;       // why the profile's active record is not sound; nothing may run then
-  bool only_tightens = false;  // the workspace's policy does, trusted or not
+  std::string rejection;     // why the profile's active record is not sound; nothing may run then
+  bool tests_draft = false;  // then the draft and the workspace's policy only tighten, trusted or not
   TrustRequest trust;
   ApprovalDial own_approval;  // the dial, less whatever the workspace's files add to it
   Strings escalations;        // the profile's reach beyond a plain sandbox

@@ -139,11 +139,11 @@ class Loader {
     profile.version = vouched_ ? vouched_->id : invocation_.draft_version;
     check_consistency(profile);
     config_.own_approval = profile.approval;
-    config_.only_tightens = !invocation_.draft_version.empty();
+    config_.tests_draft = !invocation_.draft_version.empty();
     // A build runs outside the fence, so a Dockerfile that sandboxed code could edit is a request like any other.
     if (const std::string& path = profile.dockerfile; !path.empty()) {
       const std::string digest = sha256_hex(dockerfile_text(profile));
-      if (config_.site.in_workspace(path) || config_.only_tightens) ask_trust(path, digest, {cat("build:", path)});
+      if (config_.site.in_workspace(path) || config_.tests_draft) ask_trust(path, digest, {cat("build:", path)});
     }
     if (const Source* config = chooser(Layer::project); config != nullptr && named.empty()) chain.push_back(*config);
     std::erase_if(chain, [](const Source& source) { return source.layer != Layer::project; });
@@ -188,7 +188,7 @@ class Loader {
 
   void weigh_policies() {
     for (const PolicyFile& file : config_.policy_files) {
-      if (file.source.layer != Layer::project || config_.only_tightens || is_copy_of_vouched(file.source)) continue;
+      if (file.source.layer != Layer::project || config_.tests_draft || is_copy_of_vouched(file.source)) continue;
       ask_trust(file.source.path, file.source.digest, loosened_by(file.policy));
     }
   }

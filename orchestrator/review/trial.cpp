@@ -23,7 +23,8 @@ Json bounded_limits(const Limits& asked) {
                        {"output", lesser(asked.output, most_output)}});
 }
 
-// The draft's restraints hold. Of what it allows, only commands and tools are kept, which open nothing in the fence.
+// The draft's restraints hold. Of what it allows, only commands and tools are kept, and the loader
+// bounds those by the tester's own policy.
 Json::List bounded_policies(const Json& written) {
   Json::List policies;
   for (const Json& policy : written.list()) {
@@ -68,13 +69,11 @@ Json bounded_profile(const Draft& draft, const Version& version, const TrialOpti
   Strings mutating = draft.sensitive_tools();
   if (!options.allow_writes) mutating.insert(mutating.end(), writing_tools().begin(), writing_tools().end());
   Json::List rules;
-  const auto deny = [&](const char* subject, const std::string& pattern, const char* reason) {
-    rules.push_back(Json::object({{subject, Strings{pattern}}, {"decision", "deny"}, {"reason", reason}}));
-  };
   Strings denied = written["tools"]["deny"].strings();
   for (const std::string& tool : mutating) {
     add_unique(denied, tool);
-    deny("command", tool, "a draft's test denies mutating tools");
+    rules.push_back(Json::object(
+        {{"command", Strings{tool}}, {"decision", "deny"}, {"reason", "a draft's test denies mutating tools"}}));
   }
   if (!options.allow_writes) {
     rules.push_back(Json::object({{"path", "/**"},
@@ -83,7 +82,12 @@ Json bounded_profile(const Draft& draft, const Version& version, const TrialOpti
   }
   Json::List policies = bounded_policies(written["policy"]);
   policies.push_back(Json::object({{"defaults", Json::object({{"network", "deny"}})}, {"rules", std::move(rules)}}));
-  return sorted(profile.set("tools", Json(written["tools"]).set("deny", denied)).set("policy", std::move(policies)));
+  Strings allowed = written["tools"]["allow"].strings();
+  std::erase_if(allowed, [&](const std::string& tool) {
+    return std::ranges::any_of(denied, [&](const std::string& pattern) { return glob_match(pattern, tool); });
+  });
+  profile.set("tools", Json(written["tools"]).set("allow", allowed).set("deny", denied));
+  return sorted(profile.set("policy", std::move(policies)));
 }
 
 void copy_files(const Strings& files, const Site& site, const std::string& scratch) {

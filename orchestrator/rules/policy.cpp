@@ -84,14 +84,12 @@ const Rule* mentioned_restriction(const Policy& policy, const Strings& words) {
   return nullptr;
 }
 
-}  // namespace
-
-Judgement Policy::judge(const Crossing& crossing) const {
+Judgement judge_unbounded(const Policy& policy, const Crossing& crossing) {
   std::vector<Reading> readings = readings_of(crossing.command.words);
-  if (!scripts.empty()) add_aliases(*this, readings);
+  if (!policy.scripts.empty()) add_aliases(policy, readings);
 
   Judgement result;
-  for (const Rule& rule : rules) {
+  for (const Rule& rule : policy.rules) {
     if (rule.kind != crossing.kind || !matches(rule, crossing, readings)) continue;
     result.matches.push_back(&rule);
     if (result.rule == nullptr || rule.decision > result.rule->decision) result.rule = &rule;
@@ -101,15 +99,24 @@ Judgement Policy::judge(const Crossing& crossing) const {
     result.reason = result.rule->reason.empty() ? cat("matches '", result.rule->pattern, "'") : result.rule->reason;
     return result;
   }
-  if (const auto fallback = defaults.find(crossing.kind); fallback != defaults.end())
+  if (const auto fallback = policy.defaults.find(crossing.kind); fallback != policy.defaults.end())
     result.decision = fallback->second;
   result.reason = cat("no rule matches, and the default for ", key_of(crossing.kind), " is ", name_of(result.decision));
   if (crossing.command.unparsed && result.decision == Decision::allow) {
-    if (const Rule* rule = mentioned_restriction(*this, crossing.command.words)) {
+    if (const Rule* rule = mentioned_restriction(policy, crossing.command.words)) {
       return {Decision::ask, rule, {rule}, cat("the script cannot be parsed and mentions ", rule->command.words[0])};
     }
   }
   return result;
+}
+
+}  // namespace
+
+Judgement Policy::judge(const Crossing& crossing) const {
+  Judgement own = judge_unbounded(*this, crossing);
+  if (!bound || own.decision != Decision::allow) return own;
+  Judgement outer = judge_unbounded(*bound, crossing);
+  return outer.decision == Decision::allow ? std::move(own) : std::move(outer);
 }
 
 std::vector<std::pair<Crossing, Judgement>> Policy::judge_launch(const Strings& argv) const {

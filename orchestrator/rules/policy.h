@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -38,6 +39,7 @@ struct Policy {
   std::vector<Rule> rules;
   std::map<Kind, Decision> defaults;
   std::map<std::string, std::vector<Strings>> scripts;  // a name, and the commands of its body
+  std::shared_ptr<const Policy> bound;                  // if set, nothing is allowed that it does not allow too
 
   // The strictest matching rule, else the kind's default, else deny.
   Judgement judge(const Crossing& crossing) const;

@@ -26,7 +26,7 @@ struct Invocation {
   Strings trusted_digests;
   bool bypass = false;
   std::string start_folder;   // used in place of `folder` if it is in the workspace; it never chooses one
-  std::string draft_version;  // set when a draft is being tested: the workspace's policy can then only tighten
+  std::string draft_version;  // set when a draft is being tested
   auto fields() {
     return std::tie(folder, environment, profile, overrides, trusted_digests, bypass, start_folder, draft_version);
   }

@@ -171,6 +171,37 @@ def test_a_mutating_tool_is_denied_in_a_test(k):
     assert ok(trial(k, "./apply_patch; touch made", "--allow-writes")) == "patched\n" and k.exists("made")
 
 
+def test_a_test_is_not_told_that_a_mutating_tool_is_allowed(k):
+    draft(k, "tools: [Read, Write]")
+    assert ok(trial(k, "echo $KEEPUP_ALLOWED_TOOLS")) == "Read\n"
+    assert ok(trial(k, "echo $KEEPUP_ALLOWED_TOOLS", "--allow-writes")) == "Read,Write\n"
+
+
+@pytest.mark.parametrize("default", ["ask", "deny"])
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "{defaults: {command: allow}}",
+        "{rules: [{command: echo, decision: allow}]}",
+        "{scripts: {printf: echo}}",
+        "{defaults: {command: deny}, rules: [{command: '*', decision: allow}]}",
+    ],
+)
+def test_a_draft_cannot_loosen_the_policy_of_whoever_tests_it(k, policy, default):
+    k.policy(f"defaults: {{command: {default}}}\nrules: [{{command: printf, decision: allow}}]")
+    draft(k, f"policy: {policy}")
+    result = k("draft", "test", "agent", "--", "echo", "ran")
+    refused(result, 77, f"the default for command is {default}")
+    assert result.stdout == "" and k.records("decision", target="echo ran", decision="deny")
+    assert ok(k("draft", "test", "agent", "--", "printf", "ran")) == "ran"
+
+
+def test_a_draft_s_allow_list_holds_in_its_test(k):
+    draft(k, "policy: {defaults: {command: deny}, rules: [{command: echo, decision: allow}]}")
+    assert ok(k("draft", "test", "agent", "--", "echo", "ran")) == "ran\n"
+    refused(k("draft", "test", "agent", "--", "printf", "ran"), 77, "the default for command is deny")
+
+
 def test_a_spent_budget_fails_a_test_and_no_credential_is_left(k, servers):
     route = {
         "upstream": f"http://127.0.0.1:{servers.http()}",
