@@ -63,10 +63,10 @@ class DockerEnclosure : public Enclosure {
   }
 
   void start(const SandboxPlan& plan, const Image& image, const Staging& staging) override {
+    require_runtime(plan.profile);
     try {
       id_ = engine_.create_container(name_,
                                      container_settings(plan, image, staging, engine_.traits()).set("Labels", labels_));
-      require_runtime(plan.profile);
       engine_.start_container(id_);
     } catch (const Error& error) {
       const std::string said = lower(error.what());
@@ -117,8 +117,9 @@ class DockerEnclosure : public Enclosure {
     if (profile.runtime.empty() || !engine_.traits().is_podman ||
         engine_.info()["DefaultRuntime"].text() == profile.runtime)
       return;
-    throw Error(cat("Podman cannot choose the runtime ", profile.runtime,
-                    " for one container; make it the default in containers.conf"));
+    throw Error(cat(profile.setting("runtime").place, ": Podman cannot choose the runtime ", profile.runtime,
+                    " for one container"),
+                "make it the default in containers.conf");
   }
 
   const Engine engine_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -79,6 +80,12 @@ bool write_all(int fd, std::string_view data) {
 bool wait_readable(int fd, std::chrono::milliseconds timeout) {
   pollfd waiting{fd, POLLIN, 0};
   return TEMP_FAILURE_RETRY(poll(&waiting, 1, static_cast<int>(timeout.count()))) > 0;
+}
+
+std::size_t bytes_waiting(int fd) {
+  int count = 0;
+  ioctl(fd, FIONREAD, &count);
+  return static_cast<std::size_t>(std::max(count, 0));
 }
 
 void set_blocking(int fd, bool blocking) {

@@ -60,6 +60,8 @@ Fd memory_file(std::string_view content);
 bool write_all(int fd, std::string_view data);
 // A negative timeout waits for ever. True also when the other end has hung up.
 bool wait_readable(int fd, std::chrono::milliseconds timeout);
+// How much can be read from a pipe or socket now.
+std::size_t bytes_waiting(int fd);
 void set_blocking(int fd, bool blocking);
 
 }  // namespace keepup

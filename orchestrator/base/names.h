@@ -18,10 +18,9 @@ std::string name_of(Enum value) {
 // Letter case, and `_` for `-`, make no difference. `what` names the setting in the error.
 template <class Enum>
 Enum parse_name(std::string_view text, std::string_view what) {
-  const auto fold = [](std::string_view name) { return replace_all(replace_all(lower(name), "_", ""), "-", ""); };
   const auto names = names_of(Enum{});
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (fold(names.at(i)) == fold(text)) return static_cast<Enum>(i);
+    if (folded(names.at(i)) == folded(text)) return static_cast<Enum>(i);
   }
   throw Error(cat("unknown ", what, " '", text, "'"), suggest(text, Strings(names.begin(), names.end())));
 }

@@ -64,6 +64,8 @@ std::string lower(std::string_view text) {
   return out;
 }
 
+std::string folded(std::string_view name) { return replace_all(replace_all(lower(name), "_", ""), "-", ""); }
+
 std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos) return {};

@@ -6,10 +6,9 @@
 #include "client/connect.h"
 #include "client/session.h"
 #include "client/terminal.h"
-#include "engine/docker_config.h"
 #include "gate/describe.h"
+#include "gate/launch.h"
 #include "gate/secrets.h"
-#include "plan/plan.h"
 
 namespace keepup::cli {
 namespace {
@@ -35,9 +34,7 @@ void print_plan(const Json& plan) {
 int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
   if (invocation.bypass) throw Error(cat("--dry-run has no plan to print with ", bypass_flag), "drop one of the two");
   const Configuration config = load_configuration(invocation);
-  const SandboxPlan plan =
-      plan_sandbox(config.profile, config.site,
-                   inspect_host(config.profile, config.site, known_engine_socket(config.site.environment)));
+  const SandboxPlan plan = plan_for(config);
   Strings variables;
   for (const auto& entry : plan.variables) variables.push_back(entry.first);
   const Strings command =

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -88,11 +87,7 @@ void Input::give() {
   if (written < 0 && errno != EAGAIN) sink_.reset();
 }
 
-std::size_t Input::unread() const {
-  int count = 0;
-  ioctl(reading_end_.get(), FIONREAD, &count);
-  return static_cast<std::size_t>(count) + pending_.size();
-}
+std::size_t Input::unread() const { return bytes_waiting(reading_end_.get()) + pending_.size(); }
 
 void Input::settle_socket() {
   std::array<char, page> consumed;

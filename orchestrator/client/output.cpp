@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,12 +13,6 @@ namespace {
 
 constexpr std::size_t usual_pipe = std::size_t{64} << 10U;
 constexpr int large_pipe = 1 << 20;
-
-std::size_t bytes_waiting(int fd) {
-  int count = 0;
-  ioctl(fd, FIONREAD, &count);
-  return static_cast<std::size_t>(std::max(count, 0));
-}
 
 }  // namespace
 

@@ -1,6 +1,5 @@
 #include "client/piped.h"
 
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -88,9 +87,8 @@ class PipedRun {
   void drain() {
     std::vector<Fd> still_open;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      int unread = 0;
-      ioctl(outputs_.at(i).get(), FIONREAD, &unread);
-      for (ssize_t left = unread; left > 0 && outputs_.at(i) && wait_readable(outputs_.at(i).get(), {});)
+      for (auto left = static_cast<ssize_t>(bytes_waiting(outputs_.at(i).get()));
+           left > 0 && outputs_.at(i) && wait_readable(outputs_.at(i).get(), {});)
         left -= carry(i);
       if (outputs_.at(i)) still_open.push_back(std::move(outputs_.at(i)));
     }

@@ -40,18 +40,17 @@ void Call::begin(const Holder& holder, const Configuration& config, Json sandbox
   if (check != nullptr) take_from_caller(*check, settings);
   gate = daemon.open_gate(std::move(settings), client, launch.can_prompt);
 
+  const std::string line = shell_line(launch.command);
   Strings variables;
   for (const auto& entry : passed_variables(profile, config.site.environment)) variables.push_back(entry.first);
-  append_record(
-      gate->database(), holder.run, "run",
-      Json::object(
-          {{"action", actions.at(static_cast<std::size_t>(launch.action))},
-           {"command", redact(shell_line(launch.command)).substr(0, longest_command)},
-           {"argv", shell_line(launch.command).size() > longest_command ? Json() : Json(redact(launch.command))},
-           {"workspace", holder.project},
-           {"user", user},
-           {"variables", variables},
-           {"sandbox", std::move(sandbox)}}));
+  append_record(gate->database(), holder.run, "run",
+                Json::object({{"action", actions.at(static_cast<std::size_t>(launch.action))},
+                              {"command", redact(line).substr(0, longest_command)},
+                              {"argv", line.size() > longest_command ? Json() : Json(redact(launch.command))},
+                              {"workspace", holder.project},
+                              {"user", user},
+                              {"variables", variables},
+                              {"sandbox", std::move(sandbox)}}));
 }
 
 void Call::refuse(Admission admission, const Configuration& config) const {

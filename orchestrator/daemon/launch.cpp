@@ -2,6 +2,7 @@
 
 #include "base/scope_exit.h"
 #include "daemon/command.h"
+#include "engine/docker_config.h"
 #include "gate/describe.h"
 #include "plan/variables.h"
 #include "profile/host/sensitive.h"
@@ -208,11 +209,6 @@ void launch_sandbox(Call& call) {
     call.fail(error);
     throw;
   }
-}
-
-SandboxPlan plan_for(const Configuration& config) {
-  return plan_sandbox(config.profile, config.site,
-                      inspect_host(config.profile, config.site, known_engine_socket(config.site.environment)));
 }
 
 }  // namespace keepup

@@ -11,7 +11,4 @@ void exec_in_sandbox(Call& call);
 // The fence is the one that `up` made. Policy and the ceiling are read afresh, and this call's flags apply on top.
 Configuration configuration_for(const wire::Invocation& call, const Launched& launched);
 
-// Inspects the host and plans. It creates nothing, and does not reach the engine.
-SandboxPlan plan_for(const Configuration& config);
-
 }  // namespace keepup

@@ -1,5 +1,6 @@
 #include "gate/launch.h"
 
+#include "engine/docker_config.h"
 namespace keepup {
 namespace {
 
@@ -57,6 +58,11 @@ Judgement judge_trust(const Policy& own_policy, const Crossing& crossing) {
 }
 
 }  // namespace
+
+SandboxPlan plan_for(const Configuration& config) {
+  return plan_sandbox(config.profile, config.site,
+                      inspect_host(config.profile, config.site, known_engine_socket(config.site.environment)));
+}
 
 Admission admit_trust(Gate& gate, const Configuration& config, const wire::Invocation& invocation) {
   if (!config.rejection.empty()) {

@@ -1,10 +1,14 @@
 #pragma once
 
 #include "gate/gate.h"
+#include "plan/plan.h"
 #include "profile/configuration.h"
 
 // The decisions that come before anything is created.
 namespace keepup {
+
+// Inspects the host and plans. It creates nothing, and does not reach the engine.
+SandboxPlan plan_for(const Configuration& config);
 
 enum class Admission { admitted, pending, denied, failed };
 

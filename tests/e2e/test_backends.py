@@ -81,13 +81,6 @@ def test_cgroups_are_removed_even_after_the_daemon_is_killed(root):
     eventually(lambda: cgroups() <= before)
 
 
-def test_an_unknown_runtime(k):
-    k.profile("other", "runtime: nothing")
-    refused(k.ww("true", "-p", "other"), 125, "other.yaml:1", "nothing")
-    k.profile("other", "runtime: runc")
-    ok(k.ww("true", "-p", "other"))
-
-
 @pytest.mark.skipif(not shutil.which("runsc"), reason="gVisor is not installed")
 def test_gvisor_runs_what_it_can_and_refuses_the_rest(k):
     def profile(**more):

@@ -9,8 +9,6 @@
 namespace keepup {
 namespace {
 
-std::string folded(const std::string& key) { return replace_all(replace_all(lower(key), "_", ""), "-", ""); }
-
 // By the first line that is not a comment.
 bool looks_like_toml(const std::string& text) {
   for (const std::string& line : split(text, '\n')) {

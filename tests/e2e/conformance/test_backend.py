@@ -37,6 +37,16 @@ def test_the_engine_is_named(k):
     assert engine["rootless"] == (BACKEND == "process" or ENGINE.endswith("-rootless"))
 
 
+@pytest.mark.skipif(BACKEND == "process", reason="it has no runtime")
+def test_an_unknown_runtime_is_refused(k):
+    k.profile("other", "runtime: nothing\nsandbox: workspace-write")
+    remedy = "containers.conf" if ENGINE.startswith("podman") else "docker info"
+    refused(k.ww("touch ran", "-p", "other"), 125, "other.yaml:1", "nothing", remedy)
+    assert not k.exists("ran")
+    k.profile("other", "runtime: runc\nsandbox: workspace-write")
+    ok(k.ww("touch ran", "-p", "other"))
+
+
 def test_the_prompt_the_view_and_the_log_name_the_back_end(k):
     k.policy("rules: [{command: touch, decision: ask}]")
     view = Terminal(k, "approvals", "watch")
