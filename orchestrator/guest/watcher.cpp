@@ -9,7 +9,7 @@
 #include <climits>
 
 #include "base/files.h"
-#include "guest/slice.h"
+#include "guest/alarm.h"
 
 namespace keepup::guest {
 namespace {
@@ -41,12 +41,20 @@ void Watcher::report(Attempt attempt, const Command& command, const Held& held) 
 }
 
 void Watcher::on_calls(const Command& command) {
-  constexpr int streak_of_a_burst = 16;
-  streak_ = Clock::now() - last_call_ < std::chrono::microseconds(200) ? std::min(streak_ + 1, streak_of_a_burst) : 0;
-  if (serve_call(command) && streak_ == streak_of_a_burst) {
-    // Waiting in the listener itself saves a poll of every descriptor for each call.
-    const Slice slice;
-    while (!Slice::is_over() && serve_call(command)) {
+  using std::chrono::microseconds;
+  constexpr microseconds longest_gap(200);
+  constexpr microseconds slice(1'000);
+  constexpr microseconds longest_wait(10'000);
+
+  const auto began = Clock::now();
+  if (began - last_call_ > longest_gap) burst_began_ = began;
+  const auto burst = std::chrono::duration_cast<microseconds>(began - burst_began_);
+  if (serve_call(command) && burst > slice / 2) {
+    // Waiting in the listener itself saves a poll of every descriptor for each call. The alarm ends the wait that
+    // follows a burst's last call. A timer that is due before the kernel's next tick costs as much as several calls in
+    // a virtual machine, so it is set further off as the burst goes on.
+    const Alarm alarm(std::clamp(burst / 4, slice, longest_wait));
+    while (Clock::now() - began < slice && serve_call(command)) {
     }
   }
   writes_.forget_folder();

@@ -38,7 +38,7 @@ class Watcher {
   std::map<std::uint64_t, Held> held_;
   std::uint64_t requests_ = 0;
   Clock::time_point last_call_;
-  int streak_ = 0;
+  Clock::time_point burst_began_;
 };
 
 }  // namespace keepup::guest

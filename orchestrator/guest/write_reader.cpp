@@ -141,6 +141,16 @@ bool is_read_only(const std::string& path) {
   return statvfs(path.c_str(), &filesystem) == 0 && (filesystem.f_flag & ST_RDONLY) != 0;
 }
 
+// tar and `mkdir -p` find out that a folder is missing by trying it. Where it could simply be made, it is not one of
+// the host's that was left out; except in /tmp, which the host has too.
+bool may_be_unmounted(std::string folder, Caller& caller) {
+  int error = ENOENT;
+  while (error == ENOENT && folder.size() > 1) error = caller.write_error(folder = parent_of(folder));
+  if (error != 0) return true;
+  const auto nearest = file_info(cat(folder, "/."));
+  return !nearest || nearest->device == file_info("/tmp").value_or(*nearest).device;
+}
+
 }  // namespace
 
 WriteReader::WriteReader(const wire::Setup& setup) {
@@ -161,7 +171,7 @@ bool WriteReader::meets_fence(const std::string& reached, bool follows, Caller& 
   if (folder == open_folder_) return false;
   const int error = caller.write_error(folder);
   if (error == 0 && !has_text(folder, "/fd/")) open_folder_ = std::move(folder);
-  return error == EROFS || error == EACCES || error == ENOENT;
+  return error == ENOENT ? may_be_unmounted(folder, caller) : error == EROFS || error == EACCES;
 }
 
 std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& call, const seccomp_data& data,

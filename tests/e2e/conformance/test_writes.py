@@ -1,5 +1,6 @@
 """The write gate."""
 
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -122,6 +123,34 @@ def test_a_write_that_is_not_mounted_fails_and_can_be_mounted_next_time(anyone):
         assert anyone.ww(f"cat {folder}/file").returncode == 1
     refused(anyone.ww(f"echo x > {anyone.home}/.bashrc"), 2, "home folder")
     assert anyone.ww("echo x > ../file").returncode == 2 and not anyone.pending()
+
+
+def test_a_missing_folder_is_a_crossing_only_where_the_host_has_it(k):
+    with tempfile.TemporaryDirectory(dir="/tmp") as outside:
+        k.own(outside)
+        for folder in ("absent/deeper", f"{outside}-absent"):
+            refused(k.ww(f"echo x > {folder}/file"), 2, "nonexistent")
+        assert not k.records("decision", kind="fileWrite")
+        refused(k.ww(f"echo x > {outside}/file"), 2, "is not mounted")
+        assert [request["target"] for request in k.pending()] == [f"{outside}/file"]
+
+
+def test_a_crossing_is_seen_amid_a_burst_of_free_writes(k):
+    k.repository()
+    k.write(
+        "burst.py",
+        """import os
+for n in range(5000):
+    os.close(os.open(f"free{n % 50}", os.O_CREAT | os.O_WRONLY))
+    if n % 1000 == 999:
+        try:
+            open(f".git/hooks/hook{n}", "w")
+        except OSError:
+            print(n)
+""",
+    )
+    assert len(ok(k.ww("python3 burst.py", "-a", "never")).split()) == 5 and k.exists("free49")
+    assert len(k.records("decision", kind="fileWrite", decision="deny")) == 5
 
 
 def test_under_never_a_denied_write_is_logged_and_explained(k):

@@ -1,4 +1,4 @@
-#include "guest/slice.h"
+#include "guest/alarm.h"
 
 #include <sys/time.h>
 
@@ -7,9 +7,7 @@
 namespace keepup::guest {
 namespace {
 
-volatile std::sig_atomic_t over = 0;
-
-// With a handler in place a sandboxed program could send the signal too, so there is one only during a slice.
+// With a handler in place a sandboxed program could send the signal too, so there is one only while the timer runs.
 void set_alarm(void (*handler)(int), suseconds_t period) {
   struct sigaction action {};
   action.sa_handler = handler;
@@ -22,13 +20,10 @@ void set_alarm(void (*handler)(int), suseconds_t period) {
 }  // namespace
 
 // The timer repeats, in case its first signal comes just before a call starts to block.
-Slice::Slice() {
-  over = 0;
-  set_alarm([](int /*number*/) { over = 1; }, 1000);
+Alarm::Alarm(std::chrono::microseconds period) {
+  set_alarm([](int /*number*/) {}, period.count());
 }
 
-Slice::~Slice() { set_alarm(SIG_DFL, 0); }
-
-bool Slice::is_over() { return over != 0; }
+Alarm::~Alarm() { set_alarm(SIG_DFL, 0); }
 
 }  // namespace keepup::guest
