@@ -50,6 +50,12 @@ std::optional<FileInfo> file_info(int folder, const std::string& path) {
 
 std::optional<FileInfo> file_info(const std::string& path) { return file_info(AT_FDCWD, path); }
 
+bool same_file(int first, int second) {
+  const auto one = file_info(first, "");
+  const auto other = file_info(second, "");
+  return one && other && one->same_file(*other);
+}
+
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 bool is_folder(const std::string& path) {

@@ -34,6 +34,8 @@ struct FileInfo {
 // Does not follow a final symlink. An empty `path` asks about `folder` itself. Sets errno when there is no answer.
 std::optional<FileInfo> file_info(int folder, const std::string& path);
 std::optional<FileInfo> file_info(const std::string& path);
+// True when two descriptors are open on one file.
+bool same_file(int first, int second);
 // These two follow symlinks.
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);

@@ -12,7 +12,7 @@
 namespace keepup {
 
 // Carries the command's output to this process's own streams. It passes through here so that it can be paused for a
-// prompt and capped, and so that the sandbox never holds one of the user's files.
+// prompt and capped, and so that the sandbox never holds one of the user's files, or a pipe that others write.
 class Output {
  public:
   Output() = default;

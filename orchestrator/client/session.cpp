@@ -14,6 +14,7 @@
 #include "client/connect.h"
 #include "client/input.h"
 #include "client/output.h"
+#include "client/own_pipe.h"
 #include "client/prompt.h"
 
 namespace keepup {
@@ -74,12 +75,14 @@ class Session {
       if (!terminal_.input) streams.push_back(input_.open_pipe());
       if (!terminal_.output) streams.push_back(output_.add_pipe(STDOUT_FILENO));
       // After 2>&1 one pipe carries both, which keeps them in order.
-      const bool merged = file_info(STDOUT_FILENO, "")
-                              .value_or(FileInfo{})
-                              .same_file(file_info(STDERR_FILENO, "").value_or(FileInfo{}));
+      const bool merged = same_file(STDOUT_FILENO, STDERR_FILENO);
       if (!terminal_.error)
         streams.push_back(merged && !terminal_.output ? duplicate(streams.back().get())
                                                       : output_.add_pipe(STDERR_FILENO));
+      // What a command leaves running in a named sandbox would keep the reader waiting.
+      Fd own = launch.action == wire::Action::run ? unshared_stdout() : Fd();
+      launch.offers_stdout = static_cast<bool>(own);
+      if (own) streams.push_back(std::move(own));
     }
     link_.send(std::move(launch), numbers_of(streams));
   }

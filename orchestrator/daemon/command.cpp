@@ -32,6 +32,17 @@ wire::Start start_message(const Call& call, const Sandbox& sandbox, const Comman
           .only_command = call.launch.action == wire::Action::run};
 }
 
+// Output goes straight to the caller's pipe unless the client may have to count it, or pause it for a prompt.
+void choose_stdout(Call& call, const Limits& limits) {
+  const std::size_t place = call.launch.terminal.input ? 0 : 1;
+  if (!call.launch.offers_stdout || call.streams.size() < place + 2) return;
+  const Fd own = std::move(call.streams.back());
+  call.streams.pop_back();
+  if (limits.output > 0 || (call.launch.can_prompt && !call.gate->settings().dial.asked.empty())) return;
+  if (same_file(call.streams.back().get(), call.streams[place].get())) call.streams.back() = duplicate(own.get());
+  call.streams[place] = duplicate(own.get());
+}
+
 // Follows one command from its start to its outcome.
 class Supervision {
  public:
@@ -87,7 +98,7 @@ class Supervision {
   }
 
   void on_tick() {
-    if (settings_.once_settled) settings_.once_settled();
+    if (settings_.meanwhile) settings_.meanwhile();
     if (const std::string path = dropped_mask(sandbox_.launched().plan); !path.empty()) sandbox_.abandon_unmasked(path);
     if (stopped_ && Clock::now() - stopped_at_ > grace) sandbox_.signal(command_, SIGKILL, wire::Reach::session);
     if (stopped_ && Clock::now() - stopped_at_ > 3 * grace) sandbox_.abandon("a command in it could not be killed");
@@ -129,6 +140,7 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSet
   const bool only_command = call.launch.action == wire::Action::run;
   const auto began = Clock::now();
   const Tripwire tripwire(plan);
+  choose_stdout(call, settings.limits);
   Supervision supervision(call, *sandbox, settings);
   Outcome outcome = supervision.wait();
 

@@ -8,7 +8,7 @@ struct CommandSettings {
   Environment variables;
   std::string folder;
   Limits limits;
-  std::function<void()> once_settled;  // called if the command is still running after a tenth of a second
+  std::function<void()> meanwhile;  // called ten times a second while the command runs
 };
 
 // Runs an admitted command to its end, logs how it went and tells the client.

@@ -2,6 +2,7 @@
 
 #include "base/scope_exit.h"
 #include "daemon/command.h"
+#include "daemon/quiet_moment.h"
 #include "engine/docker_config.h"
 #include "gate/describe.h"
 #include "plan/variables.h"
@@ -159,7 +160,7 @@ class Launcher {
   void run_in(const std::shared_ptr<Sandbox>& sandbox) {
     const ScopeExit retire([&] { daemon_.retire(sandbox, ""); });
     const SandboxPlan& plan = sandbox->launched().plan;
-    // Starting the next container would slow a short command down, so it waits for the end or for a quiet moment.
+    // Starting the next container would slow the command down, so it waits for the end or for a quiet moment.
     const auto prepare_next = [&] {
       daemon_.sweep(backend_);
       if (std::exchange(prepared_, true) || spares_ == 0) return;
@@ -171,7 +172,10 @@ class Launcher {
             return std::make_unique<Container>(*backend, plan, image, owner);
           });
     };
-    run_command(call_, sandbox, {plan.variables, plan.host.cwd, plan.profile.limits, prepare_next});
+    const auto prepare_if_quiet = [&, moment = QuietMoment()]() mutable {
+      if (!prepared_ && moment.has_come()) prepare_next();
+    };
+    run_command(call_, sandbox, {plan.variables, plan.host.cwd, plan.profile.limits, prepare_if_quiet});
     call_.client->await_leaving(Duration(20));
     prepare_next();
   }

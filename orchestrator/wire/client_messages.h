@@ -45,9 +45,10 @@ struct Launch {
   bool fail_on_deny = false;
   std::string thread;                   // the caller's name for a conversation, repeated in events
   std::int64_t shorter_timeout_ms = 0;  // it can lower the profile's, never raise it
+  bool offers_stdout = false;  // after the streams comes the caller's own pipe, which the command may be given instead
   auto fields() {
     return std::tie(action, name, invocation, command, umask, can_prompt, terminal, fail_on_deny, thread,
-                    shorter_timeout_ms);
+                    shorter_timeout_ms, offers_stdout);
   }
 };
 

@@ -12,12 +12,16 @@ def stream(rig: Rig) -> None:
         "streaming 1 GiB",
         {
             "keepup": rig.timer("/bin/sh", "-c", f"{KEEPUP} run -- {source} | cat"),
+            "keepup, into a pipe that a shell shares": rig.timer(
+                "/bin/sh", "-c", f"{{ {KEEPUP} run -- {source} && true; }} | cat"
+            ),
             "plain pipe": rig.timer("/bin/sh", "-c", f"{source} | cat"),
         },
-        9,
+        41,
         pause=0.3,
     )
     report("keepup / plain pipe", times["keepup"] / times["plain pipe"], 1.2)
+    report("relayed / plain pipe", times["keepup, into a pipe that a shell shares"] / times["plain pipe"])
 
 
 def gate(rig: Rig) -> None:
@@ -83,9 +87,9 @@ def watcher(rig: Rig) -> None:
         "cd googletest; for f in src/gtest-{filepath,port,printers,matchers}.cc; do g++ -I. -Iinclude -c $f; done"
     )
     for title, script, rounds, most in (
-        ("compiling", compiling, 7, 1.10),
-        ("unpacking and deleting 9,000 of Boost's headers", "tar -xzf headers.tgz; rm -r tree", 15, 1.6),
-        ("unpacking and deleting 9,000 files of three bytes", "tar -xzf tiny.tgz; rm -r tree", 15, 1.6),
+        ("compiling", compiling, 15, 1.10),
+        ("unpacking and deleting 9,000 of Boost's headers", "tar -xzf headers.tgz; rm -r tree", 31, 1.6),
+        ("unpacking and deleting 9,000 files of three bytes", "tar -xzf tiny.tgz; rm -r tree", 31, 1.6),
     ):
         times = interleave(
             title,

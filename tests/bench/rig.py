@@ -53,11 +53,11 @@ class Rig:
         )
 
     def seconds(self, *argv: str, stdin: str = os.devnull) -> float:
-        """From spawn to exit. argv[0] is a path."""
+        """From spawn to exit, with no terminal. argv[0] is a path."""
         os.chdir(self.workspace)
         quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull if number else stdin, os.O_RDWR, 0) for number in range(3)]
         start = time.perf_counter()
-        _, status = os.waitpid(os.posix_spawn(argv[0], argv, self.env, file_actions=quiet), 0)
+        _, status = os.waitpid(os.posix_spawn(argv[0], argv, self.env, file_actions=quiet, setsid=True), 0)
         elapsed = time.perf_counter() - start
         if status != 0:
             raise RuntimeError(f"{' '.join(argv)} failed with wait status {status}")

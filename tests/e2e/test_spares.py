@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import docker, eventually, ok
+from harness import docker, eventually, finish, ok
 
 
 def warm(k, *flags, script="true"):
@@ -79,3 +79,11 @@ def test_spares_are_bounded_off_in_ci_and_gone_on_stop(k):
     eventually(lambda: k.json("sandbox", "status")["spares"] == len(k.containers()) == 4)
     ok(k("daemon", "stop"))
     assert not k.containers()
+
+
+@pytest.mark.parametrize("work", ["true", "for n in $(seq $(nproc)); do yes > /dev/null & done"])
+def test_the_next_spare_is_made_during_a_long_command(k, work):
+    k.spares(2)
+    process = k.start_ready(f"{work}; echo ready; cat")
+    eventually(lambda: len(k.containers()) == 2)
+    ok(finish(process))

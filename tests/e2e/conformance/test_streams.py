@@ -60,6 +60,44 @@ def test_redirected_files_cannot_be_reopened(k):
     assert k.read("listing").count("pipe:") == 3
 
 
+def gets_the_pipe(k, line, on_terminal=False):
+    """Whether the command that replaces {} in a line of shell writes straight into the pipe to its reader."""
+    probe = "sh -c 'readlink /proc/self/fd/1; echo again > /dev/stdout'"
+    script = f"set -o pipefail; {line.format(probe)} | {{ readlink /proc/self/fd/0; cat; }} > seen"
+    # The shell that makes a pipe holds it for a moment after it has started the writer.
+    script = f'late() {{ sleep 0.2; exec keepup "$@"; }}; {script}'
+    assert Terminal(k, shell=script).status() == 0 if on_terminal else k.host(script) == ""
+    outside, inside, again = (line for line in k.read("seen").splitlines() if not line.startswith("keepup:"))
+    assert inside.startswith("pipe:") and again == "again"
+    return outside == inside
+
+
+def test_the_command_gets_the_callers_pipe_when_nothing_needs_to_stand_between(anyone):
+    k = anyone
+    assert gets_the_pipe(k, "late run -- {}") and gets_the_pipe(k, "late run -- {} 2>&1")
+    assert gets_the_pipe(k, "late run -a never -- {}", on_terminal=True)
+    assert not gets_the_pipe(k, "late run -- {}", on_terminal=True)
+    k.profile("capped", "limits: {output: 1M}")
+    assert not gets_the_pipe(k, "late run -p capped -- {}")
+    ok(k("up", "box"))
+    assert not gets_the_pipe(k, "late exec box -- {}")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{ (sleep 0.5; echo private) & exec keepup run -- SPY > /dev/stdout; }",
+        "{ (sleep 0.5; echo private) & exec keepup run -- SPY; }",
+        "{ (sleep 0.5; echo private) & exec keepup run -- SPY 2>&1; }",
+        "{ echo private; sleep 0.2; exec keepup run -- SPY; }",
+    ],
+)
+def test_what_others_write_to_the_same_pipe_cannot_be_read(k, line):
+    spy = "sh -c 'exec 3< /dev/stdout; timeout 1 cat <&3 > taken; touch done'"
+    reader = "{ until test -e done; do sleep 0.05; done; cat; }"
+    assert k.host(f"{line.replace('SPY', spy)} | {reader}") == "private\n" and k.read("taken") == ""
+
+
 def test_output_that_cannot_be_written_is_no_success(k):
     refused(k.complete(["sh", "-c", f"{RO} echo lost > /dev/full"]), 125, "No space left")
     k.host(f"{RO} echo fine <&- 2>&-")

@@ -1,0 +1,27 @@
+#include "daemon/quiet_moment.h"
+
+#include <utility>
+
+#include "base/files.h"
+
+namespace keepup {
+namespace {
+
+// Summed over all processors. It is the file's second number, in seconds with two decimals.
+Duration idle_time() {
+  const Strings numbers = split(trim(read_file_or_empty("/proc/uptime")), ' ');
+  return Duration(numbers.size() < 2 ? 0 : 10 * parse_integer(replace_all(numbers[1], ".", "")).value_or(0));
+}
+
+}  // namespace
+
+QuietMoment::QuietMoment() : idle_(idle_time()) {}
+
+bool QuietMoment::has_come() {
+  const auto now = Clock::now();
+  if (now - began_ > std::chrono::seconds(2)) return true;
+  const Duration idle_before = std::exchange(idle_, idle_time());
+  return idle_ - idle_before >= (now - std::exchange(looked_, now)) * 3 / 4;
+}
+
+}  // namespace keepup
