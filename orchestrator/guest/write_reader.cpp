@@ -170,8 +170,9 @@ bool WriteReader::meets_fence(const std::string& reached, bool follows, Caller& 
   std::string folder = parent_of(reached);
   if (folder == open_folder_) return false;
   const int error = caller.write_error(folder);
+  if (error == ENOENT) return may_be_unmounted(folder, caller);
   if (error == 0 && !has_text(folder, "/fd/")) open_folder_ = std::move(folder);
-  return error == ENOENT ? may_be_unmounted(folder, caller) : error == EROFS || error == EACCES;
+  return error == EROFS || error == EACCES;
 }
 
 std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& call, const seccomp_data& data,
