@@ -234,11 +234,23 @@ class Loader {
     return judgement.rule != nullptr && judgement.decision == Decision::allow;
   }
 
+  // A review weighs a default against the built-in one, so no signer has agreed to lift a stricter one of the user's.
+  bool lifts_own_default(const std::string& target) const {
+    const Policy& built_in = config_.policy_files.front().policy;
+    return std::ranges::any_of(config_.policy_files, [&](const PolicyFile& file) {
+      return file.source.layer == Layer::user && std::ranges::any_of(file.policy.defaults, [&](const auto& own) {
+               return own.second > built_in.defaults.at(own.first) &&
+                      target.starts_with(cat("default:", key_of(own.first), ':'));
+             });
+    });
+  }
+
   void ask_trust(const std::string& path, const std::string& digest, Strings targets) {
     // The team answers for the project. What concerns this machine is left, unless a rule of its own allows it.
     if (vouched_ && path == vouched_->chain.back().path) {
       std::erase_if(targets, [&](const std::string& target) {
-        return !concerns_machine(target, config_.site.workspace) || is_allowed_by_rule(target);
+        return !(concerns_machine(target, config_.site.workspace) || lifts_own_default(target)) ||
+               is_allowed_by_rule(target);
       });
     }
     if (!targets.empty()) config_.trust.files[path] = digest;

@@ -136,6 +136,16 @@ def test_the_machine_grants_its_folders_and_secrets(team):
     assert ok(team.run(script, env=env)) == "content\nt\n"
 
 
+def test_a_signature_does_not_lift_a_stricter_default_of_the_machine(team):
+    k = team.k
+    team.release("extends: read-only\npolicy: {defaults: {command: allow}}")
+    ok(team.run())
+    k.policy("defaults: {command: deny}")
+    refused(team.run(), 75, "default:command:allow")
+    assert k.resolve("--allow")["args"] == ["default:command:allow"]
+    ok(team.run())
+
+
 def assert_rejected(team, phrase, **options):
     refused(team.run(**options), 77, phrase)
     assert phrase in team.k.records("decision", decided_by="roster", decision="deny")[-1]["reason"]
