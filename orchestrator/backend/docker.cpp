@@ -58,6 +58,8 @@ class DockerEnclosure : public Enclosure {
   // By name, which also finds a container whose creation was done but whose reply was lost. One whose creation timed
   // out may appear later still.
   ~DockerEnclosure() override {
+    // The guest is already leaving, and to kill it Docker would start one more program. Podman's wait is a slow poll.
+    if (!id_.empty() && !engine_.traits().is_podman) engine_.await_stop(id_, std::chrono::seconds(1));
     remove_or_remember(engine_, name_);
     if (id_.empty()) Unremoved::add(engine_.socket(), name_);
   }

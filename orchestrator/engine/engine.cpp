@@ -139,6 +139,12 @@ void Engine::start_container(const std::string& id) const {
 
 std::optional<Json> Engine::inspect_container(const std::string& id) const { return inspect(cat("/containers/", id)); }
 
+void Engine::await_stop(const std::string& id, Duration patience) const {
+  HttpRequest wait = request("POST", cat("/containers/", id, "/wait"));
+  wait.silence_limit = patience;
+  http_exchange(wait);
+}
+
 void Engine::remove_container(const std::string& id) const {
   const HttpResponse response = send(request("DELETE", cat("/containers/", id, "?force=1&v=1")));
   if (response.status >= 300 && response.status != http_not_found && response.status != http_conflict) {

@@ -41,6 +41,8 @@ class Engine {
   std::string create_container(const std::string& name, const Json& settings) const;
   void start_container(const std::string& id) const;
   std::optional<Json> inspect_container(const std::string& id) const;
+  // Returns when the container has stopped, when the patience is spent, or on any failure.
+  void await_stop(const std::string& id, Duration patience) const;
   // Kills it first. A container that is already gone is no error.
   void remove_container(const std::string& id) const;
   Json::List containers_labelled(const std::string& label) const;

@@ -115,7 +115,7 @@ def hundred(rig: Rig) -> None:
     times = interleave(
         "100 runs back to back, clean-up included",
         {"keepup": lambda: batch(RUN), "docker run": lambda: batch(DOCKER_RUN)},
-        2,
+        5,
     )
     report("keepup / docker run", times["keepup"] / times["docker run"], 0.40, 0.30)
 
