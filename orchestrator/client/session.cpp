@@ -94,7 +94,8 @@ class Session {
                                                 : pollfd{-1, 0, 0};
     std::array<pollfd, 3> waiting{{{signals_.fd(), POLLIN, 0}, {link_.fd(), POLLIN, 0}, keys}};
     if (poll(waiting.data(), waiting.size(), timeout_ms) <= 0) return;
-    if (waiting[0].revents != 0) return on_signal();
+    // Whose signal it is depends on news that may still be unread.
+    if (waiting[0].revents != 0 && (starting_ || waiting[1].revents == 0)) return on_signal();
     if (waiting[1].revents != 0) return on_message();
     if (!prompt_.has_questions()) return input_.step();
     if (const auto answer = prompt_.read_answer()) {
@@ -109,9 +110,9 @@ class Session {
     const auto number = static_cast<int>(info.ssi_signo);
     const bool from_keyboard = info.ssi_code == SI_KERNEL;
     if (number == SIGWINCH) return resize(0);
-    if (!running_) {
+    if (!starting_) {
       status_ = exit_status::signal_base + number;
-    } else if (from_keyboard && number == SIGINT && terminal_.input) {
+    } else if (from_keyboard && number == SIGINT && terminal_.input && pty_) {
       // Ctrl-C at a prompt. The pty knows which job is in its foreground.
       ioctl(pty_.get(), TIOCSIG, number);
       link_.send(wire::Signal{0});
@@ -141,6 +142,7 @@ class Session {
     std::visit(wire::Overloaded{[&](const wire::Notice& notice) {
                                   if (!notice.progress || isatty(STDERR_FILENO) != 0) print_notice(notice.text);
                                 },
+                                [&](const wire::Starting& /*news*/) { starting_ = true; },
                                 [&](const wire::Running& running) { on_running(running, received.take_fd()); },
                                 [&](wire::Question& question) {
                                   output_.pause();
@@ -212,6 +214,7 @@ class Session {
   Input input_;
   Output output_;
   Prompt prompt_;
+  bool starting_ = false;
   bool running_ = false;
   std::int64_t output_limit_ = 0;
   std::optional<int> status_;

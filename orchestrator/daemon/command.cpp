@@ -141,6 +141,7 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSet
   const auto began = Clock::now();
   const Tripwire tripwire(plan);
   choose_stdout(call, settings.limits);
+  call.client->link().send(wire::Starting{});
   Supervision supervision(call, *sandbox, settings);
   Outcome outcome = supervision.wait();
 

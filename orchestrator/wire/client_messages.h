@@ -113,6 +113,11 @@ struct Notice {
   auto fields() { return std::tie(text, progress); }
 };
 
+// Sent before the command can have done anything. From here on, signals are the command's.
+struct Starting {
+  static auto fields() { return std::tie(); }
+};
+
 // The command has started. Carries the pty's master when one was asked for.
 struct Running {
   std::int64_t output_limit = 0;
@@ -177,8 +182,8 @@ struct EngineReport {
   auto fields() { return std::tie(json); }
 };
 
-using ToClient =
-    std::variant<Notice, Running, Question, Withdraw, Finished, Failure, RunOnHost, EngineReport, Requested, Checked>;
+using ToClient = std::variant<Notice, Running, Question, Withdraw, Finished, Failure, RunOnHost, EngineReport,
+                              Requested, Checked, Starting>;
 
 using DaemonLink = Channel<FromClient, ToClient>;
 using ClientLink = Channel<ToClient, FromClient>;

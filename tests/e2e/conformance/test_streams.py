@@ -131,6 +131,19 @@ def test_a_signal_reaches_the_commands_trap(anyone):
     assert (result.returncode, result.stdout) == (5, "trapped\n")
 
 
+def test_a_signal_that_comes_before_keepup_has_heard_of_the_start_is_the_commands(k):
+    k.policy("defaults: {command: ask}")
+    k.write("job", "#!/bin/sh\ntrap 'exit 5' TERM; touch ready; while :; do sleep 0.05; done\n").chmod(0o755)
+    process = k.start("run", "--wait", "1m", "--", "./job")
+    eventually(k.pending)
+    process.send_signal(signal.SIGSTOP)
+    k.resolve("--allow")
+    eventually(lambda: k.exists("ready"))
+    process.send_signal(signal.SIGTERM)
+    process.send_signal(signal.SIGCONT)
+    assert finish(process).returncode == 5
+
+
 def test_ctrl_c_on_a_terminal(anyone):
     terminal = Terminal(anyone, "run", "--", "sh", "-c", "echo ready; sleep 60")
     terminal.expect("ready")
