@@ -6,4 +6,4 @@ image: host
 backend: docker
 watch_writes: true
 caches: false
-limits: {memory: 8G, pids: 4096, shm: 1G, idle: 30m}
+limits: {memory: 8G, pids: 4096, shm: 1G, cache: 10G, idle: 30m}

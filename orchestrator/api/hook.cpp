@@ -21,10 +21,9 @@ std::string portable_line(const Strings& words) {
 // The agent may choose the folder that this starts in, so the workspace is named.
 std::string sandboxed(const std::string& script, const HookSettings& settings, const std::string& shell) {
   const wire::Launch& launch = settings.launch;
-  Strings words{child_of(programs_folder(), "keepup")};
-  for (std::string& word :
-       launch.name.empty() ? Strings{"run", "--workspace", launch.invocation.folder} : Strings{"exec", launch.name})
-    words.push_back(std::move(word));
+  Strings words{child_of(programs_folder(), "keepup"), launch.name.empty() ? "run" : "exec"};
+  if (!launch.name.empty()) words.push_back(launch.name);
+  words.insert(words.end(), {"--workspace", launch.invocation.folder});
   words.insert(words.end(), settings.flags.begin(), settings.flags.end());
   words.insert(words.end(), {"--", shell, "-c", script});
   return portable_line(words);
@@ -53,7 +52,7 @@ Json answer_hook(const Json& event, HookSettings settings) {
 
   wire::Invocation& invocation = settings.launch.invocation;
   invocation.start_folder = absolute_path(event["cwd"].text(), invocation.folder);
-  invocation.folder = invocation.start_folder;
+  settings.launch.project = invocation.folder = invocation.start_folder;
   settings.launch.thread = event["session_id"].text().substr(0, 200);
   const wire::Checked verdict = request_check({.launch = settings.launch,
                                                .tool = tool,

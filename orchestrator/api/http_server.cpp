@@ -81,7 +81,8 @@ class BoundedStream : public httplib::Stream {
 // A sandbox is in another PID namespace. It must not answer its own requests, even if the socket lies in a mount.
 bool is_own_program(int socket) {
   const ucred peer = peer_of(socket);
-  return peer.uid == geteuid() && read_link(cat("/proc/", peer.pid, "/ns/pid")) == read_link("/proc/self/ns/pid");
+  return peer.uid == geteuid() &&
+         best_effort::read_link(cat("/proc/", peer.pid, "/ns/pid")) == read_link("/proc/self/ns/pid").value_or("");
 }
 
 void put_reply(httplib::Response& response, const ApiReply& reply) {

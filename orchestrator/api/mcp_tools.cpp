@@ -127,10 +127,13 @@ Json McpTools::status() const {
                               {"writable", profile.writable},
                               {"readable", profile.readable}});
   if (!base_.name.empty()) {
-    const Json::List live = live_sandboxes(config.site.folders.state, ci_job(config.site.environment));
-    const auto named = std::ranges::find_if(live, [&](const Json& one) { return one["name"].text() == base_.name; });
-    if (named == live.end()) throw Error(cat("no sandbox named '", base_.name, "' is up"));
-    report = *named;
+    Json::List live = live_sandboxes(config.site.folders.state, ci_job(config.site.environment));
+    std::erase_if(live, [&](const Json& one) { return one["name"].text() != base_.name; });
+    Strings workspaces;
+    for (const Json& one : live) workspaces.push_back(one["workspace"].text());
+    const auto own = own_project(workspaces, base_.project);
+    if (!own) throw Error(cat("no sandbox named '", base_.name, "' is up in this project"));
+    report = live[*own];
   }
   Database database(config.site.folders.state, Database::Missing::treat_as_empty);
   Strings pending;

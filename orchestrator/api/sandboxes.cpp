@@ -49,9 +49,10 @@ class OutputEvents {
 }  // namespace
 
 Sandboxes::~Sandboxes() {
-  for (const auto& [name, id] : created_) {
+  for (const Json& sandbox : list()) {
     try {
-      if (find(name)["id"].text() == id) take_down(name, to_environment(base_.environment));
+      if (created_.contains(sandbox["id"].text()))
+        take_down(sandbox["name"].text(), sandbox["workspace"].text(), to_environment(base_.environment));
     } catch (const Error& error) {
       print_notice(error.what());
     }
@@ -63,11 +64,21 @@ Json::List Sandboxes::list() const {
   return live_sandboxes(folders_of(environment).state, ci_job(environment));
 }
 
-Json Sandboxes::find(const std::string& name) const {
-  for (Json& sandbox : list()) {
-    if (sandbox["name"].text() == name) return std::move(sandbox);
+Json Sandboxes::find(const std::string& name, const std::string& folder) const {
+  Json::List named = list();
+  std::erase_if(named, [&](const Json& sandbox) { return sandbox["name"].text() != name; });
+  Strings workspaces;
+  const std::lock_guard lock(mutex_);
+  for (const Json& sandbox : named) {
+    if (created_.contains(sandbox["id"].text())) return sandbox;
+    workspaces.push_back(sandbox["workspace"].text());
   }
-  return {};
+  if (const auto own = own_project(workspaces, folder.empty() ? base_.folder : folder)) return named[*own];
+  if (named.empty() || !folder.empty()) return {};
+  if (named.size() > 1)
+    throw Error(cat("several projects have a sandbox named '", name, "': ", join(workspaces, ", ")),
+                "start the server in the one that you mean");
+  return named.front();
 }
 
 wire::Launch Sandboxes::launch_of(wire::Action action, const std::string& name, const Fields& fields) const {
@@ -83,7 +94,7 @@ wire::Launch Sandboxes::launch_of(wire::Action action, const std::string& name, 
   } else {
     // The server's own flags went into the sandbox when it came up.
     invocation.overrides.clear();
-    invocation.folder = find(name)["workspace"].text();
+    launch.project = invocation.folder = find(name)["workspace"].text();
     if (fields.has("cwd")) invocation.start_folder = absolute_path(fields.text("cwd"), invocation.folder);
     if (fields.has("profile"))
       throw Error("'profile' cannot change a sandbox that is up", "drop it, or drop 'sandbox'");
@@ -102,28 +113,32 @@ wire::Launch Sandboxes::launch_of(wire::Action action, const std::string& name, 
 ApiReply Sandboxes::create(const ApiRequest& request) {
   const Fields fields = body_of(request, {"name", "profile", "cwd", "settings", "env", "wait", "threadId"});
   const std::string name = fields.has("name") ? fields.needed_text("name") : cat("api-", random_hex(6));
-  if (!find(name).is_null())
+  const wire::Launch launch = launch_of(wire::Action::up, name, fields);
+  if (!find(name, launch.invocation.folder).is_null())
     return failure_reply(409, Error(cat("a sandbox named '", name, "' is already up"), "choose another name"));
   const wire::Finished finished =
-      run_piped(launch_of(wire::Action::up, name, fields),
-                {.on_output = [](int /*stream*/, std::string_view /*bytes*/) { return true; },
-                 .cancel_when = {{request.socket, POLLRDHUP, 0}, {stop_fd_, POLLIN, 0}}});
+      run_piped(launch, {.on_output = [](int /*stream*/, std::string_view /*bytes*/) { return true; },
+                         .cancel_when = {{request.socket, POLLRDHUP, 0}, {stop_fd_, POLLIN, 0}}});
   if (finished.status != 0) {
     ApiReply reply = failure_reply(403, Error(join(finished.notes, "\n")));
     reply.body.set("needsApproval", finished.status == exit_status::pending);
     return reply;
   }
-  const Json sandbox = find(name);
+  Json sandbox;
+  for (Json& live : list()) {
+    if (live["id"].text() == finished.run) sandbox = std::move(live);
+  }
   const std::lock_guard lock(mutex_);
-  created_[name] = sandbox["id"].text();
+  created_.insert(finished.run);
   return {201, sandbox};
 }
 
 ApiReply Sandboxes::destroy(const std::string& name) {
-  if (find(name).is_null()) return no_sandbox(name);
-  const Strings notes = take_down(name, to_environment(base_.environment)).notes;
+  const Json sandbox = find(name);
+  if (sandbox.is_null()) return no_sandbox(name);
+  const Strings notes = take_down(name, sandbox["workspace"].text(), to_environment(base_.environment)).notes;
   const std::lock_guard lock(mutex_);
-  created_.erase(name);
+  created_.erase(sandbox["id"].text());
   return {200, Json::object({{"notes", notes}})};
 }
 

@@ -25,15 +25,16 @@ class Sandboxes {
   ApiReply check(const ApiRequest& request) const;
 
  private:
-  // Null when no sandbox has that name.
-  Json find(const std::string& name) const;
+  // The sandbox of that name which this server created, else that of its own project, else the only one; else null.
+  // With `folder`, the project is that folder's, and no other counts.
+  Json find(const std::string& name, const std::string& folder = {}) const;
   wire::Launch launch_of(wire::Action action, const std::string& name, const Fields& fields) const;
   void stream_exec(const wire::Launch& launch, const std::string& input, int socket, const Send& send);
 
   const wire::Invocation base_;
   const int stop_fd_;
-  std::mutex mutex_;
-  std::map<std::string, std::string> created_;  // names, and their sandboxes' ids
+  mutable std::mutex mutex_;
+  std::set<std::string> created_;  // the sandboxes' ids
   std::map<std::string, const Event*> execs_;
 };
 

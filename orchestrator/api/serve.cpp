@@ -19,7 +19,7 @@ namespace {
 
 Fd listen_privately(const std::string& path) {
   make_folders(parent_of(path), 0700);
-  if (const auto old = file_info(path)) {
+  if (const auto old = best_effort::file_info(path)) {
     if (!S_ISSOCK(old->mode) || connect_unix(path))
       throw Error(cat(path, " is in use"), "stop what serves it, or name another with --socket");
     unlink(path.c_str());

@@ -6,7 +6,7 @@
 namespace keepup {
 
 std::string Owner::state_label() const {
-  const FileInfo state = file_info(child_of(state_folder, ".")).value_or(FileInfo{});
+  const FileInfo state = best_effort::file_info(child_of(state_folder, ".")).value_or(FileInfo{});
   return sha256_hex(cat(state_folder, ' ', state.inode, ' ', state.born_ns)).substr(0, 16);
 }
 

@@ -32,6 +32,8 @@ class Enclosure {
   // Files through which the guest enters its cgroups, when nothing has put it there.
   virtual std::vector<int> cgroup_doors() const { return {}; }
   virtual bool ran_out_of_memory() const = 0;
+  // Kills what is inside and waits until it is gone. Throws when that cannot be confirmed.
+  virtual void kill() = 0;
 };
 
 // A way to turn a plan into a running guest. tests/e2e's conformance tests say what it must do. Thread-safe.

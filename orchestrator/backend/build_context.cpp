@@ -14,7 +14,7 @@ class Packer {
  public:
   Packer(const std::string& dockerfile, const Strings& hidden)
       : root_(real_path_so_far(parent_of(dockerfile))), dockerfile_(base_name(dockerfile)), hidden_(hidden) {
-    for (const std::string& line : split(read_file_or_empty(child_of(root_, ".dockerignore")), '\n')) {
+    for (const std::string& line : split(read_file(child_of(root_, ".dockerignore")).value_or(""), '\n')) {
       const std::string_view pattern = trim(line);
       if (pattern.empty() || pattern.starts_with('#')) continue;
       const bool exception = pattern.starts_with('!');

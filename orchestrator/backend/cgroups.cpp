@@ -18,12 +18,12 @@ constexpr std::int64_t cpu_period = 100'000;
 // Where new cgroups go, by controller; under version 2 there is one place, and its key is empty.
 std::map<std::string, std::string> cgroup_parents() {
   std::map<std::string, std::string> found;
-  for (const std::string& line : split(read_file_or_empty("/proc/self/cgroup"), '\n')) {
+  for (const std::string& line : split(best_effort::read_file("/proc/self/cgroup"), '\n')) {
     const std::size_t first = line.find(':') + 1;
     const std::size_t second = line.find(':', first);
     const std::string own = line.substr(second + 1);
     // In version 2 a cgroup that holds processes can have no limited children, so they become its siblings.
-    if (first == second && exists(child_of(cgroup_root, "cgroup.controllers")))
+    if (first == second && best_effort::exists(child_of(cgroup_root, "cgroup.controllers")))
       found[""] = absolute_path(cat(cgroup_root, parent_of(own)), "/");
     for (const std::string& controller : split(line.substr(first, second - first), ',')) {
       if (contains(std::array{"memory", "pids", "cpu"}, controller))
@@ -76,15 +76,15 @@ Cgroups::~Cgroups() {
 
 bool Cgroups::ran_out_of_memory() const {
   return std::ranges::any_of(folders_, [](const auto& entry) {
-    const std::string events =
-        read_file_or_empty(child_of(entry.second, entry.first == cgroup_root ? "memory.events" : "memory.oom_control"));
+    const std::string events = best_effort::read_file(
+        child_of(entry.second, entry.first == cgroup_root ? "memory.events" : "memory.oom_control"));
     return has_text(events, "\noom_kill ") && !has_text(events, "\noom_kill 0");
   });
 }
 
 void Cgroups::remove_if(const std::function<bool(const std::string&)>& unwanted) {
   for (const auto& parent : cgroup_parents()) {
-    for (const std::string& name : list_folder(parent.second)) {
+    for (const std::string& name : best_effort::list_folder(parent.second)) {
       if (unwanted(name)) rmdir(child_of(parent.second, name).c_str());
     }
   }

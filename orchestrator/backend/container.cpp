@@ -1,6 +1,7 @@
 #include "backend/container.h"
 
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -10,6 +11,22 @@
 #include "base/sockets.h"
 
 namespace keepup {
+namespace {
+
+// The user may be unable to enter the folder that a narrowing mount is in; nor then can the command, unless it may
+// change that folder's mode.
+bool is_barred(const SandboxPlan& plan, const Mount& mount) {
+  bool in_a_mount = false;
+  for (std::string above = parent_of(mount.guest_path); above != "/"; above = parent_of(above)) {
+    if (mount_holding(plan.mounts, above) == nullptr) break;
+    in_a_mount = true;
+    const auto folder = best_effort::file_info(above);
+    if (folder && folder->owner == plan.host.user.uid && (folder->mode & S_IXUSR) == 0) return false;
+  }
+  return in_a_mount;
+}
+
+}  // namespace
 
 Container::Container(const Backend& backend, const SandboxPlan& plan, Image image, const Owner& owner)
     : Container(backend, plan, std::move(image), owner, cat("keepup-", random_hex(6))) {}
@@ -26,6 +43,18 @@ Container::Container(const Backend& backend, const SandboxPlan& plan, Image imag
   // The guest was first to connect, since nothing else has run. Nothing may be second.
   unlink(socket.c_str());
   check_mounts(plan);
+  // Under another runtime, what connects is a part of that runtime.
+  if (!plan.setup.other_runtime && keeps_inodes()) guest_ = GuestProcess(link_->fd());
+}
+
+void Container::abandon() const {
+  link_->hang_up();
+  guest_.kill();
+}
+
+void Container::end() const {
+  link_->hang_up();
+  if (!guest_.kill() || !guest_.await_end(std::chrono::seconds(10))) enclosure_->kill();
 }
 
 void Container::await_guest(const Fd& listener, const SandboxPlan& plan) {
@@ -61,13 +90,12 @@ void Container::check_mounts(const SandboxPlan& plan) const {
     const Mount& mount = plan.mounts[i];
     const bool staged = mount.role == MountRole::mask || mount.role == MountRole::cache;
     const std::uint64_t expected =
-        staged ? file_info(staging_.source_of(mount)).value_or(FileInfo{}).inode : mount.file.inode;
+        staged ? best_effort::file_info(staging_.source_of(mount)).value_or(FileInfo{}).inode : mount.file.inode;
     const std::uint64_t inside = i < ready_.mount_inodes.size() ? ready_.mount_inodes[i] : 0;
     // Where the guest's numbers mean nothing, all that can be done is to look at the host again.
-    const std::uint64_t found = by_host ? file_info(staging_.source_of(mount)).value_or(FileInfo{}).inode : inside;
-    // The user may be unable to enter the folder that a narrowing mount is in; nor then can the command.
-    const bool unreachable =
-        !by_host && found == 0 && mount_holding(plan.mounts, parent_of(mount.guest_path)) != nullptr;
+    const std::uint64_t found =
+        by_host ? best_effort::file_info(staging_.source_of(mount)).value_or(FileInfo{}).inode : inside;
+    const bool unreachable = !by_host && found == 0 && is_barred(plan, mount);
     if (found != expected && !unreachable && plan.fenced()) {
       throw Error(cat(mount.guest_path, " in the sandbox is not the file that keepup checked"),
                   "run again if it was just replaced; otherwise the engine cannot see this machine's files, so use "
@@ -89,7 +117,7 @@ Strings Container::dropped_limits(const Limits& limits) const {
 }
 
 bool Container::keeps_inodes() const {
-  return ready_.link_inode == file_info(staging_.link_folder()).value_or(FileInfo{}).inode;
+  return ready_.link_inode == best_effort::file_info(staging_.link_folder()).value_or(FileInfo{}).inode;
 }
 
 bool Container::has_ended() const { return wait_readable(link_->fd(), {}); }

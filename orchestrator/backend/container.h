@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/guest_process.h"
 #include "wire/guest_messages.h"
 
 namespace keepup {
@@ -30,6 +31,11 @@ class Container {
   bool has_ended() const;
   bool still_fits(const SandboxPlan& plan);
 
+  // Closes the link and kills the guest, without waiting.
+  void abandon() const;
+  // The same, and returns once nothing inside can run again. Throws when that cannot be confirmed.
+  void end() const;
+
   // Whether the kernel killed the guest for want of memory.
   bool ran_out_of_memory() const { return enclosure_->ran_out_of_memory(); }
 
@@ -45,6 +51,7 @@ class Container {
   std::unique_ptr<Enclosure> enclosure_;
   std::unique_ptr<wire::GuestLink> link_;
   wire::Ready ready_;
+  GuestProcess guest_;
 };
 
 }  // namespace keepup

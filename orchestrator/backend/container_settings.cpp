@@ -19,7 +19,7 @@ Json binds(const SandboxPlan& plan, const Staging& staging, const EngineTraits& 
   Strings short_forms;
   std::vector<Bind> wanted = staging.binds(plan);
   // Under a read-only root, Podman would cover this with a tmpfs and copy the host's files into it.
-  if (engine.is_podman && contains(plan.host.whole_filesystem, "/var") && is_folder("/var/tmp"))
+  if (engine.is_podman && contains(plan.host.whole_filesystem, "/var") && best_effort::is_folder("/var/tmp"))
     wanted.push_back({"/var/tmp", "/var/tmp", Access::read_write});
   for (const Bind& bind : wanted) {
     const bool read_only = bind.access == Access::read_only;

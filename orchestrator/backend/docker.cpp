@@ -111,6 +111,15 @@ class DockerEnclosure : public Enclosure {
     }
   }
 
+  void kill() override {
+    engine_.kill_container(id_);
+    const auto deadline = Clock::now() + std::chrono::seconds(10);
+    while (state()["Running"].boolean()) {
+      if (Clock::now() > deadline) throw Error("the engine still has its container running");
+      usleep(5'000);
+    }
+  }
+
  private:
   Json state() const { return engine_.inspect_container(id_).value_or(Json())["State"]; }
 

@@ -20,7 +20,7 @@ std::string host_skeleton(const Toolchain& toolchain) {
   tar.add_folder("tmp", 01777);
   for (const auto& [path, target] : toolchain.links) tar.add_symlink(path.substr(1), target);
   for (const std::string& path : toolchain.copies) {
-    if (const std::string content = read_file_or_empty(path); !content.empty())
+    if (const std::string content = best_effort::read_file(path); !content.empty())
       tar.add_file(path.substr(1), content, 0644);
   }
   return tar.finish();

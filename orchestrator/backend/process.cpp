@@ -81,7 +81,7 @@ class ProcessEnclosure : public Enclosure {
   ~ProcessEnclosure() override {
     if (pid_ <= 0) return;
     for (int tries = 0; tries < 200 && !has_exited(); ++tries) usleep(1000);
-    kill(-pid_, SIGKILL);
+    ::kill(-pid_, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
   }
 
@@ -95,13 +95,20 @@ class ProcessEnclosure : public Enclosure {
 
   void require_running() const override {
     if (!has_exited()) return;
-    throw Error(cat("bubblewrap could not make the sandbox: ", trim(read_file_or_empty(proc_path(messages_.get())))),
-                "it needs version 0.8 and leave to make user namespaces; a container must allow that in its seccomp "
-                "and AppArmor profiles");
+    throw Error(
+        cat("bubblewrap could not make the sandbox: ", trim(best_effort::read_file(proc_path(messages_.get())))),
+        "it needs version 0.8 and leave to make user namespaces; a container must allow that in its seccomp "
+        "and AppArmor profiles");
   }
 
   std::vector<int> cgroup_doors() const override { return cgroups_->doors(); }
   bool ran_out_of_memory() const override { return cgroups_->ran_out_of_memory(); }
+
+  // bubblewrap's own death would not show that those inside are gone.
+  void kill() override {
+    ::kill(-pid_, SIGKILL);
+    throw Error("they were killed, and have not been seen to end");
+  }
 
  private:
   // It is not reaped here, so that its id cannot pass to another process.

@@ -27,7 +27,7 @@ std::string hosts_file(const SandboxPlan& plan) {
   std::string text = cat("127.0.0.1 localhost ", sandbox_hostname, "\n::1 ip6-localhost ip6-loopback\n");
   if (plan.setup.outbound != wire::Outbound::untouched) return text;
   for (const auto& [name, address] : plan.profile.host_addresses) text += cat(address, ' ', name, '\n');
-  return plan.fenced() ? text : text + read_file_or_empty("/etc/hosts");
+  return plan.fenced() ? text : text + best_effort::read_file("/etc/hosts");
 }
 
 // Each mount slows bubblewrap down, so where /etc is its own the generated files are symlinked instead.
@@ -57,7 +57,7 @@ Staging::Staging(std::string folder, const SandboxPlan& plan)
     generate("resolv.conf", cat("nameserver ", wire::resolver_address, '\n'));
   // Under an engine these are in the image.
   for (const std::string& path : links_etc(plan) ? plan.host.toolchain.copies : Strings{}) {
-    if (const std::string content = read_file_or_empty(path); !content.empty()) generate(base_name(path), content);
+    if (const std::string content = best_effort::read_file(path); !content.empty()) generate(base_name(path), content);
   }
   for (const Mount& mount : plan.mounts) {
     if (mount.role == MountRole::cache) prepare_cache(mount.host_path, plan.host.user);

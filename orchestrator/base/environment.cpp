@@ -45,7 +45,7 @@ bool is_variable_name(std::string_view name) {
 std::string find_program(const std::string& name, const Environment& environment) {
   for (const std::string& folder : split(variable(environment, "PATH"), ':')) {
     std::string path = child_of(folder, name);
-    if (folder.starts_with('/') && access(path.c_str(), X_OK) == 0 && !is_folder(path)) return path;
+    if (folder.starts_with('/') && access(path.c_str(), X_OK) == 0 && !best_effort::is_folder(path)) return path;
   }
   return {};
 }
@@ -64,13 +64,13 @@ Folders folders_of(const Environment& environment) {
 }
 
 std::string current_folder() {
-  const auto folder = real_path(".");
+  const auto folder = best_effort::real_path(".");
   if (!folder) throw system_error("cannot find the current folder", "change to a folder that exists");
   return *folder;
 }
 
 std::string programs_folder() {
-  const auto self = read_link("/proc/self/exe");
+  const auto self = best_effort::read_link("/proc/self/exe");
   if (!self) throw system_error("cannot find keepup's own programs", "keepup needs /proc");
   return parent_of(*self);
 }
@@ -91,7 +91,7 @@ std::string ci_job(const Environment& environment) {
 
 // A static program cannot ask a directory service, so a user who is not in the file goes by number.
 std::string current_user() {
-  for (const std::string& line : split(read_file_or_empty("/etc/passwd", 16 * default_read_limit), '\n')) {
+  for (const std::string& line : split(best_effort::read_file("/etc/passwd", 16 * default_read_limit), '\n')) {
     const Strings fields = split(line, ':');
     if (fields.size() > 2 && fields[2] == cat(geteuid())) return fields[0];
   }
@@ -103,7 +103,7 @@ std::string find_system_program(const std::string& name) {
 }
 
 std::string temporary_folder(const Environment& environment) {
-  return real_path(variable(environment, "TMPDIR")).value_or("/tmp");
+  return best_effort::real_path(variable(environment, "TMPDIR")).value_or("/tmp");
 }
 
 }  // namespace keepup

@@ -44,7 +44,8 @@ Captured capture(const Subprocess& process) {
   const Fd in = memory_file(process.input);
   Pipe out = make_pipe();
   Pipe err = make_pipe();
-  const pid_t pid = start_process(process, {in.get(), out.write.get(), err.write.get()});
+  const auto [input, output] = process.streams.value_or(std::array{in.get(), out.write.get()});
+  const pid_t pid = start_process(process, {input, output, err.write.get()});
   out.write.reset();
   err.write.reset();
 

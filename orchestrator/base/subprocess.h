@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 
 #include "base/environment.h"
@@ -15,6 +16,8 @@ struct Subprocess {
   std::string input;
   Duration timeout = std::chrono::seconds(30);
   bool keeps_terminal = false;  // so that it can ask for a passphrase
+  // A stdin and stdout for `capture` to use in place of its own.
+  std::optional<std::array<int, 2>> streams;
 };
 
 struct Captured {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +39,13 @@ bool contains(const Range& range, const Value& value) {
 template <class Value>
 void add_unique(std::vector<Value>& list, Value value) {
   if (!contains(list, value)) list.push_back(std::move(value));
+}
+
+// Keeps the first of each value. For lists too long for `add_unique`.
+template <class Value, class Key = std::identity>
+void drop_repeats(std::vector<Value>& list, Key key = {}) {
+  std::set<std::decay_t<std::invoke_result_t<Key, const Value&>>> seen;
+  std::erase_if(list, [&](const Value& value) { return !seen.insert(std::invoke(key, value)).second; });
 }
 
 // One to 64 letters, digits, '-', '_' and '.'.

@@ -46,7 +46,7 @@ Fd open_folder(int base, const std::string& path, std::uint64_t resolve) {
 }
 
 FileInfo info_of(const Fd& fd) {
-  const auto info = file_info(fd.get(), "");
+  const auto info = best_effort::file_info(fd.get(), "");
   if (!info) throw FileFailure{errno};
   return *info;
 }
@@ -116,6 +116,12 @@ ActingAs::~ActingAs() {
   set_thread_groups(groups_);
 }
 
+std::optional<FileInfo> Place::info() const {
+  auto found = best_effort::file_info(folder.get(), name);
+  if (!found && errno != ENOENT) throw FileFailure{errno};
+  return found;
+}
+
 bool Place::same_folder(const Place& other) const { return info_of(folder).same_file(info_of(other.folder)); }
 
 Place locate(const SandboxPlan& plan, const std::string& path) {
@@ -133,20 +139,20 @@ Place locate(const SandboxPlan& plan, const std::string& path) {
 
 void check_possible(const wire::WriteAttempt& attempt, const Place& place, const Place& source) {
   const WriteOp op = attempt.op;
-  if (source.folder && !source.info()) throw FileFailure{errno};
+  if (source.folder && !source.info()) throw FileFailure{ENOENT};
   const auto found = place.info();
   const bool creates = op == WriteOp::open && (attempt.flags & O_CREAT) != 0;
   const bool must_be_new = op == WriteOp::mkdir || op == WriteOp::link || op == WriteOp::symlink ||
                            (creates && (attempt.flags & O_EXCL) != 0) ||
                            (op == WriteOp::rename && (attempt.flags & RENAME_NOREPLACE) != 0);
   if (!found) {
-    if (errno != ENOENT || !(must_be_new || creates || op == WriteOp::rename)) throw FileFailure{errno};
+    if (!must_be_new && !creates && op != WriteOp::rename) throw FileFailure{ENOENT};
     return;
   }
   if (must_be_new) throw FileFailure{EEXIST};
   if (op == WriteOp::unlink || op == WriteOp::rmdir) check(faccessat(place.folder.get(), ".", W_OK, AT_EACCESS));
   if (op == WriteOp::rmdir && found->is_folder() &&
-      !list_folder(child_of(proc_path(place.folder.get()), place.name)).empty())
+      !best_effort::list_folder(child_of(proc_path(place.folder.get()), place.name)).empty())
     throw FileFailure{ENOTEMPTY};
   if (found->is_folder() && (op == WriteOp::open || op == WriteOp::truncate || op == WriteOp::unlink))
     throw FileFailure{EISDIR};

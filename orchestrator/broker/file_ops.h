@@ -30,7 +30,8 @@ struct Place {
   Fd folder;
   std::string name;
 
-  std::optional<FileInfo> info() const { return file_info(folder.get(), name); }
+  // Nothing if no file has the name. Throws FileFailure when that cannot be told.
+  std::optional<FileInfo> info() const;
   bool same_folder(const Place& other) const;
 };
 

@@ -3,12 +3,58 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/path.h"
+#include "profile/host/sensitive.h"
 #include "rules/git_files.h"
 
 namespace keepup {
 
 using wire::WriteOp;
+
+GitGuard::GitGuard(const SandboxPlan& plan, const Site& site)
+    : plan_(plan), site_(site), work_trees_(plan.host.git.work_trees) {
+  if (!plan.fenced()) return;
+  std::vector<std::pair<std::string, std::string>> repositories(work_trees_.begin(), work_trees_.end());
+  for (const Mount& mount : plan.mounts) {
+    if ((mount.role != MountRole::workspace && mount.role != MountRole::extra) || !mount.file.is_folder()) continue;
+    if (mount.role == MountRole::extra && mount.access == Access::read_only) continue;
+    const GitLayout git = mount.role == MountRole::workspace ? plan.host.git : git_layout(mount.host_path);
+    work_trees_.insert(git.work_trees.begin(), git.work_trees.end());
+    // Where there is no repository yet, the sandbox can make one.
+    repositories.emplace_back(git.own.empty() ? child_of(mount.host_path, ".git") : git.own, mount.host_path);
+  }
+  for (const auto& [git_folder, work_tree] : repositories) {
+    work_trees_.emplace(git_folder, work_tree);
+    const Mount* holder = mount_holding(plan.mounts, child_of(git_folder, "index"));
+    if (holder != nullptr && holder->access == Access::read_write) watch_index(work_tree);
+  }
+}
+
+void GitGuard::watch_index(const std::string& work_tree) {
+  const std::lock_guard lock(watches_mutex_);
+  if (watches_.contains(work_tree)) return;
+  watches_.try_emplace(work_tree, work_tree, protected_candidates(work_tree, git_layout(work_tree), {work_tree}, site_),
+                       site_);
+}
+
+void GitGuard::will_write(const std::string& path) {
+  const std::string name = base_name(path);
+  if (!name.starts_with("index") && !name.starts_with("sharedindex")) return;
+  if (const auto found = work_trees_.find(parent_of(path)); found != work_trees_.end()) watch_index(found->second);
+}
+
+Strings GitGuard::take_tracked() {
+  const std::lock_guard lock(watches_mutex_);
+  Strings paths;
+  for (auto& entry : watches_) std::ranges::move(entry.second.take_added(), std::back_inserter(paths));
+  return paths;
+}
+
+void GitGuard::close() {
+  const std::lock_guard lock(watches_mutex_);
+  watches_.clear();
+}
 
 std::string GitGuard::name_of(const std::string& path) const {
   std::string name;
@@ -51,9 +97,11 @@ bool GitGuard::commits_lock(const wire::WriteAttempt& attempt, const Place& sour
          holds(attempt.source, source);
 }
 
-Strings GitGuard::objections(const std::string& path, const std::string& before, const std::string& after) {
+std::vector<GitSetting> GitGuard::objections(const std::string& path, const std::string& before,
+                                             const std::string& after) {
   if (base_name(path) == "config") return risky_git_changes(before, after);
-  return is_valid_git_head(after) ? Strings{} : Strings{"(not a branch or commit)"};
+  if (is_valid_git_head(after)) return {};
+  return {{"(not a branch or commit)", sha256_hex(after)}};
 }
 
 void GitGuard::performed(const wire::WriteAttempt& attempt, const Place& place) {

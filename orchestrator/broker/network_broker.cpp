@@ -75,7 +75,7 @@ void NetworkBroker::on_connection(const wire::Connection& connection, Fd socket)
     return start({"localhost", port}, std::move(socket), [this, port](int fd) { serve_port(port, fd); });
   }
   const auto host = host_or_nothing(connection.host);
-  const Endpoint endpoint{host.value_or(connection.host.substr(0, 255)), port};
+  const Endpoint endpoint{host ? *host : gate_()->settings().redact(connection.host).substr(0, 255), port};
   if (host && plan_.setup.outbound == wire::Outbound::hand_over) {
     return start(endpoint, std::move(socket), [this, endpoint](int fd) { serve_crossing(endpoint, fd); });
   }
@@ -110,7 +110,7 @@ void NetworkBroker::serve_port(std::uint16_t port, int socket) {
   } else {
     const std::shared_ptr<Gate> gate = gate_();
     const Crossing crossing = network_crossing(endpoint);
-    const Judgement judgement = gate->settings().policy.judge(crossing);
+    const Judgement judgement = gate->policy().judge(crossing);
     const bool restricted = judgement.rule != nullptr && judgement.decision != Decision::allow;
     const Ruling ruling = restricted ? gate->decide(crossing, judgement)
                                      : gate->impose(crossing, {true, "configuration", "a host port of the profile"});
@@ -150,7 +150,7 @@ void NetworkBroker::serve_crossing(const Endpoint& endpoint, int socket) {
     refuse_over_egress(endpoint);
     return reset_on_close(socket);
   }
-  const Judgement judgement = gate->settings().policy.judge(crossing);
+  const Judgement judgement = gate->policy().judge(crossing);
   const bool is_open = plan_.profile.network == NetworkMode::open;
   const Ruling ruling = is_open ? gate->impose(crossing, {true, "network:open", "the network is open"})
                                 : gate->decide(crossing, judgement);

@@ -17,7 +17,7 @@ wire::Verdict decide_program(const wire::ProgramAttempt& attempt, Gate& gate) {
     words.resize(std::max<std::size_t>(words.size(), 1));
     words.front() = name;
     const Crossing crossing = command_crossing({std::move(words)});
-    const Judgement judgement = gate.settings().policy.judge(crossing);
+    const Judgement judgement = gate.policy().judge(crossing);
     if (judgement.rule == nullptr || judgement.decision == Decision::allow) continue;
     return gate.decide(crossing, judgement).allowed ? wire::Verdict{attempt.request, true} : refused;
   }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/fd.h"
+#include "broker/allowance.h"
 
 namespace keepup {
 
@@ -22,6 +23,9 @@ class Wiring {
 
   Event closing;  // the sandbox is over: pass on what it has already sent, then end
   Event stopped;
+  // HTTP requests are held in the daemon's memory, which no limit of the sandbox covers. More than this must wait.
+  Allowance body_bytes{std::size_t{64} << 20U};
+  Allowance requests{256};
 
  private:
   std::int64_t limit_;

@@ -26,9 +26,17 @@ bool describes_hop(std::string_view header) {
 enum class ReadResult { done, closed, malformed, too_large };
 
 // `pending` holds bytes that were received and not yet parsed, and is kept from one request to the next.
-ReadResult read_request(int socket, const Wiring& wiring, Parser& parser, std::string& pending) {
+ReadResult read_request(int socket, const Wiring& wiring, Parser& parser, std::string& pending,
+                        Allowance::Share& memory) {
   bool invited = false;
+  bool has_room = false;
   for (bool needs_more = pending.empty(); !parser.is_done();) {
+    // Room for the whole body is taken at once, so that requests cannot each hold a part and wait for the rest.
+    if (parser.is_header_done() && !std::exchange(has_room, true)) {
+      const std::size_t most = parser.content_length().value_or(largest_sandbox_body);
+      if (!memory.take(most, [&] { return wiring.is_stopped(); })) return ReadResult::closed;
+      parser.get().body().reserve(most);
+    }
     if (needs_more) {
       if (parser.is_header_done() && parser.get().count(http::field::expect) > 0 && !std::exchange(invited, true)) {
         write_all(socket, "HTTP/1.1 100 Continue\r\n\r\n");
@@ -103,14 +111,16 @@ bool SandboxReply::refuse(long status, const std::string& message) {
          data(Json::object({{"type", "error"}, {"error", error}}).dump()) && end();
 }
 
-void serve_http(int socket, const Wiring& wiring, const std::function<void(SandboxRequest&, SandboxReply&)>& handler) {
+void serve_http(int socket, Wiring& wiring, const std::function<void(SandboxRequest&, SandboxReply&)>& handler) {
   send_without_delay(socket);
   std::string pending;
   for (bool again = true; again;) {
+    Allowance::Share memory(wiring.body_bytes);
+    Allowance::Share turn(wiring.requests);
     Parser parser;
     parser.header_limit(largest_sandbox_head);
     parser.body_limit(largest_sandbox_body);
-    const ReadResult reading = read_request(socket, wiring, parser, pending);
+    const ReadResult reading = read_request(socket, wiring, parser, pending, memory);
     if (reading == ReadResult::closed) return;
     if (reading != ReadResult::done || !parser.get().target().starts_with('/')) {
       SandboxReply(socket, wiring, false, false)
@@ -120,6 +130,8 @@ void serve_http(int socket, const Wiring& wiring, const std::function<void(Sandb
     again = parser.get().version() >= 11 && parser.keep_alive();
     SandboxReply reply(socket, wiring, parser.get().version() >= 11, parser.get().method() == http::verb::head);
     SandboxRequest request = take_request(parser);
+    memory.keep(request.body.size());
+    if (!turn.take(1, [&] { return wiring.is_stopped(); })) return;
     handler(request, reply);
     if (!reply.ended()) return reset_on_close(socket);
   }

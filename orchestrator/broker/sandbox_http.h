@@ -44,6 +44,6 @@ class SandboxReply {
 };
 
 // Serves requests until the client is done. A reply that the handler leaves unended resets the connection.
-void serve_http(int socket, const Wiring& wiring, const std::function<void(SandboxRequest&, SandboxReply&)>& handler);
+void serve_http(int socket, Wiring& wiring, const std::function<void(SandboxRequest&, SandboxReply&)>& handler);
 
 }  // namespace keepup

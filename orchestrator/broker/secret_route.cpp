@@ -57,7 +57,7 @@ std::string SecretRoute::admit() {
 Ruling SecretRoute::decide(Gate& gate) {
   Crossing crossing = network_crossing(endpoint_);
   crossing.tool = cat("route:", name_);
-  const Judgement judgement = gate.settings().policy.judge(crossing);
+  const Judgement judgement = gate.policy().judge(crossing);
   if (judgement.rule != nullptr && judgement.decision != Decision::allow) {
     if (Ruling ruling = gate.decide(crossing, judgement); !ruling.allowed) return ruling;
   }

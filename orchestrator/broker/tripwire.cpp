@@ -5,86 +5,143 @@
 namespace keepup {
 namespace {
 
-// Agents keep whole checkouts under folders such as .claude, so the search goes level by level and stops.
-constexpr std::size_t most_entries_a_path = 2000;
-
 bool runs_commands(const std::string& git_folder) {
   for (const char* list : {"rebase-merge/git-rebase-todo", "sequencer/todo"}) {
-    for (const std::string& line :
-         split(read_file_or_empty(child_of(git_folder, list), 64 * default_read_limit), '\n')) {
-      const Strings words = split(replace_all(line, "\t", " "), ' ');
+    const std::string text = read_file(child_of(git_folder, list), 64 * default_read_limit).value_or("");
+    for (const std::string& line : split(text, '\n')) {
+      const Strings words = split(replace_all(replace_all(line, "\t", " "), "\r", " "), ' ');
       if (!words.empty() && (words[0] == "exec" || words[0] == "x")) return true;
     }
   }
-  const std::string strategy = read_file_or_empty(child_of(git_folder, "rebase-merge/strategy"));
+  const std::string strategy = read_file(child_of(git_folder, "rebase-merge/strategy")).value_or("");
   return !contains(std::array{"", "ort", "recursive", "resolve", "ours", "subtree", "octopus"}, trim(strategy));
 }
 
+template <class Paths>
+bool is_under_any(const std::string& path, const Paths& folders) {
+  for (std::string part = path; part != "/"; part = parent_of(part)) {
+    if (folders.contains(part)) return true;
+  }
+  return false;
+}
+
+bool has_entries(const Snapshot& snapshot, const std::string& folder) {
+  const auto inside = snapshot.files.lower_bound(cat(folder, '/'));
+  return inside != snapshot.files.end() && is_within(inside->first, folder);
+}
+
+std::string not_checked(const std::string& why) { return cat("not checked (", why, ")"); }
+
 }  // namespace
 
-Tripwire::Tripwire(const SandboxPlan& plan)
-    : plan_(plan), began_ns_((now_ms() - 20) * 1'000'000), before_(snapshot()) {}
+Tripwire::Findings differences(const Snapshot& before, const Snapshot& after) {
+  Tripwire::Findings found;
+  std::map<std::string, std::string> unchecked = after.unchecked;
+  unchecked.insert(before.unchecked.begin(), before.unchecked.end());
+  for (const auto& [path, why] : unchecked) found.push_back({path, not_checked(why)});
+  std::set<std::string> new_repositories;
+  for (const std::string& dot_git : after.nested) {
+    if (before.nested.contains(dot_git) || is_under_any(dot_git, before.unchecked)) continue;
+    found.push_back({dot_git, "added as a nested repository"});
+    new_repositories.insert(dot_git);
+  }
+  for (const auto& [path, info] : after.files) {
+    if (is_under_any(path, new_repositories) || (info.is_folder() && has_entries(after, path))) continue;
+    const auto old = before.files.find(path);
+    if (old == before.files.end() ? !is_under_any(path, before.unchecked) : old->second != info)
+      found.push_back({path, old == before.files.end() ? "created" : "changed"});
+  }
+  for (const auto& entry : before.files) {
+    const std::string& path = entry.first;
+    if (!after.files.contains(path) && !is_under_any(path, after.unchecked) && !best_effort::file_info(path))
+      found.push_back({path, "removed"});
+  }
+  return found;
+}
 
-Tripwire::Snapshot Tripwire::snapshot() const {
-  Snapshot files;
-  const bool can_write =
-      plan_.watches_writes() || plan_.profile.fence != Fence::read_only || !plan_.host.writable.empty();
-  if (!can_write) return files;
-  for (const std::string& guarded : plan_.host.guarded_paths) {
-    Strings paths{guarded};
-    // Of a git folder, only what the host's git obeys.
-    const bool is_git = base_name(guarded) == ".git" && is_folder(guarded);
-    if (is_git) paths = {child_of(guarded, "config"), child_of(guarded, "hooks"), child_of(guarded, "commondir")};
-    for (std::size_t next = 0; next < paths.size() && next < most_entries_a_path; ++next) {
-      const std::string path = paths[next];
-      const auto info = file_info(path);
-      if (!info || (is_git && mount_holding(plan_.mounts, path)->access == Access::read_only)) continue;
-      files[path] = info->is_folder() ? FileInfo{.mode = info->mode} : *info;
-      if (!info->is_folder()) continue;
-      for (const std::string& name : list_folder(path)) paths.push_back(child_of(path, name));
+std::pair<Snapshot, Tripwire::Findings> Tripwire::begin() {
+  const std::lock_guard lock(mutex_);
+  Snapshot now = take_snapshot(plan_, site_);
+  Findings found = changes_while_idle(now);
+  ++commands_;
+  return {std::move(now), std::move(found)};
+}
+
+Tripwire::Findings Tripwire::end(const Snapshot& before) {
+  const std::lock_guard lock(mutex_);
+  --commands_;
+  last_ = take_snapshot(plan_, site_);
+  Findings found = differences(before, *last_);
+  mark_planted(*last_, found);
+  add_git_findings(found);
+  return found;
+}
+
+Tripwire::Findings Tripwire::since_last_command() {
+  const std::lock_guard lock(mutex_);
+  return changes_while_idle(take_snapshot(plan_, site_));
+}
+
+// While a command runs, its own end reports every change.
+Tripwire::Findings Tripwire::changes_while_idle(const Snapshot& now) {
+  if (commands_ > 0 || !last_) return {};
+  const Snapshot before = *std::exchange(last_, now);
+  Findings found = differences(before, now);
+  // What is still behind its read-only mount was changed by the user, and what stays unchecked has been reported.
+  std::erase_if(found, [&](const Finding& finding) {
+    if (before.unchecked.contains(finding.path) && now.unchecked.contains(finding.path)) return true;
+    const Mount* mount = mount_holding(plan_.mounts, finding.path);
+    return mount != nullptr && mount->access == Access::read_only &&
+           best_effort::file_info(mount->host_path).value_or(FileInfo{}).same_file(mount->file) &&
+           best_effort::file_info(finding.path).value_or(FileInfo{}).links <= 1;
+  });
+  mark_planted(now, found);
+  add_git_findings(found);
+  for (Finding& finding : found) finding.change += " between commands";
+  return found;
+}
+
+void Tripwire::add_git_findings(Findings& found) {
+  for (const std::string& folder : git_.take_written()) {
+    try {
+      if (runs_commands(folder))
+        found.push_back({folder, "left with a rebase that runs commands when it is continued"});
+    } catch (const Error& error) {
+      found.push_back({folder, not_checked(error.what())});
     }
   }
-  return files;
-}
-
-// The host's `git status` enters each gitlink, and obeys the configuration of whatever repository it finds there.
-void Tripwire::add_git_findings(const std::string& git_folder, std::vector<Finding>& found) const {
-  if (runs_commands(git_folder))
-    found.push_back({git_folder, "left with a rebase that runs commands when it is continued"});
-  if (git_folder != plan_.host.git.own) return;
-  for (const auto& [path, entry] : tracked_files(plan_.workspace, plan_.host.git, {})) {
-    const std::string dot_git = child_of(path, ".git");
-    if (!entry.is_gitlink || contains(plan_.host.git.pointers, dot_git)) continue;
-    const auto is_new = [&](const std::string& file) {
-      return file_info(file).value_or(FileInfo{}).changed_ns >= began_ns_;
-    };
-    if (is_new(dot_git) || is_new(child_of(dot_git, "config")))
-      found.push_back({dot_git, "added as a nested repository"});
+  try {
+    for (const std::string& path : git_.take_tracked()) {
+      const Mount* mount = mount_holding(plan_.mounts, path);
+      if (mount != nullptr && (mount->role == MountRole::guard || mount->role == MountRole::mask))
+        found.push_back({path, "added to git's index, which does not lift its fence"});
+    }
+  } catch (const Error& error) {
+    found.push_back({child_of(plan_.workspace, ".git/index"), not_checked(error.what())});
   }
 }
 
-std::vector<Tripwire::Finding> Tripwire::findings(const Strings& git_folders) const {
-  const Snapshot after = snapshot();
-  std::vector<Finding> found;
-  for (const auto& [path, info] : after) {
-    const auto old = before_.find(path);
-    const auto inside = after.lower_bound(cat(path, '/'));
-    if (info.is_folder() && inside != after.end() && is_within(inside->first, path)) continue;
-    if (old == before_.end() || old->second != info)
-      found.push_back({path, old == before_.end() ? "created" : "changed"});
+// No folder between the start and the workspace was a repository at the launch, or it would be the workspace.
+void Tripwire::mark_planted(const Snapshot& after, Findings& found) const {
+  for (std::string folder = site_.folder; folder != site_.workspace && is_within(folder, site_.workspace);
+       folder = parent_of(folder)) {
+    const std::string dot_git = child_of(folder, ".git");
+    if (!after.files.contains(dot_git) && !after.unchecked.contains(dot_git)) continue;
+    try {
+      make_folders(project_folder(site_.folders, folder), 0700);
+      write_file(planted_marker(site_.folders, folder), "", 0600);
+    } catch (const Error& error) {
+      found.push_back({dot_git, cat("not noted, so the next run may take it for the project (", error.what(), ")")});
+    }
   }
-  for (const auto& entry : before_) {
-    if (!after.contains(entry.first) && !file_info(entry.first)) found.push_back({entry.first, "removed"});
-  }
-  for (const std::string& folder : git_folders) add_git_findings(folder, found);
-  return found;
 }
 
 std::string dropped_mask(const SandboxPlan& plan) {
   for (const Mount& mount : plan.mounts) {
     if (mount.role != MountRole::mask) continue;
-    const auto now = file_info(mount.host_path);
-    if (now && !now->same_file(mount.file)) return mount.host_path;
+    const auto now = best_effort::file_info(mount.host_path);
+    if (now ? !now->same_file(mount.file) : errno != ENOENT && errno != ENOTDIR && !is_out_of_reach(mount.host_path))
+      return mount.host_path;
   }
   return {};
 }

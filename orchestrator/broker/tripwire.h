@@ -1,34 +1,45 @@
 #pragma once
 
-#include "plan/plan.h"
+#include "broker/git_guard.h"
+#include "broker/snapshot.h"
 
 namespace keepup {
 
-// Notices what mounts cannot prevent.
+// Notices what mounts cannot prevent, for the whole life of a sandbox. Thread-safe.
 class Tripwire {
  public:
   struct Finding {
     std::string path;
-    std::string change;
+    std::string change;  // follows "was"
   };
+  using Findings = std::vector<Finding>;
 
-  // Notes the state of the protected paths now.
-  explicit Tripwire(const SandboxPlan& plan);
+  Tripwire(const SandboxPlan& plan, const Site& site, GitGuard& git) : plan_(plan), site_(site), git_(git) {}
 
-  // Protected paths that differ from then. `git_folders` are those whose index or to-do lists were written.
-  std::vector<Finding> findings(const Strings& git_folders) const;
+  // Call before a command starts. Gives the state now, and what has changed since the last command ended.
+  std::pair<Snapshot, Findings> begin();
+  // What has changed since `begin` gave that state.
+  Findings end(const Snapshot& before);
+  // What has changed since the last command ended.
+  Findings since_last_command();
 
  private:
-  using Snapshot = std::map<std::string, FileInfo>;
-  Snapshot snapshot() const;
-  void add_git_findings(const std::string& git_folder, std::vector<Finding>& found) const;
+  Findings changes_while_idle(const Snapshot& now);
+  void add_git_findings(Findings& found);
+  void mark_planted(const Snapshot& after, Findings& found) const;
 
   const SandboxPlan& plan_;
-  std::int64_t began_ns_;
-  Snapshot before_;
+  const Site& site_;
+  GitGuard& git_;
+  std::mutex mutex_;
+  int commands_ = 0;
+  std::optional<Snapshot> last_;
 };
 
-// A hidden path that the host has replaced, so that its mask is gone and the new file can be read; else empty.
+// The protected paths that differ between two snapshots, or that one of them could not check.
+Tripwire::Findings differences(const Snapshot& before, const Snapshot& after);
+
+// A hidden path whose mask may be gone, because the host has replaced it or it cannot be looked at; else empty.
 std::string dropped_mask(const SandboxPlan& plan);
 
 }  // namespace keepup

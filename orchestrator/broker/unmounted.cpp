@@ -27,15 +27,15 @@ bool would_create(const wire::WriteAttempt& attempt) {
 void report_unmounted(const Crossing& crossing, const wire::WriteAttempt& attempt, const Site& site,
                       const std::string& engine_socket, Gate& gate) {
   const std::string& path = attempt.path;
-  const std::string folder = is_folder(path) ? path : parent_of(path);
-  if (belongs_to_sandbox(path) || folder == "/" || folder == "/tmp" || !is_folder(folder) ||
-      !(would_create(attempt) || file_info(path)))
+  const std::string folder = best_effort::is_folder(path) ? path : parent_of(path);
+  if (belongs_to_sandbox(path) || folder == "/" || folder == "/tmp" || !best_effort::is_folder(folder) ||
+      !(would_create(attempt) || best_effort::file_info(path)))
     return;
 
   std::string objection = mount_objection(folder, site, engine_socket);
-  if (real_path(folder) != folder) objection = "it is reached through a symlink";
+  if (best_effort::real_path(folder) != folder) objection = "it is reached through a symlink";
   if (gate.settings().redact(folder) != folder || printable(folder) != folder) objection = "its name cannot be stored";
-  Judgement judgement = gate.settings().policy.judge(crossing);
+  Judgement judgement = gate.policy().judge(crossing);
   if (!objection.empty() && judgement.decision != Decision::deny) {
     gate.impose(crossing, {false, "fence", cat(folder, " is not mounted and cannot be: ", objection)});
     return;

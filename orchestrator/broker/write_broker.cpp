@@ -34,7 +34,7 @@ Crossing crossing_for(const wire::WriteAttempt& attempt, const std::string& path
   constexpr std::array verbs{"write", "truncate", "mkdir", "remove", "rmdir", "rename",
                              "link",  "symlink",  "chmod", "chown",  "touch"};
   Crossing crossing = write_crossing(path);
-  crossing.tool = attempt.program.substr(0, 64);
+  crossing.tool = attempt.program;
   crossing.args = {verbs.at(static_cast<std::size_t>(attempt.op))};
   if (!attempt.source.empty()) crossing.args.push_back(attempt.source);
   crossing.args.push_back(attempt.path);
@@ -75,10 +75,10 @@ bool WriteBroker::concerns_us(const wire::WriteAttempt& attempt, Gate& gate) con
   if (mount != other && mount->file.is_folder() && other->file.is_folder()) return false;
   // `git diff` refreshes the index if it can.
   if (!plan_.git_is_open() && base_name(attempt.path) == "index.lock" && contains(split(attempt.path, '/'), ".git")) {
-    return gate.settings().policy.judge(write_crossing(attempt.path)).decision == Decision::allow;
+    return gate.policy().judge(write_crossing(attempt.path)).decision == Decision::allow;
   }
   return attempt.op != WriteOp::open || (attempt.flags & (O_ACCMODE | O_TRUNC | O_EXCL)) != 0 ||
-         !file_info(attempt.path);
+         !best_effort::file_info(attempt.path);
 }
 
 // A grant for a folder stops at a protected path inside it.
@@ -99,11 +99,10 @@ Handling WriteBroker::handling_for(const std::string& path, bool is_folder) cons
 }
 
 void WriteBroker::require(const wire::WriteAttempt& attempt, const std::string& path, bool ordinary, bool is_folder,
-                          Gate& gate, const Strings& details) {
+                          Gate& gate) {
   if (mount_holding(plan_.mounts, path)->access == Access::read_write) return;
   Crossing crossing = crossing_for(attempt, path);
-  crossing.args.insert(crossing.args.end(), details.begin(), details.end());
-  const Judgement judgement = gate.settings().policy.judge(crossing);
+  const Judgement judgement = gate.policy().judge(crossing);
   const bool restricted = judgement.rule != nullptr && judgement.decision != Decision::allow;
   if (ordinary && !restricted) {
     crossing = write_crossing(plan_.host.git.common);
@@ -116,6 +115,32 @@ void WriteBroker::require(const wire::WriteAttempt& attempt, const std::string& 
   if (!ruling.allowed) throw FileFailure{EROFS};
 }
 
+// Rules see the file. A person is asked about each setting, and no answer about the file or its folder covers one.
+void WriteBroker::require_settings(const wire::WriteAttempt& attempt, const std::vector<GitSetting>& changes,
+                                   Gate& gate) {
+  if (mount_holding(plan_.mounts, attempt.path)->access == Access::read_write) return;
+  const Crossing file = crossing_for(attempt, attempt.path);
+  const Judgement judgement = gate.policy().judge(file);
+  bool allowed = true;
+  for (const GitSetting& change : changes) {
+    const Ruling ruling = gate.decide(setting_crossing(file, change.key, change.value), judgement);
+    allowed = allowed && ruling.allowed;
+    if (!ruling.allowed && ruling.pending.empty()) break;
+  }
+  if (!allowed) throw FileFailure{EROFS};
+}
+
+void WriteBroker::watch_indexes(const wire::WriteAttempt& attempt, Gate& gate) {
+  try {
+    git_.will_write(attempt.path);
+    if (has_two_ends(attempt)) git_.will_write(attempt.source);
+  } catch (const Error& error) {
+    gate.impose(crossing_for(attempt, attempt.path),
+                {false, "fence", cat("git's index cannot be watched: ", error.what())});
+    throw FileFailure{EROFS};
+  }
+}
+
 // Moving a folder moves all that is in it.
 void WriteBroker::require_contents(const wire::WriteAttempt& attempt, const std::string& folder, Gate& gate) {
   const auto beneath = [&](const std::string& path) { return path != folder && is_within(path, folder); };
@@ -125,7 +150,7 @@ void WriteBroker::require_contents(const wire::WriteAttempt& attempt, const std:
   for (const std::string& path : plan_.host.guarded_paths) {
     if (beneath(path)) require(attempt, path, false, false, gate);
   }
-  for (const Rule& rule : gate.settings().policy.rules) {
+  for (const Rule& rule : gate.policy().rules) {
     if (rule.kind == Kind::file_write && rule.decision != Decision::allow && beneath(rule.pattern))
       require(attempt, rule.pattern, false, false, gate);
   }
@@ -140,8 +165,11 @@ bool WriteBroker::knows_every_name(const FileInfo& file) {
 void WriteBroker::commit_git_lock(const wire::WriteAttempt& attempt, const Place& place, const Place& source,
                                   Gate& gate) {
   const std::string content = read_at(source);
-  const Strings objections = GitGuard::objections(attempt.path, read_at(place), content);
-  require(attempt, attempt.path, objections.empty(), false, gate, objections);
+  if (const auto changes = GitGuard::objections(attempt.path, read_at(place), content); changes.empty()) {
+    require(attempt, attempt.path, true, false, gate);
+  } else {
+    require_settings(attempt, changes, gate);
+  }
   if (!locate(plan_, attempt.path).same_folder(place)) throw FileFailure{ESTALE};
   const ActingAs user(plan_.host.user);
   replace_with_copy(place, source, content);
@@ -172,6 +200,7 @@ Fd WriteBroker::decide_and_perform(const wire::WriteAttempt& attempt, const Plac
       git_.admits(attempt, attempt.path, place) && (!two_ends || git_.admits(attempt, attempt.source, source));
   require(attempt, attempt.path, ordinary, is_folder, gate);
   if (two_ends) require(attempt, attempt.source, ordinary, is_folder, gate);
+  watch_indexes(attempt, gate);
 
   // The answer was about these paths as they were when the question was put.
   if (!locate(plan_, attempt.path).same_folder(place) ||

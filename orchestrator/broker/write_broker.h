@@ -15,7 +15,7 @@ class WriteBroker {
   };
 
   WriteBroker(const SandboxPlan& plan, const Site& site, std::string engine_socket)
-      : plan_(plan), site_(site), engine_socket_(std::move(engine_socket)), git_(plan) {}
+      : plan_(plan), site_(site), engine_socket_(std::move(engine_socket)), git_(plan, site) {}
 
   Result serve(const wire::WriteAttempt& attempt, Gate& gate);
   GitGuard& git() { return git_; }
@@ -25,8 +25,9 @@ class WriteBroker {
   Fd decide_and_perform(const wire::WriteAttempt& attempt, const Place& place, const Place& source, Gate& gate);
   void commit_git_lock(const wire::WriteAttempt& attempt, const Place& place, const Place& source, Gate& gate);
   // These throw FileFailure when the answer is no.
-  void require(const wire::WriteAttempt& attempt, const std::string& path, bool ordinary, bool is_folder, Gate& gate,
-               const Strings& details = {});
+  void require(const wire::WriteAttempt& attempt, const std::string& path, bool ordinary, bool is_folder, Gate& gate);
+  void require_settings(const wire::WriteAttempt& attempt, const std::vector<GitSetting>& changes, Gate& gate);
+  void watch_indexes(const wire::WriteAttempt& attempt, Gate& gate);
   void require_contents(const wire::WriteAttempt& attempt, const std::string& folder, Gate& gate);
   Handling handling_for(const std::string& path, bool is_folder) const;
   bool knows_every_name(const FileInfo& file);

@@ -61,7 +61,9 @@ int hook(const Arguments& arguments) {
 }
 
 int mcp(const Arguments& arguments) {
-  api::serve_mcp(base_launch(arguments), KEEPUP_VERSION);
+  wire::Launch launch = base_launch(arguments);
+  launch.project = absolute_path(arguments.get("--cd"), launch.invocation.folder);
+  api::serve_mcp(launch, KEEPUP_VERSION);
   return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "client/inheritance.h"
 #include "client/terminal.h"
 #include "gate/launch.h"
 
@@ -38,7 +39,8 @@ std::vector<Option> profile_options(std::vector<Option> more) {
 wire::Invocation invocation_of(const Arguments& arguments) {
   wire::Invocation invocation{.folder = current_folder(),
                               .environment = to_entries(current_environment()),
-                              .profile = arguments.get("--profile")};
+                              .profile = arguments.get("--profile"),
+                              .inheritance = own_inheritance()};
   if (arguments.has("--profile") && invocation.profile.empty())
     throw Error("--profile: the name is empty", "see 'keepup profile list'");
   for (const auto& [option, value] : arguments.given) {
@@ -63,6 +65,7 @@ std::string current_project() { return locate_site(current_folder(), current_env
 
 bool check_trust(const Configuration& config, const wire::Invocation& invocation) {
   if (!config.rejection.empty()) throw Error(config.rejection);
+  for (const std::string& warning : config.warnings) print_notice(cat("warning: ", warning));
   if (config.trust.empty() || is_trusted(config, invocation, *open_database())) return true;
   Strings files;
   for (const auto& file : config.trust.files) files.push_back(file.first);

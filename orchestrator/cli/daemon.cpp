@@ -5,9 +5,7 @@ namespace keepup::cli {
 namespace {
 
 int stop(const Arguments& /*arguments*/) {
-  const auto link = connect_daemon(current_environment(), IfAbsent::give_up);
-  // A daemon that was already on its way out just hangs up.
-  if (link && link->send(wire::StopDaemon{})) link->receive();
+  stop_daemons(current_environment());
   return 0;
 }
 

@@ -68,7 +68,9 @@ int launch(wire::Action action, const Arguments& arguments) {
                        .fail_on_deny = arguments.has("--fail-on-deny"),
                        .thread = arguments.get("--thread")};
   request.invocation.bypass = arguments.has(bypass_flag);
-  if (arguments.has("--workspace"))
+  if (arguments.has("--workspace") && action == wire::Action::exec)
+    request.project = absolute_path(arguments.get("--workspace"), request.invocation.folder);
+  if (arguments.has("--workspace") && action == wire::Action::run)
     request.invocation.start_folder = std::exchange(
         request.invocation.folder, absolute_path(arguments.get("--workspace"), request.invocation.folder));
   if (arguments.has("--dry-run")) return dry_run(arguments, request.invocation);
@@ -80,7 +82,8 @@ int launch(wire::Action action, const Arguments& arguments) {
 }
 
 int down(const Arguments& arguments) {
-  const wire::Finished finished = take_down(arguments.operand, current_environment());
+  const wire::Finished finished =
+      take_down(arguments.operand, best_effort::real_path(".").value_or("/"), current_environment());
   for (const std::string& note : finished.notes) print_notice(note);
   return finished.status;
 }
@@ -102,6 +105,7 @@ Commands launch_commands() {
     options->push_back({"--thread", "ID", "the threadId of those events"});
   }
   run_options.push_back({"--workspace", "DIR", "use this folder's workspace, even when started outside it"});
+  exec_options.push_back({"--workspace", "DIR", "use the sandbox of this folder's project, and no other's"});
   return {{"run", "Run a command, or a shell, in a fresh sandbox", "keepup run --profile locked-down -- make test",
            [](const Arguments& arguments) { return launch(wire::Action::run, arguments); }, std::move(run_options), "",
            true},

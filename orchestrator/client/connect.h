@@ -14,7 +14,11 @@ std::unique_ptr<wire::DaemonLink> connect_daemon(const Environment& environment,
 // Starts the daemon, unless the launch needs a sandbox that is already up.
 std::unique_ptr<wire::DaemonLink> connect_for(const wire::Launch& launch);
 
-wire::Finished take_down(const std::string& name, const Environment& environment);
+// Stops them all, those of other builds too, and waits until they are gone.
+void stop_daemons(const Environment& environment);
+
+// `folder` says whose sandbox of that name is meant.
+wire::Finished take_down(const std::string& name, const std::string& folder, const Environment& environment);
 wire::Checked request_check(wire::Check check);
 
 // Sends a request and gives its reply, passing over notices. A failure is thrown.

@@ -2,16 +2,24 @@
 
 #include <poll.h>
 
+#include <optional>
 #include <string>
 
 #include "base/fd.h"
+#include "base/units.h"
 
 namespace keepup {
 
 // Carries this process's stdin to the command, taking no more from it than the command reads where that can be done.
-// A pipe is handed over as it is. Anything else is fed through one, so that the sandbox cannot reopen it.
+// It always goes through a pipe made here: through /proc, whoever holds one end of a pipe can open the other.
 class Input {
  public:
+  // `step` is due when the descriptor is ready or the time has passed, whichever is given.
+  struct Wait {
+    pollfd until{-1, 0, 0};
+    std::optional<Clock::duration> at_most;
+  };
+
   Input() = default;
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
@@ -21,26 +29,31 @@ class Input {
   Fd open_pipe();
   void use_terminal(Fd master);
 
-  // What to wait for before the next `step`; nothing while `timeout_ms` is to pass first.
-  pollfd wait(int& timeout_ms);
+  Wait wait() const;
   void step();
-  // Gives back to a file what the command did not read.
+  // Leaves to the caller what the command did not read.
   void finish();
 
  private:
-  enum class Source { none, file, socket, stream, keyboard, raw_keyboard };
+  enum class Source { none, file, pipe, socket, stream, keyboard, raw_keyboard };
 
+  // A pipe or socket cannot be rewound, so the command is offered a copy of what is waiting there, and the original is
+  // taken away once that has been read.
+  void offer();
+  void take_what_was_read(std::size_t unread);
+  // Everything else is read and passed on.
   void take();
   void give();
-  void settle_socket();
-  std::size_t unread() const;
+  std::size_t discard(int pipe, std::size_t most) const;
 
   Source source_ = Source::none;
   Fd sink_;
   Fd reading_end_;  // kept to see how much is still unread
+  Fd null_;
   std::string pending_;
-  std::size_t peeked_ = 0;  // offered to the command, and still in the socket
-  bool rewinds_ = false;
+  std::size_t taken_ = 0;
+  std::size_t offered_ = 0;
+  Clock::time_point last_progress_;
 };
 
 }  // namespace keepup

@@ -26,7 +26,10 @@ Fd Output::add_pipe(int destination) {
   return std::move(pipe.write);
 }
 
-void Output::add_terminal(Fd master, int destination) { streams_.push_back({std::move(master), destination, true}); }
+void Output::add_terminal(Fd master, int destination) {
+  terminal_ = duplicate(master.get());
+  streams_.push_back({std::move(master), destination, true});
+}
 
 void Output::start(std::int64_t limit, std::function<void()> on_limit) {
   limit_ = limit;
@@ -91,6 +94,7 @@ std::size_t Output::copy(Stream& stream, std::size_t most) {
     count = read(stream.source.get(), buffer.data(), std::min(most, buffer.size()));
   }
   if (count <= 0) return 0;
+  if (stream.is_terminal) stream.screen.watch({buffer.data(), static_cast<std::size_t>(count)});
   if (write_all(stream.destination, {buffer.data(), static_cast<std::size_t>(count)}))
     return static_cast<std::size_t>(count);
   if (errno != EPIPE && errno != ECONNRESET && !stream.is_terminal) write_error_ = errno;
@@ -101,6 +105,15 @@ void Output::pause() {
   std::unique_lock lock(mutex_);
   paused_ = true;
   changed_.wait_for(lock, std::chrono::milliseconds(500), [&] { return writing_ == 0; });
+}
+
+void Output::pause_when_shown() {
+  for (int tries = 200; tries > 0 && terminal_ && wait_readable(terminal_.get(), {}); --tries) usleep(1000);
+  pause();
+}
+
+void Output::restore_screen() {
+  for (Stream& stream : streams_) write_all(stream.destination, std::exchange(stream.screen, {}).undoing());
 }
 
 void Output::resume() {

@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "client/screen_modes.h"
 
 namespace keepup {
 
 // Carries the command's output to this process's own streams. It passes through here so that it can be paused for a
-// prompt and capped, and so that the sandbox never holds one of the user's files, or a pipe that others write.
+// prompt and capped, and so that the sandbox never holds one of the caller's files or pipes.
 class Output {
  public:
   Output() = default;
@@ -28,9 +29,14 @@ class Output {
 
   // Returns once nothing more will be written, or a blocked write has had a moment to end.
   void pause();
+  // The same, once what the command has sent to its terminal has been shown.
+  void pause_when_shown();
   void resume();
   // Writes what is already on its way and stops. Gives the pipes that something still has open.
   std::vector<Fd> finish();
+
+  // For a command that had no chance to: leaves the alternate screen, shows the cursor, and so on. Call after `finish`.
+  void restore_screen();
 
   bool over_limit() const { return over_limit_; }
   // An errno, if output was lost for another reason than its reader having gone.
@@ -44,6 +50,7 @@ class Output {
     bool can_splice = false;
     std::size_t carried = 0;
     std::thread thread;
+    ScreenModes screen;
   };
 
   void carry(Stream& stream);
@@ -52,6 +59,7 @@ class Output {
   std::size_t copy(Stream& stream, std::size_t most);
 
   std::list<Stream> streams_;
+  Fd terminal_;
   Event finishing_;
   std::int64_t limit_ = 0;
   std::function<void()> on_limit_;

@@ -2,7 +2,6 @@
 
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,35 +13,11 @@
 #include "client/connect.h"
 #include "client/input.h"
 #include "client/output.h"
-#include "client/own_pipe.h"
 #include "client/prompt.h"
+#include "client/signals.h"
 
 namespace keepup {
 namespace {
-
-// Takes the signals that are the command's, for as long as it lives. Under nohup an ignored one stays ignored.
-class CaughtSignals {
- public:
-  CaughtSignals() {
-    sigset_t caught;
-    sigemptyset(&caught);
-    for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH}) {
-      struct sigaction current {};
-      if (number != SIGHUP || (sigaction(number, nullptr, &current) == 0 && current.sa_handler != SIG_IGN))
-        sigaddset(&caught, number);
-    }
-    pthread_sigmask(SIG_BLOCK, &caught, &before_);
-    fd_ = Fd(signalfd(-1, &caught, SFD_CLOEXEC));
-    std::signal(SIGPIPE, SIG_IGN);
-  }
-
-  int fd() const { return fd_.get(); }
-  void release() const { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-  Fd fd_;
-};
 
 [[noreturn]] void run_on_host(const wire::RunOnHost& order) {
   std::signal(SIGPIPE, SIG_DFL);
@@ -60,10 +35,14 @@ class Session {
 
   int attend(wire::Launch launch) {
     launch.can_prompt = prompt_.is_available();
-    launch.umask = umask(0);
-    umask(launch.umask);
     send(std::move(launch));
-    while (!status_) wait_and_serve();
+    try {
+      while (!status_) wait_and_serve();
+    } catch (const Error&) {
+      output_.finish();
+      output_.restore_screen();
+      throw;
+    }
     return *status_;
   }
 
@@ -79,24 +58,37 @@ class Session {
       if (!terminal_.error)
         streams.push_back(merged && !terminal_.output ? duplicate(streams.back().get())
                                                       : output_.add_pipe(STDERR_FILENO));
-      // What a command leaves running in a named sandbox would keep the reader waiting.
-      Fd own = launch.action == wire::Action::run ? unshared_stdout() : Fd();
-      launch.offers_stdout = static_cast<bool>(own);
-      if (own) streams.push_back(std::move(own));
     }
     link_.send(std::move(launch), numbers_of(streams));
   }
 
+  Input::Wait keys_to_wait_for() {
+    if (prompt_.has_questions()) return {{prompt_.fd(), POLLIN, 0}};
+    if (!running_) return {};
+    // `fg` gives the terminal back to a running job without a signal.
+    if (terminal_.input && !take_keyboard()) return {.at_most = Duration(100)};
+    return input_.wait();
+  }
+
+  // False for a job in the background.
+  bool take_keyboard() {
+    if (raw_ || !in_foreground(STDIN_FILENO)) return raw_.has_value();
+    // The command's first question can arrive before the news that it is running.
+    prompt_.beneath([&] { raw_.emplace(STDIN_FILENO, TerminalModes::Kind::raw); });
+    resize(0);
+    return true;
+  }
+
   void wait_and_serve() {
-    int timeout_ms = -1;
-    const pollfd keys = prompt_.has_questions() ? pollfd{prompt_.fd(), POLLIN, 0}
-                        : running_              ? input_.wait(timeout_ms)
-                                                : pollfd{-1, 0, 0};
-    std::array<pollfd, 3> waiting{{{signals_.fd(), POLLIN, 0}, {link_.fd(), POLLIN, 0}, keys}};
-    if (poll(waiting.data(), waiting.size(), timeout_ms) <= 0) return;
+    const Input::Wait keys = keys_to_wait_for();
+    const std::int64_t nanoseconds = std::chrono::nanoseconds(keys.at_most.value_or(Duration(0))).count();
+    const timespec timeout{.tv_nsec = nanoseconds};
+    std::array<pollfd, 3> waiting{{{signals_.fd(), POLLIN, 0}, {link_.fd(), POLLIN, 0}, keys.until}};
+    if (ppoll(waiting.data(), waiting.size(), keys.at_most ? &timeout : nullptr, nullptr) < 0) return;
     // Whose signal it is depends on news that may still be unread.
     if (waiting[0].revents != 0 && (starting_ || waiting[1].revents == 0)) return on_signal();
     if (waiting[1].revents != 0) return on_message();
+    if (terminal_.input && !raw_ && !prompt_.has_questions()) return;
     if (!prompt_.has_questions()) return input_.step();
     if (const auto answer = prompt_.read_answer()) {
       link_.send(*answer);
@@ -110,15 +102,33 @@ class Session {
     const auto number = static_cast<int>(info.ssi_signo);
     const bool from_keyboard = info.ssi_code == SI_KERNEL;
     if (number == SIGWINCH) return resize(0);
+    if (number == SIGTSTP || number == SIGCONT) stop_forwarded_ = starting_ && number == SIGTSTP;
     if (!starting_) {
-      status_ = exit_status::signal_base + number;
+      if (number == SIGTSTP) prompt_.beneath([] { suspend_self(false); });
+      if (number != SIGTSTP && number != SIGCONT) status_ = exit_status::signal_base + number;
     } else if (from_keyboard && number == SIGINT && terminal_.input && pty_) {
       // Ctrl-C at a prompt. The pty knows which job is in its foreground.
       ioctl(pty_.get(), TIOCSIG, number);
       link_.send(wire::Signal{0});
+    } else if (number == SIGCONT) {
+      link_.send(wire::Signal{number, wire::Reach::group});
     } else {
       link_.send(wire::Signal{number, from_keyboard ? wire::Reach::group : wire::Reach::process});
     }
+  }
+
+  // The caller's shell should see the job stop when the command does. Without a terminal or a signal from the caller
+  // nobody may be there to continue it, so a command that stops itself then stops nothing else.
+  void on_suspended() {
+    if (!stop_forwarded_ && !raw_) return;
+    output_.pause_when_shown();
+    prompt_.beneath([&] {
+      raw_.reset();
+      suspend_self(!std::exchange(stop_forwarded_, false));
+    });
+    if (terminal_.input) take_keyboard();
+    if (!prompt_.has_questions()) output_.resume();
+    link_.send(wire::Signal{SIGCONT, wire::Reach::group});
   }
 
   void resize(int fewer_columns) {
@@ -144,6 +154,7 @@ class Session {
                                 },
                                 [&](const wire::Starting& /*news*/) { starting_ = true; },
                                 [&](const wire::Running& running) { on_running(running, received.take_fd()); },
+                                [&](const wire::Suspended& /*news*/) { on_suspended(); },
                                 [&](wire::Question& question) {
                                   output_.pause();
                                   prompt_.add(std::move(question));
@@ -179,8 +190,7 @@ class Session {
     }
     if (terminal_.input) {
       input_.use_terminal(duplicate(pty_.get()));
-      // The command's first question can arrive before the news that it is running.
-      prompt_.beneath([&] { raw_.emplace(STDIN_FILENO, TerminalModes::Kind::raw); });
+      take_keyboard();
     }
     output_.start(running.output_limit, [this] { link_.send(wire::OutputExceeded{}); });
   }
@@ -192,6 +202,8 @@ class Session {
     if (!raw_) signals_.release();
     const std::vector<Fd> still_open = output_.finish();
     if (!still_open.empty()) link_.send(wire::Discard{}, numbers_of(still_open));
+    if (finished.outcome != "exited" || finished.status > exit_status::signal_base || output_.over_limit())
+      output_.restore_screen();
     raw_.reset();
     status_ = finished.status;
     for (const std::string& note : finished.notes) print_notice(note);
@@ -216,6 +228,7 @@ class Session {
   Prompt prompt_;
   bool starting_ = false;
   bool running_ = false;
+  bool stop_forwarded_ = false;
   std::int64_t output_limit_ = 0;
   std::optional<int> status_;
 };

@@ -24,7 +24,7 @@ void take_from_caller(const wire::Check& check, GateSettings& settings) {
 
 std::string new_run_id() { return random_hex(8); }
 
-void Call::begin(const Holder& holder, const Configuration& config, Json sandbox) {
+void Call::begin(const Holder& holder, const Configuration& config, Json sandbox, const Sandbox* up) {
   constexpr std::array actions{"run", "up", "exec", "check"};
   constexpr std::size_t longest_command = 8192;
   static const std::string user = user_name(geteuid());
@@ -33,19 +33,21 @@ void Call::begin(const Holder& holder, const Configuration& config, Json sandbox
   Json brief;
   for (const char* key : {"id", "name", "backend", "profile", "mode", "approval", "network"})
     brief.set(key, sandbox[key]);
-  Redactor redact(profile, config.site.environment);
-  redact.merge(Redactor({}, to_environment(launch.invocation.environment)));
+  const Redactor own(profile, config.site.environment);
+  own.merge(Redactor({}, to_environment(launch.invocation.environment)));
+  const Redactor& redact = up != nullptr ? up->own_gate().settings().redact : own;
+  redact.merge(own);
   GateSettings settings{holder, config.policy(true), profile.approval, profile.wait, brief, redact};
   if (!launch.thread.empty()) settings.labels.set("thread", launch.thread);
   if (check != nullptr) take_from_caller(*check, settings);
   gate = daemon.open_gate(std::move(settings), client, launch.can_prompt);
 
-  const std::string line = shell_line(launch.command);
+  const std::string line = redact.line(launch.command);
   Strings variables;
   for (const auto& entry : passed_variables(profile, config.site.environment)) variables.push_back(entry.first);
   append_record(gate->database(), holder.run, "run",
                 Json::object({{"action", actions.at(static_cast<std::size_t>(launch.action))},
-                              {"command", redact(line).substr(0, longest_command)},
+                              {"command", line.substr(0, longest_command)},
                               {"argv", line.size() > longest_command ? Json() : Json(redact(launch.command))},
                               {"workspace", holder.project},
                               {"user", user},

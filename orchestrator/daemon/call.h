@@ -15,8 +15,9 @@ struct Call {
 
   const wire::Check* check = nullptr;
 
-  // Opens the gate and writes the `run` record. `sandbox` is as the log describes it.
-  void begin(const Holder& holder, const Configuration& config, Json sandbox);
+  // Opens the gate and writes the `run` record. `sandbox` is as the log describes it. The commands of one that is `up`
+  // already share their secrets, since each can pass them on to the others.
+  void begin(const Holder& holder, const Configuration& config, Json sandbox, const Sandbox* up = nullptr);
   // For a launch that the gate did not admit: tells the client why, and logs the end.
   void refuse(Admission admission, const Configuration& config) const;
   // Logs a failure of keepup's own, and gives back the answers that the command never got to use.

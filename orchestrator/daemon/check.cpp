@@ -14,7 +14,7 @@ wire::Checked verdict_of(const Gate& gate, const Denial& last) {
       std::ranges::min_element(denials, {}, [](const Denial& denial) { return !denial.ruling.pending.empty(); });
   const auto& [crossing, ruling, count] = first == denials.end() ? last : *first;
   return {.allowed = ruling.allowed,
-          .id = gate.settings().redact(crossing.id()),
+          .id = gate.settings().redact(crossing).id(),
           .pending = ruling.pending,
           .reason = cat(ruling.reason, ruling.rule.empty() ? "" : cat(" (rule ", ruling.rule, ")")),
           .run = gate.settings().holder.run};
@@ -25,13 +25,13 @@ wire::Checked verdict_of(const Gate& gate, const Denial& last) {
 void serve_check(Call& call) {
   try {
     const wire::Invocation& invocation = call.launch.invocation;
-    const auto sandbox = call.launch.name.empty() ? nullptr : call.daemon.find(call.launch.name);
+    const auto sandbox = call.launch.name.empty() ? nullptr : call.daemon.find(call.launch).sandbox;
     Configuration config =
         sandbox ? configuration_for(invocation, sandbox->launched()) : load_configuration(invocation);
     if (sandbox && !invocation.start_folder.empty()) config.site.folder = invocation.start_folder;
     const SandboxPlan plan = sandbox ? sandbox->launched().plan : plan_for(config);
     const std::string run = new_run_id();
-    call.begin({plan.workspace, sandbox ? sandbox->launched().id : run, run}, config, plan.describe());
+    call.begin({plan.workspace, sandbox ? sandbox->launched().id : run, run}, config, plan.describe(), sandbox.get());
     if (sandbox) call.log_start(sandbox->container(), Json::object());
 
     bool asked = false;
@@ -39,7 +39,7 @@ void serve_check(Call& call) {
     wire::Checked verdict =
         verdict_of(*call.gate,
                    admitted ? decide_check(*call.gate, *call.check, call.launch.command, plan, config.site) : Denial{});
-    verdict.shell = plan.uses_host_image() && exists("/bin/bash") ? "bash" : "sh";
+    verdict.shell = plan.uses_host_image() && best_effort::exists("/bin/bash") ? "bash" : "sh";
     call.gate->finish(verdict.allowed && call.check->uses_grants, !sandbox);
     call.client->link().send(verdict);
   } catch (const std::exception& error) {

@@ -57,13 +57,8 @@ Happenings Client::collect(Clock::time_point deadline) {
   changed_.wait_until(lock, deadline, [&] { return posts_ > 0; });
   posts_ = 0;
   Happenings& now = happenings_;
-  return {std::exchange(now.signals, {}),
-          now.client_gone,
-          now.output_exceeded,
-          now.started,
-          std::move(now.terminal),
-          now.exited,
-          now.lost};
+  return {std::exchange(now.signals, {}),      now.client_gone,         now.output_exceeded, now.started,
+          std::exchange(now.suspended, false), std::move(now.terminal), now.exited,          now.lost};
 }
 
 std::vector<Fd> Client::await_leaving(Duration patience) {

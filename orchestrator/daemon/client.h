@@ -15,6 +15,7 @@ struct Happenings {
   bool client_gone = false;
   bool output_exceeded = false;
   bool started = false;
+  bool suspended = false;
   Fd terminal;
   std::optional<wire::Exited> exited;
   std::string lost;  // why the sandbox is gone
@@ -41,7 +42,7 @@ class Client : public Asker {
     ++posts_;
     changed_.notify_all();
   }
-  // Waits for a post or the deadline, then takes the signals and terminal and copies the rest.
+  // Waits for a post or the deadline, then takes the signals, the suspension and the terminal, and copies the rest.
   Happenings collect(Clock::time_point deadline);
 
   bool can_prompt() const override { return can_prompt_; }

@@ -4,8 +4,7 @@
 
 #include <csignal>
 
-#include "base/path.h"
-#include "broker/tripwire.h"
+#include "daemon/findings.h"
 #include "daemon/outcome.h"
 #include "gate/advice.h"
 
@@ -25,22 +24,11 @@ wire::Start start_message(const Call& call, const Sandbox& sandbox, const Comman
   return {.argv = call.launch.command,
           .environment = to_entries(variables),
           .folder = settings.folder,
-          .umask = call.launch.umask,
+          .inheritance = call.launch.invocation.inheritance,
           .terminal = call.launch.terminal,
-          .watch_programs = call.gate->settings().policy.restricts_programs(),
+          .watch_programs = call.gate->policy().restricts_programs(),
           .watch_writes = plan.watches_writes(),
           .only_command = call.launch.action == wire::Action::run};
-}
-
-// Output goes straight to the caller's pipe unless the client may have to count it, or pause it for a prompt.
-void choose_stdout(Call& call, const Limits& limits) {
-  const std::size_t place = call.launch.terminal.input ? 0 : 1;
-  if (!call.launch.offers_stdout || call.streams.size() < place + 2) return;
-  const Fd own = std::move(call.streams.back());
-  call.streams.pop_back();
-  if (limits.output > 0 || (call.launch.can_prompt && !call.gate->settings().dial.asked.empty())) return;
-  if (same_file(call.streams.back().get(), call.streams[place].get())) call.streams.back() = duplicate(own.get());
-  call.streams[place] = duplicate(own.get());
 }
 
 // Follows one command from its start to its outcome.
@@ -67,6 +55,7 @@ class Supervision {
         call_.client->link().send(wire::Running{settings_.limits.output},
                                   now.terminal ? std::vector{now.terminal.get()} : std::vector<int>{});
       }
+      if (now.suspended && !now.exited && !stopped_) call_.client->link().send(wire::Suspended{});
       if (now.exited) last_words_ = *now.exited;
       if (stopped_ && (now.exited || !now.lost.empty())) return *stopped_;
       if (now.exited) return *now.exited;
@@ -93,14 +82,14 @@ class Supervision {
     if (stopped_) return;
     stopped_ = reason;
     stopped_at_ = Clock::now();
-    sandbox_.signal(command_, reason == Stopped::timeout ? SIGTERM : SIGKILL, wire::Reach::session);
+    sandbox_.signal(command_, reason == Stopped::timeout ? SIGTERM : SIGKILL, wire::Reach::family);
     call_.gate->stop_holding();
   }
 
   void on_tick() {
     if (settings_.meanwhile) settings_.meanwhile();
     if (const std::string path = dropped_mask(sandbox_.launched().plan); !path.empty()) sandbox_.abandon_unmasked(path);
-    if (stopped_ && Clock::now() - stopped_at_ > grace) sandbox_.signal(command_, SIGKILL, wire::Reach::session);
+    if (stopped_ && Clock::now() - stopped_at_ > grace) sandbox_.signal(command_, SIGKILL, wire::Reach::family);
     if (stopped_ && Clock::now() - stopped_at_ > 3 * grace) sandbox_.abandon("a command in it could not be killed");
   }
 
@@ -114,21 +103,6 @@ class Supervision {
   Clock::time_point stopped_at_;
 };
 
-void report_changes(const Tripwire& tripwire, Sandbox& sandbox, Gate& gate, Strings& notes) {
-  constexpr std::size_t most_shown = 20;
-  const SandboxPlan& plan = sandbox.launched().plan;
-  const auto findings = tripwire.findings(sandbox.git().take_written());
-  for (std::size_t i = 0; i < findings.size(); ++i) {
-    const std::string path = gate.settings().redact(findings[i].path);
-    gate.note("protected", Json::object({{"path", path}, {"change", findings[i].change}}));
-    if (i < most_shown)
-      notes.push_back(cat("warning: the protected path ", relative_to(path, plan.workspace), " was ",
-                          findings[i].change, "; look before you use it"));
-  }
-  if (findings.size() > most_shown)
-    notes.push_back(cat("and ", findings.size() - most_shown, " more: see 'keepup audit show --run last'"));
-}
-
 }  // namespace
 
 void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSettings settings) {
@@ -139,29 +113,36 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSet
   const SandboxPlan& plan = sandbox->launched().plan;
   const bool only_command = call.launch.action == wire::Action::run;
   const auto began = Clock::now();
-  const Tripwire tripwire(plan);
-  choose_stdout(call, settings.limits);
+  Gate& gate = *call.gate;
+  const auto [before, while_idle] = sandbox->tripwire().begin();
+  for (const std::string& line : report_findings(while_idle, plan.workspace, gate)) call.client->tell(line);
   call.client->link().send(wire::Starting{});
   Supervision supervision(call, *sandbox, settings);
   Outcome outcome = supervision.wait();
 
-  Gate& gate = *call.gate;
   gate.stop_holding();
   if (const std::string path = dropped_mask(plan); !path.empty()) {
     sandbox->abandon_unmasked(path);
     outcome = Lost{sandbox->why_lost()};
   }
   const auto* exited = std::get_if<wire::Exited>(&outcome);
-  if (exited == nullptr && !only_command) sandbox->signal(supervision.command(), SIGKILL, wire::Reach::session);
+  if (exited == nullptr && !only_command) sandbox->signal(supervision.command(), SIGKILL, wire::Reach::family);
   if (exited == nullptr || WIFSIGNALED(exited->wait_status)) sandbox->git().remove_locks(supervision.command());
-  if (only_command) call.daemon.retire(sandbox, "");
+  // Nothing is reported while it may still change. A lost sandbox keeps its name, so that the next `exec` can say why.
+  Strings closing_notes;
+  if (only_command) closing_notes = call.daemon.retire(sandbox, "");
+  if (only_command || !sandbox->why_lost().empty())
+    std::ranges::move(sandbox->close(), std::back_inserter(closing_notes));
   sandbox->forget(supervision.command());
 
   Conclusion end =
       conclude(outcome, settings.limits, {call.launch.command.front(), settings.folder, plan.describe_image()});
   std::ranges::move(limits_reached(supervision.last_words(), settings.limits), std::back_inserter(end.notes));
   std::ranges::move(sandbox->network().report(gate), std::back_inserter(end.notes));
-  report_changes(tripwire, *sandbox, gate, end.notes);
+  std::ranges::move(closing_notes, std::back_inserter(end.notes));
+  std::ranges::move(report_findings(sandbox->tripwire().end(before), plan.workspace, gate),
+                    std::back_inserter(end.notes));
+  if (only_command) sandbox->settle();
   std::ranges::move(explain_denials(gate.denials(), plan.profile, plan.workspace), std::back_inserter(end.notes));
   if (call.launch.fail_on_deny && end.status == 0 && !gate.denials().empty()) {
     end.status = exit_status::denied;

@@ -1,7 +1,7 @@
 #include "daemon/daemon.h"
 
 #include "base/path.h"
-#include "broker/tripwire.h"
+#include "daemon/findings.h"
 #include "gate/advice.h"
 
 namespace keepup {
@@ -17,9 +17,9 @@ Database& Daemon::database() {
   const std::lock_guard lock(mutex_);
   const std::string path = child_of(state_folder_, "keepup.db");
   // Writing on to a file that has been deleted would log into the void.
-  if (databases_.empty() || !file_info(path).value_or(FileInfo{}).same_file(database_file_)) {
+  if (databases_.empty() || !best_effort::file_info(path).value_or(FileInfo{}).same_file(database_file_)) {
     databases_.emplace_back(state_folder_, Database::Missing::create);
-    database_file_ = file_info(path).value_or(FileInfo{});
+    database_file_ = best_effort::file_info(path).value_or(FileInfo{});
   }
   return databases_.back();
 }
@@ -58,18 +58,20 @@ void Daemon::sweep(const std::shared_ptr<const Backend>& backend) {
   });
 }
 
-void Daemon::reserve_name(const std::string& name) {
+void Daemon::reserve_name(const std::string& workspace, const std::string& name) {
   const std::lock_guard lock(mutex_);
-  if (!names_.insert(name).second) {
+  if (!names_.emplace(workspace, name).second) {
     throw Error(cat("a sandbox named '", name, "' is already up"),
                 cat("use it with 'keepup exec ", name, "', or end it with 'keepup down ", name, "'"));
   }
 }
 
-void Daemon::release_unused_name(const std::string& name) {
+void Daemon::release_unused_name(const std::string& workspace, const std::string& name) {
   const std::lock_guard lock(mutex_);
-  if (std::ranges::none_of(sandboxes_, [&](const auto& entry) { return entry.second->launched().name == name; }))
-    names_.erase(name);
+  const auto has_it = [&](const auto& entry) {
+    return entry.second->launched().name == name && entry.second->launched().plan.workspace == workspace;
+  };
+  if (std::ranges::none_of(sandboxes_, has_it)) names_.erase({workspace, name});
 }
 
 void Daemon::add(const std::shared_ptr<Sandbox>& sandbox, const Json& summary) {
@@ -79,14 +81,33 @@ void Daemon::add(const std::shared_ptr<Sandbox>& sandbox, const Json& summary) {
   sandboxes_[sandbox->launched().id] = sandbox;
 }
 
-std::shared_ptr<Sandbox> Daemon::find(const std::string& name) {
-  const std::lock_guard lock(mutex_);
-  for (const auto& entry : sandboxes_) {
-    if (!name.empty() && entry.second->launched().name == name) return entry.second;
+Daemon::Found Daemon::find(const std::string& name, const std::string& folder, bool only_own) {
+  std::vector<std::shared_ptr<Sandbox>> named;
+  Strings workspaces;
+  Strings other_names;
+  for (std::shared_ptr<Sandbox>& sandbox : all_sandboxes()) {
+    const Launched& launched = sandbox->launched();
+    if (launched.name.empty()) continue;
+    add_unique(other_names, launched.name);
+    if (launched.name != name) continue;
+    workspaces.push_back(launched.plan.workspace);
+    named.push_back(std::move(sandbox));
   }
-  throw Error(cat("no sandbox named '", name, "' is up"), names_.empty()
-                                                              ? cat("start it with 'keepup up ", name, "'")
-                                                              : suggest(name, {names_.begin(), names_.end()}));
+  if (const auto own = own_project(workspaces, folder)) return {named[*own]};
+  const std::string start = cat("start it with 'keepup up ", name, "'");
+  if (named.empty())
+    throw Error(cat("no sandbox named '", name, "' is up"), other_names.empty() ? start : suggest(name, other_names));
+  if (only_own || named.size() > 1) {
+    throw Error(
+        cat("no sandbox named '", name, "' is up in the project of ", folder, ", only in ", join(workspaces, ", ")),
+        cat(start, ", or change to the project that you mean"));
+  }
+  return {named.front(), cat("using the sandbox '", name, "' of another project: ", workspaces.front())};
+}
+
+Daemon::Found Daemon::find(const wire::Launch& launch) {
+  const wire::Invocation& invocation = launch.invocation;
+  return find(launch.name, launch.project.empty() ? invocation.folder : launch.project, !launch.project.empty());
 }
 
 Strings Daemon::retire(const std::shared_ptr<Sandbox>& sandbox, const std::string& why) {
@@ -94,14 +115,17 @@ Strings Daemon::retire(const std::shared_ptr<Sandbox>& sandbox, const std::strin
   {
     const std::lock_guard lock(mutex_);
     if (sandboxes_.erase(launched.id) == 0) return {};
-    names_.erase(launched.name);
+    names_.erase({launched.plan.workspace, launched.name});
     folder().withdraw(launched.id);
   }
   if (!launched.name.empty()) sandbox->abandon(why);
-  sandbox->close();
-  if (launched.name.empty()) return {};
+  Strings notes = sandbox->close();
+  if (launched.name.empty()) return notes;
   Gate& gate = sandbox->own_gate();
-  Strings notes = sandbox->network().report(gate);
+  std::ranges::move(sandbox->network().report(gate), std::back_inserter(notes));
+  std::ranges::move(report_findings(sandbox->tripwire().since_last_command(), launched.plan.workspace, gate),
+                    std::back_inserter(notes));
+  sandbox->settle();
   std::ranges::move(explain_denials(gate.denials(), launched.plan.profile, launched.plan.workspace),
                     std::back_inserter(notes));
   gate.finish(true, true);

@@ -32,13 +32,20 @@ class Daemon {
   // True the first time that it is asked about `subject`.
   bool first_warning(const std::string& subject);
 
-  // Throws when the name is taken.
-  void reserve_name(const std::string& name);
+  // Each project has names of its own. Throws when the name is taken.
+  void reserve_name(const std::string& workspace, const std::string& name);
   // Frees the name unless a sandbox has come up under it.
-  void release_unused_name(const std::string& name);
+  void release_unused_name(const std::string& workspace, const std::string& name);
   void add(const std::shared_ptr<Sandbox>& sandbox, const Json& summary);
-  // Throws for an unknown name.
-  std::shared_ptr<Sandbox> find(const std::string& name);
+
+  struct Found {
+    std::shared_ptr<Sandbox> sandbox;
+    std::string notice;  // for the user, when the sandbox is another project's
+  };
+  // The sandbox of that name in the project that holds `folder`; failing that and unless `only_own`, the only one
+  // elsewhere. Throws when there is none.
+  Found find(const std::string& name, const std::string& folder, bool only_own);
+  Found find(const wire::Launch& launch);
   // Closes the sandbox and, for a named one, logs its end. Gives the lines to show.
   Strings retire(const std::shared_ptr<Sandbox>& sandbox, const std::string& why);
 
@@ -66,7 +73,7 @@ class Daemon {
   std::set<std::string> swept_;
   Clock::time_point next_retry_;
   std::set<std::string> warned_;
-  std::set<std::string> names_;
+  std::set<std::pair<std::string, std::string>> names_;  // workspace and name
   std::map<std::string, std::shared_ptr<Sandbox>> sandboxes_;
   std::vector<std::weak_ptr<Gate>> gates_;
   bool stopping_ = false;

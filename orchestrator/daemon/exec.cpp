@@ -2,6 +2,7 @@
 #include "broker/tripwire.h"
 #include "daemon/command.h"
 #include "daemon/launch.h"
+#include "daemon/warnings.h"
 #include "plan/variables.h"
 #include "profile/host/sensitive.h"
 #include "profile/keys.h"
@@ -10,12 +11,12 @@
 namespace keepup {
 namespace {
 
-void require_alive(Daemon& daemon, const std::shared_ptr<Sandbox>& sandbox) {
+void require_alive(const Call& call, const std::shared_ptr<Sandbox>& sandbox) {
   const Launched& launched = sandbox->launched();
   if (const std::string path = dropped_mask(launched.plan); !path.empty()) sandbox->abandon_unmasked(path);
   const std::string why = sandbox->why_lost();
   if (why.empty()) return;
-  daemon.retire(sandbox, why);
+  for (const std::string& note : call.daemon.retire(sandbox, why)) call.client->tell(note);
   throw Error(cat("the sandbox '", launched.name, "' has ended: ", why),
               cat("start it again with 'keepup up ", launched.name, "'"));
 }
@@ -41,7 +42,8 @@ Environment variables_for(const wire::Invocation& call, const Configuration& con
 void warn_of_new_secrets(Call& call, Sandbox& sandbox) {
   const Launched& launched = sandbox.launched();
   if (!launched.plan.fenced()) return;
-  for (const std::string& path : hidden_paths(launched.plan.profile, launched.config.site, launched.plan.host.git)) {
+  for (const HiddenPath& hidden : hidden_paths(launched.plan.profile, launched.config.site, launched.plan.host.git)) {
+    const std::string& path = hidden.real;
     const Mount* mount = mount_holding(launched.plan.mounts, path);
     if (mount == nullptr || mount->role == MountRole::mask || !sandbox.first_warning(path)) continue;
     call.gate->note("unmasked", Json::object({{"path", path}, {"reason", "it appeared after the sandbox came up"}}));
@@ -55,6 +57,17 @@ void warn_of_new_secrets(Call& call, Sandbox& sandbox) {
 Configuration configuration_for(const wire::Invocation& call, const Launched& launched) {
   Configuration config = load_configuration(launched.invocation);
   if (config.trust.files == launched.config.trust.files) config.trust = {};
+  Strings looser = widenings(config.profile, launched.config.profile);
+  constexpr std::string_view mount = "mount:rw:";
+  std::erase_if(looser, [&](const std::string& target) {
+    // Policy files are read afresh, and an answer, not the profile, gave a granted mount.
+    return target.starts_with("policy:") || target.starts_with("drop-policy:") ||
+           (target.starts_with(mount) &&
+            launched.config.profile.setting("additional_directories", target.substr(mount.size()))
+                .place.starts_with("the grant "));
+  });
+  for (const std::string& target : looser)
+    config.warnings.push_back(cat("the profile has been tightened, but the sandbox still has ", target));
   config.profile = launched.plan.profile;
   config.profile.cwd.clear();
   const Environment caller = to_environment(call.environment);
@@ -74,8 +87,10 @@ Configuration configuration_for(const wire::Invocation& call, const Launched& la
 
 void exec_in_sandbox(Call& call) {
   try {
-    const std::shared_ptr<Sandbox> sandbox = call.daemon.find(call.launch.name);
-    require_alive(call.daemon, sandbox);
+    const Daemon::Found found = call.daemon.find(call.launch);
+    const std::shared_ptr<Sandbox>& sandbox = found.sandbox;
+    if (!found.notice.empty()) call.client->tell(found.notice);
+    require_alive(call, sandbox);
     const Launched& launched = sandbox->launched();
     const wire::Invocation& invocation = call.launch.invocation;
     const Configuration config = configuration_for(invocation, launched);
@@ -83,13 +98,14 @@ void exec_in_sandbox(Call& call) {
                                    folder_for(invocation, config.profile, launched.plan), config.profile.limits};
     call.launch.command = command_or_default(call.launch.command, launched.plan);
 
-    call.begin({launched.plan.workspace, launched.id, new_run_id()}, config, launched.plan.describe());
+    call.begin({launched.plan.workspace, launched.id, new_run_id()}, config, launched.plan.describe(), sandbox.get());
     call.log_start(sandbox->container(), Json::object());
     bool asked = false;
     Admission admission = admit_sandbox(*call.gate, config, invocation, asked);
     if (admission == Admission::admitted) admission = admit_command(*call.gate, call.launch.command);
     if (admission != Admission::admitted) return call.refuse(admission, config);
     warn_of_new_secrets(call, *sandbox);
+    tell_warnings(exec_warnings(config, call.gate->policy(), *sandbox), call);
     run_command(call, sandbox, settings);
     // The client may still be writing output to a slow reader.
     while (!call.client->is_gone() && sandbox->why_lost().empty())

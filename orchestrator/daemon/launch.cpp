@@ -3,6 +3,7 @@
 #include "base/scope_exit.h"
 #include "daemon/command.h"
 #include "daemon/quiet_moment.h"
+#include "daemon/warnings.h"
 #include "engine/docker_config.h"
 #include "gate/describe.h"
 #include "plan/variables.h"
@@ -55,7 +56,6 @@ class Launcher {
       : call_(call),
         daemon_(call.daemon),
         holder_(std::move(holder)),
-
         launched_{holder_.sandbox, call.launch.name, call.launch.invocation, std::move(config)} {
     launched_.engine_socket = known_engine_socket(launched_.config.site.environment);
   }
@@ -84,6 +84,7 @@ class Launcher {
 
     std::unique_ptr<Container> container = obtain_container();
     if (call_.client->is_gone()) throw Error("the caller left before the command started");
+    launched_.warnings = launch_warnings(launched_, call_.gate->policy(), daemon_);
     announce(*container);
     const std::string container_id = container->id();
     const auto sandbox =
@@ -96,7 +97,7 @@ class Launcher {
                                          {"started", format_time(now_ms())}})));
     if (is_run()) return run_in(sandbox);
     daemon_.sweep(backend_);
-    call_.client->link().send(wire::Finished{});
+    call_.client->link().send(wire::Finished{.run = holder_.sandbox});
     call_.client->await_leaving(std::chrono::seconds(1));
   }
 
@@ -108,7 +109,7 @@ class Launcher {
     Configuration& config = launched_.config;
     if (!config.profile.approval.asks(Kind::file_write) || config.profile.fence == Fence::full_access) return {};
     std::vector<Grant> grants = mount_grants(daemon_.database(), holder_);
-    std::erase_if(grants, [](const Grant& grant) { return real_path(grant.mount) != grant.mount; });
+    std::erase_if(grants, [](const Grant& grant) { return best_effort::real_path(grant.mount) != grant.mount; });
     for (const Grant& grant : grants) {
       apply_flag(config.profile, {cat("the grant ", grant.short_id), "additional_directories", grant.mount},
                  config.site, "/");
@@ -151,7 +152,7 @@ class Launcher {
       call_.client->tell(cat("warning: these defaults are not applied here: ", join(unenforced, ", ")));
     if (!plan.fenced())
       call_.client->tell("warning: full-access is not a boundary: the command can read and change whatever you can");
-    if (!plan.host.git.problem.empty()) call_.client->tell(cat("warning: ", plan.host.git.problem));
+    tell_warnings(launched_.warnings, call_);
     if (!is_run())
       call_.client->link().send(
           wire::Notice{cat(launched_.name, " is up (", describe_sandbox(call_.gate->settings().sandbox), ")"), true});
@@ -196,15 +197,14 @@ class Launcher {
 
 void launch_sandbox(Call& call) {
   const bool named = call.launch.action == wire::Action::up;
-  if (named) {
-    check_name(call.launch.name);
-    call.daemon.reserve_name(call.launch.name);
-  }
-  const ScopeExit release([&] {
-    if (named) call.daemon.release_unused_name(call.launch.name);
-  });
+  if (named) check_name(call.launch.name);
   try {
     Configuration config = load_configuration(call.launch.invocation);
+    const std::string workspace = config.site.workspace;
+    if (named) call.daemon.reserve_name(workspace, call.launch.name);
+    const ScopeExit release([&] {
+      if (named) call.daemon.release_unused_name(workspace, call.launch.name);
+    });
     const std::string run = new_run_id();
     const Holder holder{config.site.workspace, run, run};
     if (call.launch.invocation.bypass) return run_on_host(call, holder, config);

@@ -20,12 +20,17 @@ void prepare_process() {
   umask(0);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // A connection costs up to six descriptors and a thread; an arena for each thread would cost megabytes.
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
+  // The daemon outlives the caller that started it, and serves others. A connection costs up to six descriptors.
+  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_FSIZE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
   }
+  // It also costs a thread, and an arena for each thread would cost megabytes. A fixed threshold makes the memory of a
+  // large body go back to the system when it is freed.
   mallopt(M_ARENA_MAX, 2);
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("keepupd"));
 }
 
@@ -40,7 +45,7 @@ int main(int argc, char** argv) {
     if (argc != 3) throw Error("keepupd is started by keepup when it is needed", "see 'keepup --help'");
     if (std::string_view(argv[1]) == "--serve") {
       std::signal(SIGPIPE, SIG_IGN);
-      api::serve_api(wire::decode<api::ServeSettings>(read_file_or_empty(argv[2], wire::max_frame_bytes)));
+      api::serve_api(wire::decode<api::ServeSettings>(read_file(argv[2], wire::max_frame_bytes).value_or("")));
       return 0;
     }
     prepare_process();

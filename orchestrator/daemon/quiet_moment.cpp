@@ -9,7 +9,7 @@ namespace {
 
 // Summed over all processors. It is the file's second number, in seconds with two decimals.
 Duration idle_time() {
-  const Strings numbers = split(trim(read_file_or_empty("/proc/uptime")), ' ');
+  const Strings numbers = split(trim(best_effort::read_file("/proc/uptime")), ' ');
   return Duration(numbers.size() < 2 ? 0 : 10 * parse_integer(replace_all(numbers[1], ".", "")).value_or(0));
 }
 

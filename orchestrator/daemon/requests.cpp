@@ -7,9 +7,14 @@
 namespace keepup {
 namespace {
 
-void take_down(Daemon& daemon, const std::string& name, Client& client) {
-  // The reply waits for the container's removal, which comes with the last reference.
-  const Strings notes = daemon.retire(daemon.find(name), "it was taken down");
+void take_down(Daemon& daemon, const wire::Down& down, Client& client) {
+  Strings notes;
+  {
+    // The reply waits for the container's removal, which comes with the last reference.
+    const Daemon::Found found = daemon.find(down.name, down.folder, false);
+    notes = daemon.retire(found.sandbox, "it was taken down");
+    if (!found.notice.empty()) notes.insert(notes.begin(), found.notice);
+  }
   client.link().send(wire::Finished{0, notes});
 }
 
@@ -30,7 +35,7 @@ void serve_request(Daemon& daemon, const std::shared_ptr<Client>& client) {
                            Call call{daemon, client, std::move(check.launch), {}, nullptr, &check};
                            serve_check(call);
                          },
-                         [&](const wire::Down& down) { take_down(daemon, down.name, *client); },
+                         [&](const wire::Down& down) { take_down(daemon, down, *client); },
                          [&](const wire::DescribeEngine& describe) {
                            client->link().send(wire::EngineReport{survey_backend(daemon, describe.invocation).dump()});
                          },

@@ -2,24 +2,48 @@
 
 #include "base/scope_exit.h"
 #include "broker/programs.h"
+#include "gate/launch.h"
 #include "wire/codec.h"
 
 namespace keepup {
+namespace {
+
+// Equal for two configurations only if they give the same rules.
+std::string state_of(const Configuration& config, bool trusted) {
+  std::string state = trusted ? "trusted" : "";
+  for (const PolicyFile& file : config.policy_files) state += cat('\n', file.source.path, ' ', file.source.digest);
+  return state;
+}
+
+}  // namespace
 
 Sandbox::Sandbox(Launched launched, std::unique_ptr<Container> container, std::shared_ptr<Gate> gate,
                  Publisher::Listeners listeners)
     : launched_(std::move(launched)),
       container_(std::move(container)),
       own_gate_(std::move(gate)),
+      policy_state_(state_of(launched_.config, true)),
+      link_note_(std::in_place, launched_.plan.host.links, launched_.config.site, launched_.id),
       writes_(launched_.plan, launched_.config.site, launched_.engine_socket),
-      network_(launched_.plan, launched_.config.site.environment, [this] { return gate_of(0); }),
-      publisher_(std::move(listeners), container_->link(), network_),
-      reader_([this] { read_guest(); }) {}
+      tripwire_(launched_.plan, launched_.config.site, writes_.git()),
+      network_(launched_.plan, launched_.config.site.environment, [this] { return refreshed(gate_of(0)); }),
+      publisher_(std::move(listeners), container_->link(), network_) {
+  const SandboxPlan& plan = launched_.plan;
+  if (plan.profile.limits.cache > 0 && std::ranges::count(plan.mounts, MountRole::cache, &Mount::role) > 0) {
+    cache_watch_ = std::make_unique<CacheWatch>(plan.host.cache_folder, plan.profile.limits.cache,
+                                                [this](const std::string& why) { abandon(why); });
+  }
+  reader_ = std::thread([this] { read_guest(); });
+}
 
-Sandbox::~Sandbox() { close(); }
+Sandbox::~Sandbox() {
+  close();
+  settle();
+}
 
 std::uint64_t Sandbox::start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
                              const std::shared_ptr<Gate>& gate) {
+  if (!start.watch_programs) unwatched_programs_ = true;
   std::unique_lock lock(mutex_);
   const std::uint64_t command = start.command = ++commands_;
   running_[command] = {client, gate};
@@ -46,7 +70,7 @@ void Sandbox::forget(std::uint64_t command) {
 void Sandbox::abandon(const std::string& why) {
   const std::lock_guard lock(mutex_);
   if (lost_.empty()) lost_ = why;
-  container_->link().hang_up();
+  container_->abandon();
   own_gate_->stop_holding();
   for (const auto& entry : running_) {
     entry.second.gate->stop_holding();
@@ -55,9 +79,14 @@ void Sandbox::abandon(const std::string& why) {
 }
 
 void Sandbox::abandon_unmasked(const std::string& path) {
-  abandon(cat("the hidden file ", path, " was replaced on the host, so its mask dropped and it may have been read"));
-  if (first_warning(path))
-    own_gate_->note("unmasked", Json::object({{"path", path}, {"reason", "it was replaced on the host"}}));
+  const bool replaced = best_effort::file_info(path).has_value();
+  abandon(cat("the hidden file ", path,
+              replaced ? " was replaced on the host, so its mask dropped and it may have been read"
+                       : " can no longer be looked at, so keepup cannot tell whether its mask holds"));
+  if (!first_warning(path)) return;
+  own_gate_->note("unmasked",
+                  Json::object({{"path", path},
+                                {"reason", replaced ? "it was replaced on the host" : "it could not be looked at"}}));
 }
 
 bool Sandbox::first_warning(const std::string& subject) {
@@ -65,18 +94,32 @@ bool Sandbox::first_warning(const std::string& subject) {
   return warned_.insert(subject).second;
 }
 
-void Sandbox::close() {
+Strings Sandbox::close() {
+  Strings notes;
   std::call_once(closing_, [&] {
     own_gate_->stop_holding();
     publisher_.close();
     // The guest stays until the connections are done: their sockets live in its network namespace.
     if (launched_.name.empty()) network_.close();
     abandon("the sandbox was taken down");
+    try {
+      container_->end();
+    } catch (const Error& error) {
+      notes.push_back(cat("warning: processes in the sandbox may still be running: ", error.what()));
+    }
     reader_.join();
     network_.close();
     held_calls_.wait_idle(std::chrono::seconds(5));
     writes_.git().remove_locks(std::nullopt);
+    if (const std::string note = cache_watch_ ? cache_watch_->finish() : ""; !note.empty()) notes.push_back(note);
   });
+  return notes;
+}
+
+void Sandbox::settle() {
+  writes_.git().close();
+  const std::lock_guard lock(mutex_);
+  link_note_.reset();
 }
 
 std::string Sandbox::why_lost() const {
@@ -93,6 +136,30 @@ std::shared_ptr<Gate> Sandbox::gate_of(std::uint64_t command) const {
   const std::lock_guard lock(mutex_);
   if (const auto found = running_.find(command); found != running_.end()) return found->second.gate;
   return command == 0 && !running_.empty() ? running_.rbegin()->second.gate : own_gate_;
+}
+
+// What an earlier command left running is judged as the next `exec` would be.
+std::shared_ptr<Gate> Sandbox::refreshed(std::shared_ptr<Gate> gate) {
+  if (gate != own_gate_ || launched_.name.empty()) return gate;
+  const std::lock_guard lock(policy_mutex_);
+  std::string state;
+  Policy policy;
+  try {
+    Configuration config = load_configuration(launched_.invocation);
+    if (config.trust.files == launched_.config.trust.files) config.trust = {};
+    const bool trusted = is_trusted(config, launched_.invocation, gate->database());
+    config.profile = launched_.plan.profile;
+    state = state_of(config, trusted);
+    if (state != policy_state_) policy = config.policy(trusted);
+  } catch (const Error& error) {
+    state = error.what();
+    const std::string reason = cat("the policy cannot be read: ", state);
+    policy.rules = {{.kind = Kind::network, .reason = reason, .hosts = {HostPattern("*:*")}},
+                    {.kind = Kind::file_write, .reason = reason, .pattern = "/**"},
+                    {.kind = Kind::command, .reason = reason, .command = {.words = {"*"}}}};
+  }
+  if (std::exchange(policy_state_, state) != state) gate->adopt(std::move(policy));
+  return gate;
 }
 
 template <class Change>
@@ -124,14 +191,19 @@ void Sandbox::dispatch(wire::Received<wire::FromGuest> received) {
             });
           },
           [&](const wire::Exited& exited) { post(exited.command, [&](Happenings& now) { now.exited = exited; }); },
+          [&](const wire::Suspended& suspended) {
+            post(suspended.command, [](Happenings& now) { now.suspended = true; });
+          },
           [&](const wire::ProgramAttempt& attempt) {
             hold(attempt.request, wire::encode(attempt).size() + attempt.argv.size() * sizeof(std::string),
-                 [&link, attempt, gate = gate_of(attempt.command)] { link.send(decide_program(attempt, *gate)); });
+                 [this, &link, attempt, gate = gate_of(attempt.command)] {
+                   link.send(decide_program(attempt, *refreshed(gate)));
+                 });
           },
           [&](const wire::WriteAttempt& attempt) {
             hold(attempt.request, wire::encode(attempt).size(),
                  [this, &link, attempt, gate = gate_of(attempt.command)] {
-                   const WriteBroker::Result result = writes_.serve(attempt, *gate);
+                   const WriteBroker::Result result = writes_.serve(attempt, *refreshed(gate));
                    link.send(result.verdict, result.file ? std::vector{result.file.get()} : std::vector<int>{});
                  });
           },

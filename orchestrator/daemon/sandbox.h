@@ -1,8 +1,10 @@
 #pragma once
 
 #include "backend/container.h"
+#include "broker/cache_watch.h"
 #include "broker/network_broker.h"
 #include "broker/publisher.h"
+#include "broker/tripwire.h"
 #include "broker/write_broker.h"
 #include "daemon/client.h"
 #include "profile/configuration.h"
@@ -17,6 +19,7 @@ struct Launched {
   Configuration config;
   SandboxPlan plan;
   std::string engine_socket;
+  Strings warnings;  // those given at the launch
 };
 
 // A container in use: reads its guest's reports and hands each to the gate of the command that caused it.
@@ -36,6 +39,9 @@ class Sandbox {
   Gate& own_gate() const { return *own_gate_; }
   NetworkBroker& network() { return network_; }
   GitGuard& git() { return writes_.git(); }
+  Tripwire& tripwire() { return tripwire_; }
+  // True once a command has been started without a watch on the programs that it runs.
+  bool has_unwatched_programs() const { return unwatched_programs_; }
 
   // Gives the command's number. What becomes of it is posted to the client.
   std::uint64_t start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
@@ -44,14 +50,17 @@ class Sandbox {
   void discard(const std::vector<Fd>& pipes);
   void forget(std::uint64_t command);
 
-  // Makes the guest exit, which kills everything inside. Running commands are told `why`.
+  // Kills the guest, which kills everything inside. Running commands are told `why`.
   void abandon(const std::string& why);
   // The same for a hidden file that the host has replaced. A running container cannot be given a new mask.
   void abandon_unmasked(const std::string& path);
   // True the first time that it is asked about `subject`.
   bool first_warning(const std::string& subject);
-  // Ends all activity, so that the log and the workspace are final. The container is removed on destruction.
-  void close();
+  // Ends all activity from outside, so that the log and the workspace are final. The first call gives lines to show.
+  // The container is removed on destruction.
+  Strings close();
+  // Call after the last report. Leaves for later runs what they must know of this one.
+  void settle();
   // Empty while it is alive.
   std::string why_lost() const;
   // How long no command has been running.
@@ -71,6 +80,8 @@ class Sandbox {
   void hold(std::uint64_t request, std::size_t bytes, std::function<void()> work);
   // With no such command running, the newest that is; else the sandbox's own.
   std::shared_ptr<Gate> gate_of(std::uint64_t command) const;
+  // Gives `gate`, after bringing the sandbox's own up to date with the policy files.
+  std::shared_ptr<Gate> refreshed(std::shared_ptr<Gate> gate);
 
   const Launched launched_;
   std::unique_ptr<Container> container_;
@@ -82,12 +93,18 @@ class Sandbox {
   Clock::time_point last_used_ = Clock::now();
   std::string lost_;
   std::set<std::string> warned_;
+  std::atomic<bool> unwatched_programs_ = false;
+  std::mutex policy_mutex_;
+  std::string policy_state_;
+  std::optional<LinkNote> link_note_;
 
   WriteBroker writes_;
+  Tripwire tripwire_;
   NetworkBroker network_;
   Publisher publisher_;
   std::atomic<std::size_t> held_bytes_ = 0;
   Workers held_calls_{1024};
+  std::unique_ptr<CacheWatch> cache_watch_;
   std::thread reader_;
   std::once_flag closing_;
 };

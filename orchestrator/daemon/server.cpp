@@ -24,7 +24,7 @@ class Server {
  public:
   Server(const std::string& state_folder, std::string socket_path, Fd listener)
       : path_(std::move(socket_path)),
-        socket_file_(file_info(path_).value_or(FileInfo{})),
+        socket_file_(best_effort::file_info(path_).value_or(FileInfo{})),
         listener_(std::move(listener)),
         daemon_(state_folder) {}
 
@@ -49,7 +49,7 @@ class Server {
   }
 
  private:
-  bool owns_socket() const { return file_info(path_).value_or(FileInfo{}).same_file(socket_file_); }
+  bool owns_socket() const { return best_effort::file_info(path_).value_or(FileInfo{}).same_file(socket_file_); }
 
   void accept_client() {
     Fd socket = accept_from(listener_.get());
@@ -69,6 +69,7 @@ class Server {
     if (!regardless && wait_readable(listener_.get(), Duration(20)) && rename(aside.c_str(), path_.c_str()) == 0)
       return false;
     unlink(aside.c_str());
+    unlink(cat(path_, ".limits").c_str());
     return true;
   }
 

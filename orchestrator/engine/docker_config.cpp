@@ -18,7 +18,7 @@ std::string config_folder(const Environment& environment) {
 }
 
 Json read_json(const std::string& path) {
-  if (!exists(path)) return {};
+  if (!best_effort::exists(path)) return {};
   const std::string text = read_file(path).value_or("");
   try {
     return trim(text).empty() ? Json() : Json::parse(text);

@@ -145,6 +145,8 @@ void Engine::await_stop(const std::string& id, Duration patience) const {
   http_exchange(wait);
 }
 
+void Engine::kill_container(const std::string& id) const { send(request("POST", cat("/containers/", id, "/kill"))); }
+
 void Engine::remove_container(const std::string& id) const {
   const HttpResponse response = send(request("DELETE", cat("/containers/", id, "?force=1&v=1")));
   if (response.status >= 300 && response.status != http_not_found && response.status != http_conflict) {

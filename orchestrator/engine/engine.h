@@ -43,6 +43,8 @@ class Engine {
   std::optional<Json> inspect_container(const std::string& id) const;
   // Returns when the container has stopped, when the patience is spent, or on any failure.
   void await_stop(const std::string& id, Duration patience) const;
+  // Engines differ in how they refuse one that has already stopped, so the caller has to look at its state.
+  void kill_container(const std::string& id) const;
   // Kills it first. A container that is already gone is no error.
   void remove_container(const std::string& id) const;
   Json::List containers_labelled(const std::string& label) const;

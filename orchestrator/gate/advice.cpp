@@ -23,7 +23,8 @@ std::string allowing_flag(const Denial& denial, const Profile& profile, const st
   if (contains(std::array{"rule", "ceiling", "error", "fence", "budget", "roster"}, denial.ruling.decided_by))
     return {};
   if (denial.crossing.kind == Kind::network) return cat("--allow-host ", shell_quote(target));
-  if (denial.crossing.kind == Kind::file_write) return write_flag(target, profile, workspace);
+  if (denial.crossing.kind == Kind::file_write)
+    return write_flag(written_path(target, denial.crossing.args), profile, workspace);
   if (denial.crossing.kind == Kind::escalation && target.starts_with("trust:"))
     return cat("--trust ", target.substr(target.rfind(':') + 1));
   return denial.ruling.decided_by == "approval:never" ? "--approval on-request" : "";

@@ -6,19 +6,6 @@
 namespace keepup {
 namespace {
 
-// As the kernel would find it, through links that lead nowhere yet too.
-std::string follow_links(const std::string& path, int& links_left) {
-  std::string reached = "/";
-  for (const std::string& name : split(path, '/')) {
-    reached = absolute_path(name, reached);
-    const auto target = read_link(reached);
-    if (!target) continue;
-    if (--links_left < 0) throw Error(cat(path, " leads through too many symlinks"));
-    reached = follow_links(target->starts_with('/') ? *target : child_of(parent_of(reached), *target), links_left);
-  }
-  return reached;
-}
-
 class Checker {
  public:
   Checker(Gate& gate, const SandboxPlan& plan, const Site& site) : gate_(gate), plan_(plan), site_(site) {}
@@ -72,7 +59,7 @@ class Checker {
   Denial last;
 
  private:
-  const Policy& policy() const { return gate_.settings().policy; }
+  const Policy& policy() const { return gate_.policy(); }
   void note(const Crossing& crossing, Ruling ruling) { last = {crossing, std::move(ruling)}; }
 
   void cross(const Crossing& crossing, bool open, const std::string& closed_because) {
@@ -91,14 +78,15 @@ class Checker {
       const std::string as_written = path.starts_with('/')   ? path
                                      : path.starts_with('~') ? cleaned
                                                              : child_of(site_.folder, path);
-      int links_left = 80;
-      for (const std::string& reading : {cleaned, as_written}) add_unique(found, follow_links(reading, links_left));
+      for (const std::string& reading : {cleaned, as_written}) add_unique(found, follow_links(reading));
     }
     return found;
   }
 
   bool is_off_limits(const std::string& path) const {
-    const auto holds = [&](const std::string& folder) { return is_within(path, real_path_so_far(folder)); };
+    const auto holds = [&](const std::string& folder) {
+      return is_within(path, best_effort::real_path_so_far(folder));
+    };
     const auto hides = [&](const std::string& pattern) { return path_match(pattern, path); };
     return std::ranges::any_of(plan_.host.hidden_paths, holds) || std::ranges::any_of(plan_.profile.hidden, hides) ||
            std::ranges::any_of(plan_.host.toolchain.credentials, holds) ||

@@ -41,13 +41,22 @@ Json identify(const Crossing& crossing) {
 Gate::Gate(Database& database, GateSettings settings, std::shared_ptr<Asker> asker)
     : database_(database), settings_(std::move(settings)), asker_(std::move(asker)) {}
 
+const Policy& Gate::policy() const {
+  const std::lock_guard lock(policies_mutex_);
+  return later_policies_.empty() ? settings_.policy : later_policies_.back();
+}
+
+void Gate::adopt(Policy policy) {
+  const std::lock_guard lock(policies_mutex_);
+  later_policies_.push_back(std::move(policy));
+}
+
 Crossing Gate::stored_form(const Crossing& crossing) const {
-  Crossing stored{.kind = crossing.kind,
-                  .target = shortened(settings_.redact(crossing.target)),
-                  .tool = shortened(settings_.redact(crossing.tool))};
+  const Crossing shown = settings_.redact(crossing);
+  Crossing stored{.kind = shown.kind, .target = shortened(shown.target), .tool = shortened(shown.tool)};
   std::size_t bytes = 0;
-  for (const std::string& word : crossing.args) {
-    stored.args.push_back(bytes > longest_stored_text ? "..." : shortened(settings_.redact(word)));
+  for (const std::string& word : shown.args) {
+    stored.args.push_back(bytes > longest_stored_text ? "..." : shortened(word));
     if (bytes > longest_stored_text) break;
     bytes += word.size() + 1;
   }
@@ -55,7 +64,7 @@ Crossing Gate::stored_form(const Crossing& crossing) const {
 }
 
 Ruling Gate::decide(const Crossing& crossing, const Handling& handling) {
-  return decide(crossing, settings_.policy.judge(crossing), handling);
+  return decide(crossing, policy().judge(crossing), handling);
 }
 
 Ruling Gate::decide(const Crossing& crossing, const Judgement& judgement, const Handling& handling) {
@@ -113,17 +122,24 @@ Ruling Gate::seek_answer(const Crossing& stored, const Judgement& judgement, con
 
   Json details =
       identify(stored).merge(Json::object({{"rule", judgement.rule != nullptr ? Json(judgement.rule->name()) : Json()},
-                                           {"reason", judgement.reason},
+                                           {"reason", settings_.redact(judgement.reason)},
                                            {"run", settings_.holder.run},
                                            {"sandbox", settings_.sandbox}}));
   details.merge(settings_.labels);
   if (!handling.folder.empty()) details.set("folder", settings_.redact(handling.folder));
   if (!handling.mount.empty()) details.set("mount", handling.mount);
-  const auto approval = request_approval(database_, settings_.holder.project, id, details);
-  if (!approval) return {false, "limit", cat(most_pending_in_project, " requests are already pending in this project")};
-  asker_->announce(*approval);
-  if (may_hold) return await(*approval, ids);
-  return {.decided_by = "pending", .reason = judgement.reason, .pending = approval->short_id};
+  if (!may_hold && !may_leave_request(id))
+    return {false, "limit", cat("this command has already left ", most_denials, " requests")};
+  const Approval approval = request_approval(database_, settings_.holder.project, id, details);
+  asker_->announce(approval);
+  if (may_hold) return await(approval, ids);
+  return {.decided_by = "pending", .reason = judgement.reason, .pending = approval.short_id};
+}
+
+bool Gate::may_leave_request(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  if (requested_.size() < most_denials) requested_.insert(id);
+  return requested_.contains(id);
 }
 
 std::optional<Grant> Gate::saved_answer(const Strings& ids) {
@@ -179,6 +195,7 @@ Ruling Gate::await(const Approval& first_request, const Strings& ids) {
   const std::int64_t cancellations = cancellations_;
   lock.unlock();
   Approval approval = first_request;
+  const Awaited awaited(approval.short_id);
   const auto put_question = [&] {
     lock.lock();
     prompted_.insert(approval.number);
@@ -203,7 +220,7 @@ Ruling Gate::await(const Approval& first_request, const Strings& ids) {
     // Another command that shared this request has given up on it.
     if (approval_by_number(database_, approval.number).value_or(approval).status == ApprovalStatus::expired) {
       asker_->withdraw(approval, "asking again");
-      approval = request_approval(database_, approval.project, approval.crossing, approval.details).value_or(approval);
+      approval = request_approval(database_, approval.project, approval.crossing, approval.details);
       put_question();
     }
   }
@@ -225,6 +242,8 @@ Ruling Gate::record(const Crossing& stored, Ruling ruling) {
   const bool repeat = seen.count > 0 && seen.last.allowed == ruling.allowed && seen.last.grant == ruling.grant &&
                       (ruling.grant != 0 || seen.last.decided_by == ruling.decided_by);
   try {
+    // A repeat is only counted, and the count is logged later.
+    if (repeat) database_.require_in_place();
     if (!repeat) {
       append_record(database_, settings_.holder.run, "decision",
                     identify(stored).merge(Json::object({{"decision", ruling.allowed ? "allow" : "deny"},

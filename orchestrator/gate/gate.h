@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <list>
 #include <set>
 
 #include "gate/secrets.h"
@@ -83,6 +84,9 @@ class Gate {
   // Marks a grant as used by this command.
   void hold(const Grant& grant);
   std::vector<Denial> denials() const;
+  // The settings' policy, until another is adopted. Judgements point into a policy, so each lasts as long as the gate.
+  const Policy& policy() const;
+  void adopt(Policy policy);
   const GateSettings& settings() const { return settings_; }
   Database& database() const { return database_; }
 
@@ -94,6 +98,7 @@ class Gate {
 
   Crossing stored_form(const Crossing& crossing) const;
   Ruling seek_answer(const Crossing& stored, const Judgement& judgement, const Handling& handling);
+  bool may_leave_request(const std::string& id);
   std::optional<Grant> saved_answer(const Strings& ids);
   Ruling await(const Approval& first_request, const Strings& ids);
   std::optional<Ruling> poll(const Approval& approval, const Strings& ids);
@@ -103,10 +108,14 @@ class Gate {
   const GateSettings settings_;
   std::shared_ptr<Asker> asker_;
 
+  mutable std::mutex policies_mutex_;
+  std::list<Policy> later_policies_;
+
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::set<std::string> deciding_;  // ids that some thread is seeking an answer for
   std::set<std::int64_t> prompted_;
+  std::set<std::string> requested_;  // ids left pending
   std::map<std::string, Grant> held_grants_;
   std::vector<Grant> returnable_;
   std::map<std::string, Seen> seen_;

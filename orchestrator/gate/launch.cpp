@@ -28,20 +28,10 @@ Admission check_ceiling(Gate& gate, const Configuration& config) {
   return result;
 }
 
-// A folder that is mounted writable never meets the gate again, so a `deny` on its path has to refuse the mount.
-Judgement judge_escalation(const Policy& policy, const std::string& target) {
-  constexpr std::string_view writable = "mount:rw:";
-  if (target.starts_with(writable)) {
-    Judgement by_path = policy.judge(write_crossing(target.substr(writable.size())));
-    if (by_path.rule != nullptr && by_path.decision == Decision::deny) return by_path;
-  }
-  return policy.judge(escalation_crossing(target));
-}
-
 Admission refuse_denied(Gate& gate, const Strings& targets) {
   Admission result = Admission::admitted;
   for (const std::string& target : targets) {
-    const Judgement judgement = judge_escalation(gate.settings().policy, target);
+    const Judgement judgement = judge_escalation(gate.policy(), target);
     if (judgement.decision == Decision::deny)
       result = std::max(result, admission_of(gate.decide(escalation_crossing(target), judgement)));
   }
@@ -58,6 +48,16 @@ Judgement judge_trust(const Policy& own_policy, const Crossing& crossing) {
 }
 
 }  // namespace
+
+// A folder that is mounted writable never meets the gate again, so a `deny` on its path has to refuse the mount.
+Judgement judge_escalation(const Policy& policy, const std::string& target) {
+  constexpr std::string_view writable = "mount:rw:";
+  if (target.starts_with(writable)) {
+    Judgement by_path = policy.judge(write_crossing(target.substr(writable.size())));
+    if (by_path.rule != nullptr && by_path.decision == Decision::deny) return by_path;
+  }
+  return policy.judge(escalation_crossing(target));
+}
 
 SandboxPlan plan_for(const Configuration& config) {
   return plan_sandbox(config.profile, config.site,
@@ -87,7 +87,7 @@ Admission admit_sandbox(Gate& gate, const Configuration& config, const wire::Inv
 
   for (const std::string& target : config.escalations) {
     const Crossing crossing = escalation_crossing(target);
-    Judgement judgement = gate.settings().policy.judge(crossing);
+    Judgement judgement = gate.policy().judge(crossing);
     if (target == "sandbox:full-access" && judgement.rule == nullptr &&
         config.profile.approval.asks(Kind::escalation)) {
       judgement = {.decision = Decision::ask,
@@ -106,7 +106,7 @@ Admission admit_sandbox(Gate& gate, const Configuration& config, const wire::Inv
 
 Admission admit_command(Gate& gate, const Strings& argv) {
   Admission result = Admission::admitted;
-  for (const auto& [crossing, judgement] : gate.settings().policy.judge_launch(argv)) {
+  for (const auto& [crossing, judgement] : gate.policy().judge_launch(argv)) {
     result = std::max(result, admission_of(gate.decide(crossing, judgement)));
     if (result > Admission::pending) break;
   }
@@ -120,7 +120,7 @@ Admission admit_bypass(Gate& gate, const Configuration& config, const Strings& a
     if (ceiling.empty() && kind != Kind::tool) ceiling = config.system_denial(kind);
   }
   if (!ceiling.empty()) return refuse_above_ceiling(gate, bypass, ceiling);
-  const Policy& policy = gate.settings().policy;
+  const Policy& policy = gate.policy();
   for (const auto& [crossing, judgement] :
        {std::pair{escalation_crossing(bypass), policy.judge(escalation_crossing(bypass))},
         policy.judge_launch(argv).front()}) {

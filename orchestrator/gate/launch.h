@@ -10,6 +10,8 @@ namespace keepup {
 // Inspects the host and plans. It creates nothing, and does not reach the engine.
 SandboxPlan plan_for(const Configuration& config);
 
+Judgement judge_escalation(const Policy& policy, const std::string& target);
+
 enum class Admission { admitted, pending, denied, failed };
 
 // Each of these decides every crossing that it can, so that one round of answers is enough for the next run.

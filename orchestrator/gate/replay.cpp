@@ -1,5 +1,6 @@
 #include "gate/replay.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "profile/host/sensitive.h"
 #include "store/log.h"
@@ -14,8 +15,10 @@ bool writes_freely(const std::string& path, const Configuration& config) {
   if (profile.fence == Fence::full_access) return true;
   if (profile.fence == Fence::workspace_write && profile.watch_writes && path == git_layout(workspace).common)
     return true;
-  const bool guarded =
-      std::ranges::any_of(protected_candidates(workspace, {}), holds) || std::ranges::any_of(profile.restricted, holds);
+  const bool guarded = std::ranges::any_of(protected_by_name(workspace), holds) ||
+                       std::ranges::any_of(profile.restricted, [&](const std::string& named) {
+                         return holds(best_effort::real_path_so_far(named));
+                       });
   return !guarded && ((profile.fence == Fence::workspace_write && holds(workspace)) ||
                       std::ranges::any_of(profile.writable, holds));
 }
@@ -43,6 +46,7 @@ std::vector<std::pair<Crossing, Judgement>> judge_record(const Json& record, con
   }
   Crossing crossing =
       kind == Kind::tool ? tool_crossing(record["tool"].text(), parse_tool_arguments(words)) : Crossing{kind, target};
+  if (kind == Kind::file_write) crossing.target = written_path(target, words);
   const std::size_t colon = target.rfind(':');
   if (kind == Kind::network)
     crossing.endpoint = {target.substr(0, colon),

@@ -1,5 +1,8 @@
 #include "gate/secrets.h"
 
+#include <mutex>
+
+#include "base/path.h"
 #include "plan/variables.h"
 
 namespace keepup {
@@ -8,6 +11,9 @@ namespace {
 // Shorter values turn up in ordinary text by chance, and replacing them there would wreck the log.
 constexpr std::size_t shortest_passed = 8;
 constexpr std::size_t shortest_named = 5;
+// For the commands of one named sandbox together. Beyond either, the longest unused are forgotten.
+constexpr std::size_t most_kept = 4096;
+constexpr std::size_t most_kept_bytes = std::size_t{4} << 20U;
 
 bool is_named_like_secret(const std::string& name) {
   constexpr std::array endings{"token", "secret", "password", "passwd", "key", "credential", "credentials"};
@@ -27,43 +33,146 @@ std::string without_url_passwords(std::string text) {
   return text;
 }
 
+// A program may itself have put the value in a script, a JSON text or a host name, or used one line of it.
+Strings spellings_of(const std::string& value) {
+  const std::string json = Json(value).dump();
+  Strings spellings{value,
+                    replace_all(value, "'", "'\\''"),
+                    replace_all(value, "'", "'\"'\"'"),
+                    printable(value),
+                    printable(replace_all(replace_all(value, "\\", "\\\\"), "'", "\\'")),
+                    json.substr(1, json.size() - 2),
+                    lower(value)};
+  for (const std::string& line : split(value, '\n')) {
+    if (trim(line).size() >= shortest_passed) spellings.emplace_back(trim(line));
+  }
+  drop_repeats(spellings);
+  return spellings;
+}
+
+Strings words_of(std::string value) {
+  std::ranges::replace_if(
+      value, [](char letter) { return letter == '\n' || letter == '\t'; }, ' ');
+  return split(value, ' ');
+}
+
+// `pieces` are a secret's words. Its first may end a longer word, and its last begin one.
+void replace_run(Strings& words, const Strings& pieces, const std::string& marker) {
+  for (std::size_t first = 0, last = pieces.size() - 1; last < words.size(); ++first, ++last) {
+    const auto inner = words.begin() + static_cast<std::ptrdiff_t>(first + 1);
+    if (!words[first].ends_with(pieces.front()) || !words[last].starts_with(pieces.back()) ||
+        !std::equal(pieces.begin() + 1, pieces.end() - 1, inner))
+      continue;
+    words[first].replace(words[first].size() - pieces.front().size(), std::string::npos, marker);
+    std::fill_n(inner, pieces.size() - 2, marker);
+    words[last].replace(0, pieces.back().size(), marker);
+  }
+}
+
 }  // namespace
 
-Redactor::Redactor(const Profile& profile, const Environment& caller) {
+struct Redactor::Secrets {
+  struct LongestFirst {
+    bool operator()(const std::string& one, const std::string& other) const {
+      return one.size() != other.size() ? one.size() > other.size() : one < other;
+    }
+  };
+  struct Entry {
+    std::string marker;
+    std::uint64_t merge = 0;  // the last that brought it
+  };
+
+  std::mutex mutex;
+  std::map<std::string, Entry, LongestFirst> by_spelling;
+  std::uint64_t merges = 0;
+
+  void forget_oldest() {
+    for (;;) {
+      std::size_t bytes = 0;
+      std::uint64_t oldest = merges;
+      for (const auto& [spelling, entry] : by_spelling) {
+        bytes += spelling.size();
+        oldest = std::min(oldest, entry.merge);
+      }
+      if (oldest == merges || (bytes <= most_kept_bytes && by_spelling.size() <= most_kept)) return;
+      std::erase_if(by_spelling, [&](const auto& one) { return one.second.merge == oldest; });
+    }
+  }
+};
+
+Redactor::Redactor() : secrets_(std::make_shared<Secrets>()) {}
+
+Redactor::Redactor(const Profile& profile, const Environment& caller) : Redactor() {
   const auto add = [&](const std::string& name, const std::string& value, std::size_t shortest) {
     if (value.size() < shortest) return;
-    add_unique(secrets_, {value, name});
-    // Inside a quoted target, a quote in the value is spelled differently.
-    add_unique(secrets_, {replace_all(value, "'", "'\\''"), name});
+    for (std::string& spelling : spellings_of(value))
+      secrets_->by_spelling.try_emplace(std::move(spelling), cat("[secret:", name, ']'));
   };
+  std::set<std::string> set_by_flag;
+  for (const Setting& setting : profile.settings) {
+    if (setting.layer == Layer::flag && setting.key.starts_with("env.set.")) set_by_flag.insert(setting.path.back());
+  }
   for (const auto& route : profile.routes) add(route.second.secret, variable(caller, route.second.secret), 1);
   for (const auto& [name, value] : passed_variables(profile, caller)) {
-    const bool written_in_file =
-        profile.variables.contains(name) && profile.setting(cat("env.set.", name)).layer != Layer::flag;
+    const bool written_in_file = profile.variables.contains(name) && !set_by_flag.contains(name);
     if (is_named_like_secret(name)) add(name, value, shortest_named);
     if (!written_in_file && !value.starts_with('/')) add(name, value, shortest_passed);
   }
   for (const auto& [name, value] : caller) {
     if (is_named_like_secret(name) && !value.starts_with('/')) add(name, value, shortest_passed);
   }
-  merge({});
 }
 
-void Redactor::merge(const Redactor& other) {
-  for (const auto& secret : other.secrets_) add_unique(secrets_, secret);
-  std::ranges::stable_sort(secrets_, std::greater{}, [](const auto& secret) { return secret.first.size(); });
+void Redactor::merge(const Redactor& other) const {
+  if (other.secrets_ == secrets_) return;
+  const std::scoped_lock lock(secrets_->mutex, other.secrets_->mutex);
+  ++secrets_->merges;
+  for (const auto& secret : other.secrets_->by_spelling)
+    secrets_->by_spelling.insert(secret).first->second.merge = secrets_->merges;
+  secrets_->forget_oldest();
 }
 
 std::string Redactor::operator()(std::string text) const {
-  for (const auto& [value, name] : secrets_) {
-    if (has_text(text, value)) text = replace_all(std::move(text), value, cat("[secret:", name, ']'));
+  const std::lock_guard lock(secrets_->mutex);
+  for (const auto& [spelling, entry] : secrets_->by_spelling) {
+    if (has_text(text, spelling)) text = replace_all(std::move(text), spelling, entry.marker);
   }
   return without_url_passwords(std::move(text));
 }
 
-Strings Redactor::operator()(Strings texts) const {
-  for (std::string& text : texts) text = (*this)(std::move(text));
-  return texts;
+Strings Redactor::operator()(Strings words) const {
+  if (words.size() > 1) {
+    const std::lock_guard lock(secrets_->mutex);
+    for (const auto& [spelling, entry] : secrets_->by_spelling) {
+      if (spelling.find_first_of(" \t\n") == std::string::npos) continue;
+      if (const Strings pieces = words_of(spelling); pieces.size() > 1) replace_run(words, pieces, entry.marker);
+    }
+  }
+  for (std::string& word : words) word = (*this)(std::move(word));
+  return words;
+}
+
+std::string Redactor::line(const Strings& words) const {
+  Strings shown = (*this)(words);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    // A marker alone brings no quotes: saved answers are kept under this text.
+    if (shell_quote(words[i]) != words[i]) shown[i] = shell_quote(shown[i]);
+  }
+  return join(shown, " ");
+}
+
+Crossing Redactor::operator()(const Crossing& crossing) const {
+  const std::string head = crossing.target.substr(0, crossing.target.size() - shell_line(crossing.quoted).size());
+  Crossing shown{.kind = crossing.kind,
+                 .target = cat((*this)(head), line(crossing.quoted)),
+                 .tool = (*this)(crossing.tool),
+                 .args = (*this)(crossing.args)};
+  if (crossing.kind == Kind::command && !crossing.quoted.empty()) {
+    const Strings words = (*this)(crossing.quoted);
+    shown.tool = base_name(words.front());
+    shown.args.assign(words.begin() + 1, words.end());
+  }
+  return shown;
 }
 
 }  // namespace keepup

@@ -1,24 +1,33 @@
 #pragma once
 
+#include <memory>
+
 #include "profile/profile.h"
 
 namespace keepup {
 
-// Takes secret values out of text that is about to be stored.
+// Takes secret values out of text that is about to be stored. Use it before any quoting, encoding or shortening.
+// Copies share their secrets, so what one learns by `merge` all know. Thread-safe.
 class Redactor {
  public:
-  Redactor() = default;
+  Redactor();
   // A secret is a route's key, a value passed in from the caller or by -e, or that of a variable named like one.
   Redactor(const Profile& profile, const Environment& caller);
 
-  void merge(const Redactor& other);
+  void merge(const Redactor& other) const;
 
   // Each secret becomes "[secret:NAME]", and a URL's password "[secret]".
   std::string operator()(std::string text) const;
-  Strings operator()(Strings texts) const;
+  // Also finds a secret that a shell has split into several words.
+  Strings operator()(Strings words) const;
+  // The words as a shell line.
+  std::string line(const Strings& words) const;
+  // With its target quoted afresh from its words.
+  Crossing operator()(const Crossing& crossing) const;
 
  private:
-  std::vector<std::pair<std::string, std::string>> secrets_;  // value and name, the longest value first
+  struct Secrets;
+  std::shared_ptr<Secrets> secrets_;
 };
 
 }  // namespace keepup

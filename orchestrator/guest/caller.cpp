@@ -83,7 +83,7 @@ std::string Caller::reach(int folder, const std::string& path) const {
 }
 
 mode_t Caller::umask() const {
-  const std::string status = read_file_or_empty(cat(proc_, "/status"));
+  const std::string status = best_effort::read_file(cat(proc_, "/status"));
   constexpr std::string_view label = "\nUmask:\t";
   const std::size_t at = status.find(label);
   return at == std::string::npos
@@ -91,6 +91,6 @@ mode_t Caller::umask() const {
              : static_cast<mode_t>(parse_integer(status.substr(at + label.size(), 4), 8).value_or(022));
 }
 
-std::string Caller::program() const { return std::string(trim(read_file_or_empty(cat(proc_, "/comm")))); }
+std::string Caller::program() const { return std::string(trim(best_effort::read_file(cat(proc_, "/comm")))); }
 
 }  // namespace keepup::guest

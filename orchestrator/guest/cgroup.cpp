@@ -12,8 +12,8 @@ namespace keepup::guest {
 namespace {
 
 std::string read_control(const char* version_2, const char* version_1) {
-  const std::string text = read_file_or_empty(cat("/sys/fs/cgroup/", version_2));
-  return text.empty() ? read_file_or_empty(cat("/sys/fs/cgroup/", version_1)) : text;
+  const std::string text = best_effort::read_file(cat("/sys/fs/cgroup/", version_2));
+  return text.empty() ? best_effort::read_file(cat("/sys/fs/cgroup/", version_1)) : text;
 }
 
 // Version 1 writes "no limit" as -1 or as a huge number, and version 2 as "max".

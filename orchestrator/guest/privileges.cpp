@@ -31,7 +31,7 @@ void rename_root(const wire::Setup& setup) {
 }
 
 void become_user(const wire::Setup& setup) {
-  const bool keeps_groups = read_file_or_empty("/proc/self/setgroups").starts_with("deny");
+  const bool keeps_groups = best_effort::read_file("/proc/self/setgroups").starts_with("deny");
   if ((!keeps_groups && setgroups(setup.groups.size(), setup.groups.data()) != 0) ||
       setresgid(setup.gid, setup.gid, setup.gid) != 0 || setresuid(setup.uid, setup.uid, setup.uid) != 0) {
     throw system_error(cat("cannot become user ", setup.uid));
@@ -40,7 +40,7 @@ void become_user(const wire::Setup& setup) {
 
 void bind_read_only(const char* source, const char* target) {
   struct statvfs filesystem {};
-  if (!exists(target) || statvfs(source, &filesystem) != 0) return;
+  if (!best_effort::exists(target) || statvfs(source, &filesystem) != 0) return;
   const unsigned long devices = (filesystem.f_flag & ST_NODEV) != 0 ? MS_NODEV : 0;
   if (mount(source, target, nullptr, MS_BIND, nullptr) != 0 ||
       mount(nullptr, target, nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NOEXEC | devices, nullptr) !=
@@ -53,7 +53,7 @@ void bind_read_only(const char* source, const char* target) {
 
 bool is_callers_root(const wire::Setup& setup) {
   return setup.daemon_uid != 0 && setup.daemon_uid == setup.uid &&
-         file_info(wire::guest_folder).value_or(FileInfo{.owner = 1}).owner == 0;
+         best_effort::file_info(wire::guest_folder).value_or(FileInfo{.owner = 1}).owner == 0;
 }
 
 void seal_kernel_files() {

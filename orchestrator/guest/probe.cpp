@@ -10,8 +10,10 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <cstring>
 #include <map>
+#include <thread>
 
 #include "base/environment.h"
 #include "base/error.h"
@@ -100,8 +102,41 @@ bool fills_memory(const Strings& words) {
 }
 
 bool has_status(const Strings& words) {
-  return has_text(read_file_or_empty("/proc/self/status"), cat(words.at(1), ":\t", words.at(2), '\n'));
+  return has_text(best_effort::read_file("/proc/self/status"), cat(words.at(1), ":\t", words.at(2), '\n'));
 }
+
+// Whether one of the three streams is the pipe with that inode number.
+bool holds_pipe(const Strings& words) {
+  return std::ranges::any_of(std::array{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, [&](int stream) {
+    return best_effort::read_link(proc_path(stream)) == cat("pipe:[", words.at(1), ']');
+  });
+}
+
+// As git does it: through a lock file.
+bool replaces_file(const Strings& words) {
+  const std::string lock = cat(words.at(1), ".lock");
+  const Fd file(open(lock.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0644));
+  if (write_all(file.get(), read_file(words.at(2)).value_or("")) && rename(lock.c_str(), words.at(1).c_str()) == 0)
+    return true;
+  unlink(lock.c_str());
+  return false;
+}
+
+// Leaves a listener in a session of its own that ignores SIGTERM, and then waits that long.
+bool leaves_listener(const Strings& words) {
+  const Fd listener = listen_unix(words.at(1));
+  std::signal(SIGTERM, SIG_IGN);
+  if (fork() == 0) {
+    setsid();
+    std::this_thread::sleep_for(12 * patience);
+    _exit(0);
+  }
+  std::signal(SIGTERM, SIG_DFL);
+  std::this_thread::sleep_for(parse_duration(words.at(2)));
+  return true;
+}
+
+mode_t mode_in(const std::string& word) { return static_cast<mode_t>(parse_integer(word, 8).value_or(0)); }
 
 }  // namespace
 
@@ -113,11 +148,11 @@ int probe(const Strings& words) {
       {"read", [](Words w) { return !read_file(w.at(1)).value_or("").empty(); }},
       {"open", [](Words w) { return static_cast<bool>(Fd(open(w.at(1).c_str(), O_RDONLY))); }},
       {"open-to-write", [](Words w) { return static_cast<bool>(Fd(open(w.at(1).c_str(), O_WRONLY))); }},
-      {"create",
-       [](Words w) {
-         return fchmod(Fd(creat(w.at(1).c_str(), 0644)).get(),
-                       static_cast<mode_t>(parse_integer(w.at(2), 8).value_or(0))) == 0;
-       }},
+      {"create", [](Words w) { return fchmod(Fd(creat(w.at(1).c_str(), 0644)).get(), mode_in(w.at(2))) == 0; }},
+      {"chmod", [](Words w) { return chmod(w.at(1).c_str(), mode_in(w.at(2))) == 0; }},
+      {"replace", replaces_file},
+      {"holds-pipe", holds_pipe},
+      {"leave", leaves_listener},
       {"rename", [](Words w) { return rename(w.at(1).c_str(), w.at(2).c_str()) == 0; }},
       {"variable", [](Words w) { return has_text(join(to_entries(current_environment()), "\n"), w.at(1)); }},
       {"status", has_status},

@@ -20,7 +20,8 @@ void fill_home(const wire::Setup& setup) {
     try {
       make_folders(parent_of(entry.path), 0755);
       if (!entry.is_link) write_file(entry.path, entry.content, 0644);
-      if (entry.is_link && symlink(entry.content.c_str(), entry.path.c_str()) == 0 && !exists(entry.content))
+      if (entry.is_link && symlink(entry.content.c_str(), entry.path.c_str()) == 0 &&
+          !best_effort::exists(entry.content))
         make_folders(entry.content, 0755);
     } catch (const Error&) {
       continue;
@@ -57,7 +58,7 @@ wire::Ready set_up(const wire::Setup& setup) {
     fence_off_host_sockets();
   }
   wire::Ready ready{.mount_inodes = mount_inodes(setup),
-                    .link_inode = file_info(wire::guest_folder).value_or(FileInfo{}).inode};
+                    .link_inode = best_effort::file_info(wire::guest_folder).value_or(FileInfo{}).inode};
   read_limits(ready);
   if (is_renamed && setup.most_pids > 0 && (ready.pids == 0 || ready.pids > setup.most_pids))
     ready.pids = limit_processes(setup.most_pids);

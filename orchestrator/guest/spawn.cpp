@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <termios.h>
@@ -13,6 +15,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "guest/shepherd.h"
 #include "wire/codec.h"
 
 namespace keepup::guest {
@@ -37,18 +40,29 @@ Pty open_pty(const wire::TerminalRequest& request) {
   return pty;
 }
 
-// Runs in the new process. It sends an empty frame, with the listener, once it is set up, then a failure if any.
+// A limit can only be lowered, so the sandbox's own are the most that a caller gets.
+void apply_limits(const std::vector<wire::ResourceLimit>& limits) {
+  for (unsigned resource = 0; resource < limits.size(); ++resource) {
+    rlimit own{};
+    if (getrlimit(static_cast<__rlimit_resource>(resource), &own) != 0) continue;
+    const rlim_t hard = std::min<rlim_t>(limits[resource].hard, own.rlim_max);
+    const rlimit wanted{std::min<rlim_t>(limits[resource].soft, hard), hard};
+    setrlimit(static_cast<__rlimit_resource>(resource), &wanted);
+  }
+}
+
+// Runs in the new process. It sends its id, with the listener, once it is set up, then a failure if any.
 [[noreturn]] void become_command(const wire::Start& start, const std::vector<Fd>& streams, const Pty& pty,
                                  const Filter& filter, Fd report) {
   wire::Exited failure;
   const auto step = [&](wire::StartStep which, bool worked) {
     if (!worked && failure.failed_step == wire::StartStep::none) failure = {.failed_step = which, .error = errno};
   };
+  setpgid(0, 0);
+  if (start.terminal.input) tcsetpgrp(pty.slave.get(), getpid());
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  setsid();
-  if (start.terminal.input) ioctl(pty.slave.get(), TIOCSCTTY, 0);
   std::size_t next = 0;
   int number = 0;
   for (const bool is_terminal : {start.terminal.input, start.terminal.output, start.terminal.error}) {
@@ -57,21 +71,36 @@ Pty open_pty(const wire::TerminalRequest& request) {
                                                                 : -1,
                                         number++) >= 0);
   }
-  umask(start.umask);
+  umask(start.inheritance.umask);
   step(wire::StartStep::folder, chdir(start.folder.c_str()) == 0);
   const Fd listener = filter.empty() ? Fd() : install_watching_filter(filter);
   step(wire::StartStep::watcher, filter.empty() || listener);
 
   wire::FrameSocket parent(std::move(report));
-  parent.send_frame("", listener ? std::vector{listener.get()} : std::vector<int>{});
+  parent.send_frame(wire::encode(getpid()), listener ? std::vector{listener.get()} : std::vector<int>{});
   if (failure.failed_step == wire::StartStep::none) {
     std::vector<char*> environment = c_strings(start.environment);
     environ = environment.data();
-    execvp(start.argv.at(0).c_str(), c_strings(start.argv).data());
+    const std::vector<char*> argv = c_strings(start.argv);
+    apply_limits(start.inheritance.limits);
+    execvp(argv.at(0), argv.data());
     step(wire::StartStep::program, false);
   }
   parent.send_frame(wire::encode(failure), {});
   _exit(exit_status::not_found);
+}
+
+[[noreturn]] void become_shepherd(const wire::Start& start, const std::vector<Fd>& streams, const Pty& pty,
+                                  const Filter& filter, Fd report, Fd news) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+  setsid();
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  if (start.terminal.input) ioctl(pty.slave.get(), TIOCSCTTY, 0);
+  const pid_t command = fork();
+  if (command == 0) become_command(start, streams, pty, filter, std::move(report));
+  shepherd(command, std::move(news));
 }
 
 // Since Linux 6.6 the watcher and a held caller can hand one processor back and forth, which halves the cost of a call.
@@ -84,12 +113,12 @@ void prefer_direct_wakeups(int listener) {
 
 bool Command::is_starting() const { return report && !wait_readable(report.get(), {}); }
 
-wire::Exited Command::exited(int wait_status) const {
+wire::Exited Command::exited(int status) const {
   const auto failure = is_starting() ? std::nullopt : wire::FrameSocket(duplicate(report.get())).receive_frame();
   wire::Exited result = failure ? wire::decode<wire::Exited>(failure->bytes) : wire::Exited{};
   result.command = id;
-  result.wait_status = wait_status;
-  if (wait_status == 0) return result;
+  result.wait_status = status;
+  if (status == 0) return result;
   const LimitHits hits = read_limit_hits();
   result.out_of_memory = hits.memory > hits_before.memory;
   result.out_of_pids = hits.pids > hits_before.pids;
@@ -104,11 +133,19 @@ Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const Fi
   Fd child_end(ends[1]);
   if (!start.only_command) command.hits_before = read_limit_hits();
 
-  command.pid = fork();
-  if (command.pid < 0) throw system_error("cannot start a process");
-  if (command.pid == 0) become_command(start, streams, pty, filter, std::move(child_end));
+  Pipe news = make_pipe();
+  command.shepherd = fork();
+  if (command.shepherd < 0) throw system_error("cannot start a process");
+  if (command.shepherd == 0) become_shepherd(start, streams, pty, filter, std::move(child_end), std::move(news.write));
   child_end.reset();
-  if (auto ready = wire::FrameSocket(duplicate(command.report.get())).receive_frame(); ready && !ready->fds.empty()) {
+  command.news = std::move(news.read);
+  auto ready = wire::FrameSocket(duplicate(command.report.get())).receive_frame();
+  if (!ready) {
+    errno = EAGAIN;
+    throw system_error("cannot start a process");
+  }
+  command.pid = wire::decode<pid_t>(ready->bytes);
+  if (!ready->fds.empty()) {
     command.listener = std::move(ready->fds.front());
     prefer_direct_wakeups(command.listener.get());
   }

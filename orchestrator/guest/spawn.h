@@ -12,21 +12,25 @@ namespace keepup::guest {
 struct Command {
   std::uint64_t id = 0;
   pid_t pid = 0;
-  bool running = true;
+  pid_t shepherd = 0;
+  bool running = true;  // until its exit has been reported
   bool only_command = false;
+  bool is_being_ended = false;  // then nothing that it started may outlive it
+  std::optional<int> wait_status;
+  Fd news;  // from the shepherd; closes when that has exited
   Fd listener;
   Fd terminal;  // the pty's master
   Fd report;    // how the start failed; closes when the program is running
   LimitHits hits_before;
 
   bool is_starting() const;
-  wire::Exited exited(int wait_status) const;
+  wire::Exited exited(int status) const;
 };
 
 bool can_make_terminal();
 
-// Starts the command in a session of its own. `streams` are pipes for those of the three that are not the pty.
-// `filter` is empty when nothing is watched. Throws when no process could be made.
+// Starts the command in a session of its own, under a shepherd. `streams` are pipes for those of the three that are not
+// the pty. `filter` is empty when nothing is watched. Throws when no process could be made.
 Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const Filter& filter);
 
 }  // namespace keepup::guest

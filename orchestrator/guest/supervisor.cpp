@@ -15,6 +15,7 @@
 #include "guest/gaps.h"
 #include "guest/network.h"
 #include "guest/setup.h"
+#include "guest/shepherd.h"
 #include "guest/watcher.h"
 
 namespace keepup::guest {
@@ -26,14 +27,6 @@ Fd child_signals() {
   sigaddset(&signals, SIGCHLD);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-}
-
-void signal_session(pid_t session, int number) {
-  kill(-session, number);
-  for (const std::string& name : list_folder("/proc")) {
-    const auto pid = static_cast<pid_t>(parse_integer(name).value_or(0));
-    if (pid > 1 && getsid(pid) == session && getpgid(pid) != session) kill(pid, number);
-  }
 }
 
 // One thread does everything, so that forking is safe and a sandbox at its process limit can still be supervised.
@@ -56,11 +49,14 @@ class Supervisor {
 
  private:
   void list_descriptors() {
-    std::erase_if(commands_, [](const Command& command) { return !command.running && !command.listener; });
+    std::erase_if(commands_,
+                  [](const Command& command) { return !command.running && !command.listener && !command.news; });
     waiting_ = {{link_.fd(), POLLIN, 0}, {children_.get(), POLLIN, 0}};
     for (const int socket : network_.sockets()) waiting_.push_back({socket, POLLIN, 0});
     for (const Fd& pipe : discarded_) waiting_.push_back({pipe.get(), POLLIN, 0});
-    for (const Command& command : commands_) waiting_.push_back({command.listener.get(), POLLIN, 0});
+    for (const Command& command : commands_) {
+      for (const Fd* source : {&command.news, &command.listener}) waiting_.push_back({source->get(), POLLIN, 0});
+    }
   }
 
   // False when the list of descriptors may have changed.
@@ -77,6 +73,10 @@ class Supervisor {
   bool serve(const pollfd& ready) {
     const bool readable = (ready.revents & POLLIN) != 0;
     for (Command& command : commands_) {
+      if (command.news.get() == ready.fd) {
+        on_news(command);
+        return false;
+      }
       if (command.listener.get() != ready.fd) continue;
       if (readable) {
         watcher_.on_calls(command);
@@ -138,11 +138,14 @@ class Supervisor {
     }
   }
 
-  void signal(const wire::Signal& message) const {
+  void signal(const wire::Signal& message) {
     const auto command = std::ranges::find(commands_, message.command, &Command::id);
     if (command == commands_.end()) return;
-    if (message.reach == wire::Reach::session) return signal_session(command->pid, message.number);
-    if (command->running) kill(message.reach == wire::Reach::group ? -command->pid : command->pid, message.number);
+    if (message.reach == wire::Reach::family) {
+      command->is_being_ended = true;
+      return signal_family(command->shepherd, message.number);
+    }
+    if (!command->wait_status) kill(message.reach == wire::Reach::group ? -command->pid : command->pid, message.number);
   }
 
   void dial(const wire::Dial& message) {
@@ -150,23 +153,48 @@ class Supervisor {
     link_.send(wire::Dialed{message.request}, connection ? std::vector{connection.get()} : std::vector<int>{});
   }
 
+  void on_news(Command& command) {
+    int status = 0;
+    if (read(command.news.get(), &status, sizeof status) == sizeof status) return on_status(command, status);
+    command.news.reset();
+    // A shepherd that was killed leaves its command to this process, unless it had just reaped it.
+    if (!command.wait_status && kill(command.pid, 0) != 0) command.wait_status = SIGKILL;
+    report_exit(command);
+  }
+
+  void on_status(Command& command, int status) {
+    if (command.wait_status) return;
+    if (WIFSTOPPED(status)) {
+      link_.send(wire::Suspended{command.id});
+      return;
+    }
+    command.wait_status = status;
+    while (command.only_command && (kill(-1, SIGKILL), wait(nullptr)) > 0) {
+    }
+    if (command.is_being_ended && !command.only_command) signal_family(command.shepherd, SIGKILL);
+    report_exit(command);
+  }
+
+  // A command that was ended is reported only once nothing that it started can act any more.
+  void report_exit(Command& command) {
+    if (!command.running || !command.wait_status || (command.is_being_ended && command.news)) return;
+    network_.flush();
+    wire::Exited exited = command.exited(*command.wait_status);
+    if (exited.wait_status != 0 && setup_.fenced) exited.full_folders = full_folders(setup_);
+    link_.send(std::move(exited));
+    command.running = false;
+    command.report.reset();
+  }
+
   void reap() {
     signalfd_siginfo ignored{};
     if (read(children_.get(), &ignored, sizeof ignored) < 0) return;
     int status = 0;
-    for (pid_t pid = waitpid(-1, &status, WNOHANG); pid > 0; pid = waitpid(-1, &status, WNOHANG)) {
-      const auto command =
-          std::ranges::find_if(commands_, [&](const Command& one) { return one.running && one.pid == pid; });
-      if (command == commands_.end()) continue;
-      // The exit is reported only once nothing that the command started can act any more.
-      while (command->only_command && (kill(-1, SIGKILL), wait(nullptr)) > 0) {
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+      for (Command& command : commands_) {
+        if (command.pid == pid) on_status(command, status);
+        if (command.shepherd == pid && WIFSTOPPED(status)) kill(pid, SIGCONT);
       }
-      network_.flush();
-      wire::Exited exited = command->exited(status);
-      if (status != 0 && setup_.fenced) exited.full_folders = full_folders(setup_);
-      link_.send(std::move(exited));
-      command->running = false;
-      command->report.reset();
     }
   }
 

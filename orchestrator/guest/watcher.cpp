@@ -94,9 +94,9 @@ void Watcher::on_exec(const Command& command, const Call* call, const seccomp_no
     const std::string reached =
         caller_.reach(call->folder < 0 ? AT_FDCWD : static_cast<int>(held.data.args[call->folder]), *path);
     // A search of PATH tries many places where there is nothing.
-    if (!exists(reached) && errno == ENOENT) return respond(listener, held.id, proceed);
+    if (!best_effort::exists(reached) && errno == ENOENT) return respond(listener, held.id, proceed);
     if (auto argv = caller_.read_argv(held.data.args[call->value])) {
-      attempt.program = path->empty() ? read_link(reached).value_or("") : *path;
+      attempt.program = path->empty() ? best_effort::read_link(reached).value_or("") : *path;
       attempt.argv = std::move(*argv);
     }
   }

@@ -46,14 +46,15 @@ bool drop_trailing_slashes(std::string& path) {
 std::optional<wire::Verdict> check_slash(const Call& call, const std::string& path, const std::string& old_path) {
   if (call.action == Action::mkdir) return std::nullopt;
   if (call.action != Action::rename && call.action != Action::unlink && call.action != Action::rmdir) {
-    return call.follows && call.action != Action::open && is_folder(path) ? std::nullopt : std::optional(proceed);
+    return call.follows && call.action != Action::open && best_effort::is_folder(path) ? std::nullopt
+                                                                                       : std::optional(proceed);
   }
   // For these the kernel would say "read-only" before it looked.
-  if (!is_folder(parent_of(path))) return proceed;
-  const auto found = file_info(call.action == Action::rename ? old_path : path);
+  if (!best_effort::is_folder(parent_of(path))) return proceed;
+  const auto found = best_effort::file_info(call.action == Action::rename ? old_path : path);
   if (found && found->is_folder()) return std::nullopt;
   const int error = found ? ENOTDIR : errno;
-  const bool too_long = found && !file_info(path) && errno == ENAMETOOLONG;
+  const bool too_long = found && !best_effort::file_info(path) && errno == ENAMETOOLONG;
   return wire::Verdict{.error = too_long ? ENAMETOOLONG : error};
 }
 
@@ -63,13 +64,13 @@ std::string resolve(std::string path, bool follows) {
   constexpr int most_links = 40;
   for (int links = 0; links < most_links; ++links) {
     const std::string name = base_name(path);
-    if (name == "." || name == "..") return follows ? real_path(path).value_or("") : "";
-    const auto target = follows ? read_link(path) : std::nullopt;
+    if (name == "." || name == "..") return follows ? best_effort::real_path(path).value_or("") : "";
+    const auto target = follows ? best_effort::read_link(path) : std::nullopt;
     if (!target) {
-      if (const auto folder = real_path(parent_of(path))) return child_of(*folder, name);
+      if (const auto folder = best_effort::real_path(parent_of(path))) return child_of(*folder, name);
       // The folder may exist on the host without being mounted. Only a plain path can be placed without it.
-      const std::string guess = errno == ENOENT ? real_path_so_far(path) : "";
-      return guess.empty() || exists(parent_of(guess)) ? "" : guess;
+      const std::string guess = errno == ENOENT ? best_effort::real_path_so_far(path) : "";
+      return guess.empty() || best_effort::exists(parent_of(guess)) ? "" : guess;
     }
     path = target->starts_with('/') ? *target : child_of(parent_of(path), *target);
   }
@@ -147,8 +148,8 @@ bool may_be_unmounted(std::string folder, Caller& caller) {
   int error = ENOENT;
   while (error == ENOENT && folder.size() > 1) error = caller.write_error(folder = parent_of(folder));
   if (error != 0) return true;
-  const auto nearest = file_info(cat(folder, "/."));
-  return !nearest || nearest->device == file_info("/tmp").value_or(*nearest).device;
+  const auto nearest = best_effort::file_info(cat(folder, "/."));
+  return !nearest || nearest->device == best_effort::file_info("/tmp").value_or(*nearest).device;
 }
 
 }  // namespace
@@ -163,7 +164,7 @@ bool WriteReader::meets_fence(const std::string& reached, bool follows, Caller& 
   if (follows) {
     const int error = caller.write_error(reached);
     if (error != ENOENT) return error == EROFS || error == EACCES;
-    if (read_link(reached)) return true;
+    if (best_effort::read_link(reached)) return true;
   } else if (mount_names_.contains(std::string_view(reached).substr(reached.rfind('/') + 1)) && is_read_only(reached)) {
     return true;
   }
@@ -200,7 +201,7 @@ std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& ca
 
   wire::WriteAttempt attempt{.path = resolve(path, follows), .flags = flags};
   if (attempt.path.empty() || (call.action == Action::open && (flags & O_PATH) != 0)) return proceed;
-  if (call.action == Action::mkdir && file_info(attempt.path)) return proceed;
+  if (call.action == Action::mkdir && best_effort::file_info(attempt.path)) return proceed;
   // Told that these are unsupported, programs fall back to a named temporary file and to chmod.
   if (call.action == Action::xattr || (call.action == Action::open && (flags & O_TMPFILE) == O_TMPFILE)) {
     return is_read_only(attempt.path) ? wire::Verdict{.error = EOPNOTSUPP} : proceed;

@@ -25,20 +25,33 @@ class MountPlanner {
     if (plan_.profile.caches && plan_.fenced()) {
       put({host_.cache_folder, child_of(plan_.home, ".cache"), Access::read_write, MountRole::cache});
     }
-    std::ranges::sort(mounts_, {}, &Mount::guest_path);
-    return std::move(mounts_);
+    return listed();
   }
 
  private:
+  std::vector<Mount> listed() const {
+    std::vector<Mount> mounts;
+    mounts.reserve(mounts_.size());
+    for (const auto& entry : mounts_) mounts.push_back(entry.second);
+    return mounts;
+  }
+
+  const Mount* holding(const std::string& guest_path) const {
+    for (std::string part = guest_path; part != "/"; part = parent_of(part)) {
+      if (const auto found = mounts_.find(part); found != mounts_.end()) return &found->second;
+    }
+    return nullptr;
+  }
+
   void put(Mount mount) {
-    std::erase_if(mounts_, [&](const Mount& old) { return old.guest_path == mount.guest_path; });
     if (const auto known = host_.files.find(mount.host_path); known != host_.files.end()) mount.file = known->second;
-    mounts_.push_back(std::move(mount));
+    const std::string path = mount.guest_path;
+    mounts_[path] = std::move(mount);
   }
   void put(const std::string& path, Access access, MountRole role) { put({path, path, access, role}); }
 
   bool is_writable(const std::string& path) const {
-    const Mount* holder = mount_holding(mounts_, path);
+    const Mount* holder = holding(path);
     return holder != nullptr && holder->access == Access::read_write;
   }
 
@@ -65,8 +78,7 @@ class MountPlanner {
   void add_git() {
     const std::string& common = host_.git.common;
     if (common.empty() || contains(host_.writable, common)) return;
-    if (is_writable(common) || mount_holding(mounts_, common) == nullptr)
-      put(common, Access::read_only, MountRole::git);
+    if (is_writable(common) || holding(common) == nullptr) put(common, Access::read_only, MountRole::git);
     // objects/info holds `alternates`, which can point the host's git at another repository. Without that folder to
     // guard, every object goes through the broker.
     const std::string objects = child_of(common, "objects");
@@ -83,7 +95,7 @@ class MountPlanner {
   // A read-only bind would leave what is mounted beneath it writable, so each of those is bound by itself.
   void add_submounts() {
     for (const std::string& point : host_.mount_table) {
-      const Mount* holder = mount_holding(mounts_, point);
+      const Mount* holder = holding(point);
       if (holder != nullptr && holder->access == Access::read_only && holder->host_path == holder->guest_path) {
         put(point, Access::read_only, holder->role);
       }
@@ -91,12 +103,12 @@ class MountPlanner {
   }
 
   void add_masks() {
+    // A toolchain that is reached through a symlink shows the same file under a second name.
+    std::vector<Mount> aliases = listed();
+    std::erase_if(aliases, [](const Mount& mount) { return mount.host_path == mount.guest_path; });
     for (const std::string& path : host_.hidden_paths) {
-      // A toolchain that is reached through a symlink shows the same file under a second name.
-      for (const Mount& mount : std::vector(mounts_)) {
-        if (mount.host_path != mount.guest_path && is_within(path, mount.host_path)) {
-          mask(path, cat(mount.guest_path, path.substr(mount.host_path.size())));
-        }
+      for (const Mount& mount : aliases) {
+        if (is_within(path, mount.host_path)) mask(path, cat(mount.guest_path, path.substr(mount.host_path.size())));
       }
       mask(path, path);
     }
@@ -105,25 +117,28 @@ class MountPlanner {
   }
 
   void mask(const std::string& host_path, const std::string& guest_path) {
-    const bool was_mounted =
-        std::erase_if(mounts_, [&](const Mount& mount) { return is_within(mount.guest_path, guest_path); }) > 0;
-    const Mount* holder = mount_holding(mounts_, guest_path);
+    const std::size_t count = mounts_.size();
+    mounts_.erase(guest_path);
+    auto beneath = mounts_.lower_bound(guest_path == "/" ? guest_path : cat(guest_path, '/'));
+    while (beneath != mounts_.end() && is_within(beneath->first, guest_path)) beneath = mounts_.erase(beneath);
+    const bool was_mounted = mounts_.size() < count;
+    const Mount* holder = holding(guest_path);
     if (holder == nullptr ? was_mounted : holder->role != MountRole::mask)
       put({host_path, guest_path, Access::read_only, MountRole::mask});
   }
 
   void add_pins() {
-    for (const Mount& mount : std::vector(mounts_)) {
+    for (const Mount& mount : listed()) {
       if (mount.access == Access::read_write && mount.role != MountRole::workspace) continue;
       for (std::string above = parent_of(mount.guest_path); is_writable(above); above = parent_of(above)) {
-        if (mount_holding(mounts_, above)->guest_path != above) put(above, Access::read_write, MountRole::pin);
+        if (holding(above)->guest_path != above) put(above, Access::read_write, MountRole::pin);
       }
     }
   }
 
   const SandboxPlan& plan_;
   const HostFacts& host_;
-  std::vector<Mount> mounts_;
+  std::map<std::string, Mount> mounts_;  // by guest path
 };
 
 }  // namespace
@@ -135,14 +150,12 @@ Json Mount::to_json() const {
 std::vector<Mount> plan_mounts(const SandboxPlan& plan) { return MountPlanner(plan).plan(); }
 
 const Mount* mount_holding(const std::vector<Mount>& mounts, std::string_view guest_path) {
-  const Mount* innermost = nullptr;
-  for (const Mount& mount : mounts) {
-    if (is_within(guest_path, mount.guest_path) &&
-        (innermost == nullptr || mount.guest_path.size() > innermost->guest_path.size())) {
-      innermost = &mount;
-    }
+  for (std::string_view part = guest_path; part.starts_with('/'); part = part.substr(0, part.rfind('/'))) {
+    const auto found = std::ranges::lower_bound(mounts, part, {},
+                                                [](const Mount& mount) { return std::string_view(mount.guest_path); });
+    if (found != mounts.end() && found->guest_path == part) return &*found;
   }
-  return innermost;
+  return nullptr;
 }
 
 }  // namespace keepup

@@ -35,7 +35,7 @@ struct Mount {
 
 // Sorted, so that a folder comes before what is mounted beneath it.
 std::vector<Mount> plan_mounts(const SandboxPlan& plan);
-// The innermost mount that holds a path inside the sandbox, if any.
+// The innermost of those that holds a path inside the sandbox, if any.
 const Mount* mount_holding(const std::vector<Mount>& mounts, std::string_view guest_path);
 
 }  // namespace keepup

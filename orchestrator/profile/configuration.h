@@ -30,6 +30,7 @@ struct Configuration {
   bool tests_draft = false;  // then the draft and the workspace's policy only tighten, trusted or not
   TrustRequest trust;
   ApprovalDial own_approval;  // the dial, less whatever the workspace's files add to it
+  Strings warnings;           // about what was accepted, and probably does not do what was meant
   Strings escalations;        // the profile's reach beyond a plain sandbox
 
   // Until the workspace's files are trusted, only what tightens is taken from them.

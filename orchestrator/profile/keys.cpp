@@ -22,7 +22,7 @@ struct Value {
   const std::string& path() { return text = expand_path(not_blank(text), base, site.folders.home); }
   const std::string& file() {
     const std::string beside = expand_path(not_blank(text), file_folder, site.folders.home);
-    return exists(beside) || !exists(path()) ? text = beside : text;
+    return exists(beside) || !best_effort::exists(path()) ? text = beside : text;
   }
   Route& route() { return profile.routes[name]; }
 };
@@ -36,7 +36,7 @@ struct Key {
 };
 
 void add_hosts(std::vector<HostPattern>& hosts, const std::string& text) {
-  for (HostPattern& host : parse_hosts(text)) add_unique(hosts, std::move(host));
+  std::ranges::move(parse_hosts(text), std::back_inserter(hosts));
 }
 
 void set_fence(Value& value) {
@@ -55,7 +55,7 @@ void set_image(Value& value) {
 }
 
 void inherit_variable(Value& value) {
-  add_unique(value.profile.inherited_variables, variable_pattern(value.text));
+  value.profile.inherited_variables.push_back(variable_pattern(value.text));
   value.profile.variables.erase(value.text);
 }
 
@@ -83,7 +83,7 @@ void set_instructions_text(Value& value) {
 
 template <Decision decision>
 void add_tool(Value& value) {
-  add_unique(value.profile.tools[decision], tool_pattern(value.text));
+  value.profile.tools[decision].push_back(tool_pattern(value.text));
 }
 
 const std::vector<Key>& keys() {
@@ -96,11 +96,11 @@ const std::vector<Key>& keys() {
       {"network.allowed_domains", [](Value& v) { add_hosts(v.profile.allowed_hosts, v.text); }, list},
       {"network.denied_domains", [](Value& v) { add_hosts(v.profile.denied_hosts, v.text); }, list},
       {"network.hosts.*", [](Value& v) { v.profile.host_addresses[normalize_host(v.name)] = ip_address(v.text); }},
-      {"network.host_ports", [](Value& v) { add_unique(v.profile.host_ports, parse_port(v.text)); }, list},
-      {"network.publish", [](Value& v) { add_unique(v.profile.published_ports, parse_port(v.text)); }, list},
-      {"additional_directories", [](Value& v) { add_unique(v.profile.writable, v.path()); }, list},
-      {"readable_directories", [](Value& v) { add_unique(v.profile.readable, v.path()); }, list},
-      {"hide", [](Value& v) { add_unique(v.profile.hidden, hide_pattern(v.path())); }, list},
+      {"network.host_ports", [](Value& v) { v.profile.host_ports.push_back(parse_port(v.text)); }, list},
+      {"network.publish", [](Value& v) { v.profile.published_ports.push_back(parse_port(v.text)); }, list},
+      {"additional_directories", [](Value& v) { v.profile.writable.push_back(v.path()); }, list},
+      {"readable_directories", [](Value& v) { v.profile.readable.push_back(v.path()); }, list},
+      {"hide", [](Value& v) { v.profile.hidden.push_back(hide_pattern(v.path())); }, list},
       {"env.inherit", inherit_variable, list},
       {"env.set.*", [](Value& v) { v.profile.variables[variable_name(v.name)] = v.text; }},
       {"cwd", [](Value& v) { v.profile.cwd = v.path(); }},
@@ -115,7 +115,8 @@ const std::vector<Key>& keys() {
       {"limits.shm", [](Value& v) { v.profile.limits.shm = size_limit(v.text); }},
       {"limits.output", [](Value& v) { v.profile.limits.output = size_limit(v.text); }},
       {"limits.egress", [](Value& v) { v.profile.limits.egress = size_limit(v.text); }},
-      {"policy", [](Value& v) { add_unique(v.profile.policy_files, v.file()); }, list},
+      {"limits.cache", [](Value& v) { v.profile.limits.cache = size_limit(v.text); }},
+      {"policy", [](Value& v) { v.profile.policy_files.push_back(v.file()); }, list},
       {"wait", [](Value& v) { v.profile.wait = parse_duration(v.text); }},
       {"backend", set_backend},
       {"runtime", [](Value& v) { v.profile.runtime = runtime_name(v.text); }},
@@ -175,10 +176,24 @@ void assign(const Key& key, Value value, const std::string& place, Layer layer) 
                   key.shape == Shape::list,
                   std::move(path),
                   written};
-  std::erase_if(value.profile.settings, [&](const Setting& old) {
-    return old.key == setting.key && (!setting.in_list || (old.value == setting.value && old.key != "command"));
-  });
   value.profile.settings.push_back(std::move(setting));
+}
+
+// Setters only append, so that a long list takes time in proportion to its length. This ends each batch of them.
+void drop_repeated(Profile& profile) {
+  for (Strings* list :
+       {&profile.writable, &profile.readable, &profile.hidden, &profile.inherited_variables, &profile.policy_files})
+    drop_repeats(*list);
+  for (auto& tools : profile.tools) drop_repeats(tools.second);
+  for (auto* ports : {&profile.host_ports, &profile.published_ports}) drop_repeats(*ports);
+  for (auto* hosts : {&profile.allowed_hosts, &profile.denied_hosts}) drop_repeats(*hosts, &HostPattern::text);
+  // Of a setting's repeats the last stays. A command may have the same word twice.
+  std::size_t words = 0;
+  std::ranges::reverse(profile.settings);
+  drop_repeats(profile.settings, [&](const Setting& setting) {
+    return std::pair(setting.key, setting.key == "command" ? cat(++words) : setting.in_list ? setting.value : "");
+  });
+  std::ranges::reverse(profile.settings);
 }
 
 class FileReader {
@@ -264,13 +279,7 @@ class FileReader {
   const Site& site_;
 };
 
-}  // namespace
-
-void apply_file(Profile& profile, const Source& source, const yaml::Node& root, const Site& site) {
-  FileReader(profile, source, site).read_map(root, "", "");
-}
-
-void apply_flag(Profile& profile, const wire::Override& flag, const Site& site, const std::string& folder) {
+void assign_flag(Profile& profile, const wire::Override& flag, const Site& site, const std::string& folder) {
   Value value{profile, site, flag.value, "", folder, folder};
   std::string key = flag.key;
   if (key == "env") {
@@ -289,6 +298,23 @@ void apply_flag(Profile& profile, const wire::Override& flag, const Site& site, 
   const Key* known = find_key(key);
   if (known == nullptr) throw Error(cat(flag.flag, ": unknown key '", key, "'"));
   assign(*known, std::move(value), flag.flag, Layer::flag);
+}
+
+}  // namespace
+
+void apply_file(Profile& profile, const Source& source, const yaml::Node& root, const Site& site) {
+  FileReader(profile, source, site).read_map(root, "", "");
+  drop_repeated(profile);
+}
+
+void apply_flags(Profile& profile, const std::vector<wire::Override>& flags, const Site& site,
+                 const std::string& folder) {
+  for (const wire::Override& flag : flags) assign_flag(profile, flag, site, folder);
+  if (!flags.empty()) drop_repeated(profile);
+}
+
+void apply_flag(Profile& profile, const wire::Override& flag, const Site& site, const std::string& folder) {
+  apply_flags(profile, {flag}, site, folder);
 }
 
 std::vector<HostPattern> parse_hosts(const std::string& text) {

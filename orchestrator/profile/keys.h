@@ -10,6 +10,8 @@ namespace keepup {
 void apply_file(Profile& profile, const Source& source, const yaml::Node& root, const Site& site);
 // Relative paths are taken from `folder`.
 void apply_flag(Profile& profile, const wire::Override& flag, const Site& site, const std::string& folder);
+void apply_flags(Profile& profile, const std::vector<wire::Override>& flags, const Site& site,
+                 const std::string& folder);
 // One pattern, or those of a named set such as "@pypi".
 std::vector<HostPattern> parse_hosts(const std::string& text);
 

@@ -4,6 +4,7 @@
 #include "profile/catalog.h"
 #include "profile/configuration.h"
 #include "profile/consistency.h"
+#include "profile/invisible.h"
 #include "profile/keys.h"
 #include "profile/team/powers.h"
 #include "profile/team/shelf.h"
@@ -52,6 +53,9 @@ class Loader {
     weigh_profile(chain);
     weigh_policies();
     note_restricted_paths();
+    drop_repeats(config_.profile.own_files);
+    drop_repeats(config_.trust.widenings);
+    config_.warnings = invisible_characters(config_.profile, config_.policy_files);
     Profile plain{.fence = Fence::workspace_write, .network = NetworkMode::gated, .image = host_image};
     config_.escalations = added_reach(plain, config_.profile);
     return std::move(config_);
@@ -121,8 +125,7 @@ class Loader {
       apply_flag(profile, {backend_.place, "backend", backend_.value}, config_.site, "/");
       profile.settings.back().layer = backend_.layer;
     }
-    for (const wire::Override& flag : invocation_.overrides)
-      apply_flag(profile, flag, config_.site, invocation_.folder);
+    apply_flags(profile, invocation_.overrides, config_.site, invocation_.folder);
     apply_network_flags(profile);
     config_.ceiling.lower_defaults(profile);
     for (auto& route : profile.routes) route.second.budget.lower_to(profile.budget);
@@ -136,6 +139,7 @@ class Loader {
         named.empty() ? default_chain(Layer::project) : chain_of(named, invocation_.folder, Layer::project);
     Profile& profile = config_.profile = build(chain);
     if (!published_name_.empty()) profile.name = published_name_;
+    for (const Source& source : chain) note_own_file(source);
     profile.version = vouched_ ? vouched_->id : invocation_.draft_version;
     check_consistency(profile);
     config_.own_approval = profile.approval;
@@ -161,6 +165,7 @@ class Loader {
     }
     for (const Source& source : sources) {
       const PolicyFile& file = config_.policy_files.emplace_back(read_policy(source, site));
+      note_own_file(source);
       if (examples == Examples::must_pass) file.require_examples();
     }
   }
@@ -201,15 +206,24 @@ class Loader {
                                [&](const Json& held) { return held.dump() == content; });
   }
 
+  // A file that only tightens needs no trust, so a sandbox that could empty it would lower the next fence.
+  void note_own_file(const Source& source) {
+    const bool is_guarded_anyway = is_within(source.path, config_.site.layer_folder(Layer::project));
+    if (source.path.starts_with('/') && (!is_guarded_anyway || best_effort::real_path(source.path) != source.path))
+      config_.profile.own_files.push_back(source.path);
+  }
+
   void note_restricted_paths() {
+    const Site& site = config_.site;
     for (const PolicyFile& file : config_.policy_files) {
       for (const Rule& rule : file.policy.rules) {
         if (rule.kind != Kind::file_write || rule.decision == Decision::allow) continue;
-        const std::string path =
-            rule.pattern.ends_with("/**") || rule.pattern.ends_with("/*") ? parent_of(rule.pattern) : rule.pattern;
-        if (path.find_first_of("*?") == std::string::npos) add_unique(config_.profile.restricted, path);
+        std::string path = expand_path(rule.written, site.workspace, site.folders.home);
+        if (path.ends_with("/**") || path.ends_with("/*")) path = parent_of(path);
+        if (path.find_first_of("*?") == std::string::npos) config_.profile.restricted.push_back(path);
       }
     }
+    drop_repeats(config_.profile.restricted);
   }
 
   Strings loosened_by(const Policy& policy) const {
@@ -228,8 +242,7 @@ class Loader {
     return targets;
   }
 
-  bool is_allowed_by_rule(const std::string& target) const {
-    const Policy own = config_.policy(false);
+  static bool is_allowed_by_rule(const std::string& target, const Policy& own) {
     const Judgement judgement = own.judge(escalation_crossing(target));
     return judgement.rule != nullptr && judgement.decision == Decision::allow;
   }
@@ -248,13 +261,14 @@ class Loader {
   void ask_trust(const std::string& path, const std::string& digest, Strings targets) {
     // The team answers for the project. What concerns this machine is left, unless a rule of its own allows it.
     if (vouched_ && path == vouched_->chain.back().path) {
+      const Policy own = config_.policy(false);
       std::erase_if(targets, [&](const std::string& target) {
         return !(concerns_machine(target, config_.site.workspace) || lifts_own_default(target)) ||
-               is_allowed_by_rule(target);
+               is_allowed_by_rule(target, own);
       });
     }
     if (!targets.empty()) config_.trust.files[path] = digest;
-    for (const std::string& target : targets) add_unique(config_.trust.widenings, target);
+    std::ranges::move(targets, std::back_inserter(config_.trust.widenings));
   }
 
   const wire::Invocation& invocation_;

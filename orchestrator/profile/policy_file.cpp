@@ -23,11 +23,12 @@ Decision read_decision(const yaml::Node& node) {
 // Targets have their symlinks resolved, so a pattern must too; but a link in the workspace may not steer an `allow`.
 std::string path_pattern(const std::string& text, Decision decision, const Site& site) {
   const std::string path = expand_path(text, site.workspace, site.folders.home);
-  return decision == Decision::allow && is_within(path, site.workspace) ? path : real_path_so_far(path);
+  if (decision == Decision::allow && is_within(path, site.workspace)) return path;
+  return is_out_of_reach(path) ? best_effort::real_path_so_far(path) : real_path_so_far(path);
 }
 
 void read_subject(Rule& rule, const yaml::Node& subject, const Site& site) {
-  rule.pattern = join(subject.texts(), " ");
+  rule.written = rule.pattern = join(subject.texts(), " ");
   if (trim(rule.pattern).empty())
     throw Error(cat(subject.place, ": '", subject.key, "' is empty"), "say what the rule matches");
   if (rule.kind == Kind::command) {

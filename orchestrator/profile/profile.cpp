@@ -42,6 +42,7 @@ std::map<std::string, double> Limits::amounts() const {
           {"shm", amount(shm)},
           {"output", amount(output)},
           {"egress", amount(egress)},
+          {"cache", amount(cache)},
           {"cpus", cpus}};
 }
 
@@ -53,7 +54,8 @@ Json Limits::to_json() const {
                        {"cpus", limit(cpus)},
                        {"shm", limit(shm)},
                        {"output", limit(output)},
-                       {"egress", limit(egress)}});
+                       {"egress", limit(egress)},
+                       {"cache", limit(cache)}});
 }
 
 const Setting& Profile::setting(std::string_view key, std::string_view value) const {

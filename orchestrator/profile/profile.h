@@ -40,6 +40,7 @@ struct Limits {
   std::int64_t shm = 0;
   std::int64_t output = 0;
   std::int64_t egress = 0;
+  std::int64_t cache = 0;
   double cpus = 0;
 
   // Each limit by its key, in comparable numbers.
@@ -100,7 +101,8 @@ struct Profile {
   Strings writable;
   Strings readable;
   Strings hidden;
-  Strings restricted;  // plain paths that `ask` and `deny` rules name; they are treated as protected
+  Strings restricted;  // plain paths, as written, that `ask` and `deny` rules name; they are treated as protected
+  Strings own_files;   // the profile and policy files that it was read from; protected too
   Strings inherited_variables;
   Environment variables;
   std::string cwd;

@@ -25,7 +25,7 @@ std::string Site::layer_folder(Layer layer) const {
 
 bool Site::in_workspace(const std::string& path) const {
   for (std::string part = path; part != "/"; part = parent_of(part)) {
-    if (is_within(real_path(part).value_or(part), workspace)) return true;
+    if (is_within(best_effort::real_path(part).value_or(part), workspace)) return true;
   }
   return false;
 }
@@ -39,12 +39,23 @@ Site locate_site(const std::string& folder, Environment environment) {
   for (std::string above = *real; above != "/"; above = parent_of(above)) {
     // A repository of dotfiles in the home folder does not make all of it one project.
     if (above == site.folders.home) break;
-    if (is_work_tree(above)) {
-      site.workspace = above;
-      break;
-    }
+    if (!is_work_tree(above)) continue;
+    site.workspace = above;
+    if (!best_effort::exists(planted_marker(site.folders, above))) break;
+    site.passed_over = above;
   }
+  if (site.passed_over == site.workspace) site.passed_over.clear();
   return site;
+}
+
+std::string project_folder(const Folders& folders, const std::string& workspace) {
+  return cat(folders.state, "/projects/", sha256_hex(workspace).substr(0, 24));
+}
+
+std::string project_folder(const Site& site) { return project_folder(site.folders, site.workspace); }
+
+std::string planted_marker(const Folders& folders, const std::string& folder) {
+  return child_of(project_folder(folders, folder), "made-by-a-sandbox");
 }
 
 std::optional<Source> read_source(const std::string& path, Layer layer, const Site& site) {

@@ -19,8 +19,9 @@ constexpr std::array<std::string_view, 5> names_of(Layer /*tag*/) {
 struct Site {
   Environment environment;
   Folders folders;
-  std::string folder;     // where the command starts
-  std::string workspace;  // the enclosing git work tree, else `folder`
+  std::string folder;       // where the command starts
+  std::string workspace;    // the enclosing git work tree, else `folder`
+  std::string passed_over;  // a nearer work tree, which is not the workspace because a sandbox made it one
 
   // The folder of the system, user or project layer.
   std::string layer_folder(Layer layer) const;
@@ -29,6 +30,13 @@ struct Site {
 };
 
 Site locate_site(const std::string& folder, Environment environment);
+
+// Where keepup keeps what belongs to one workspace.
+std::string project_folder(const Folders& folders, const std::string& workspace);
+std::string project_folder(const Site& site);
+// While this file exists, the repository in `folder` does not make it a workspace. A sandbox could otherwise shed the
+// project's policy with `git init`.
+std::string planted_marker(const Folders& folders, const std::string& folder);
 
 // A configuration file, read once: its digest is of the very bytes that were parsed.
 struct Source {

@@ -27,8 +27,12 @@ Strings tools_of(const Profile& profile, Decision decision) {
 // Adds a target for each item of `more` that `fewer` lacks.
 template <class Items>
 void add_extra(Strings& targets, std::string_view prefix, const Items& fewer, const Items& more) {
+  std::multimap<std::string, const typename Items::value_type*> known;
+  for (const auto& item : fewer) known.emplace(spelled(item), &item);
   for (const auto& item : more) {
-    if (!contains(fewer, item)) targets.push_back(cat(prefix, spelled(item)));
+    const auto [first, last] = known.equal_range(spelled(item));
+    if (std::none_of(first, last, [&](const auto& entry) { return *entry.second == item; }))
+      targets.push_back(cat(prefix, spelled(item)));
   }
 }
 
@@ -68,7 +72,8 @@ Strings widenings(const Profile& base, const Profile& profile) {
   if (profile.network != NetworkMode::none) add_extra(targets, "undeny-host:", profile.denied_hosts, base.denied_hosts);
   for (const std::string& key : exceeded_limits(base.limits, profile.limits)) targets.push_back(cat("limit:", key));
   for (const auto& entry : profile.variables) {
-    if (redirects_programs(entry.first) && !contains(base.variables, entry))
+    if (redirects_programs(entry.first) &&
+        (!base.variables.contains(entry.first) || base.variables.at(entry.first) != entry.second))
       targets.push_back(cat("set:", entry.first));
   }
   if (profile.caches && !base.caches) targets.emplace_back("caches");

@@ -16,9 +16,9 @@ std::string usual_key(const Site& site, const Roster& roster) {
   if (gits.starts_with("key::")) gits.erase(0, 5);
   if (!public_key_in(gits).empty() || contains(gits, '/')) return gits;
   const std::string folder = child_of(site.folders.home, ".ssh");
-  for (const std::string& name : list_folder(folder)) {
+  for (const std::string& name : best_effort::list_folder(folder)) {
     std::string path = child_of(folder, name);
-    if (name.ends_with(".pub") && roster.find(public_key_in(read_file_or_empty(path))) != nullptr) return path;
+    if (name.ends_with(".pub") && roster.find(public_key_in(best_effort::read_file(path))) != nullptr) return path;
   }
   throw Forbidden(cat("no key of yours in ", folder, " is in ", roster.path),
                   "name your SSH key with --key or KEEPUP_SIGNING_KEY");

@@ -12,9 +12,9 @@ namespace {
 
 // Writes inside a writable mount are not logged, so the files themselves are asked. A later edit counts too.
 bool changed_since(const std::string& path, std::int64_t time_ms) {
-  const FileInfo info = file_info(path).value_or(FileInfo{});
+  const FileInfo info = best_effort::file_info(path).value_or(FileInfo{});
   if (info.changed_ns / 1'000'000 >= time_ms) return true;
-  return info.is_folder() && std::ranges::any_of(list_folder(path), [&](const std::string& name) {
+  return info.is_folder() && std::ranges::any_of(best_effort::list_folder(path), [&](const std::string& name) {
            return name != ".git" && name != ".keepup" && changed_since(child_of(path, name), time_ms);
          });
 }
@@ -25,7 +25,7 @@ class Learner {
     read_records(database, {.run = run}, [&](const Json& record) { records_.push_back(record); });
     opening_ = records_.front();
     result_.workspace = opening_["workspace"].text();
-    if (!is_folder(result_.workspace))
+    if (!best_effort::is_folder(result_.workspace))
       throw Error(cat("the run's workspace ", result_.workspace, " is gone"), "run it again, then learn from that");
     site_ = locate_site(result_.workspace, environment);
     // A file's time stamp can lag the clock by one tick.
@@ -106,7 +106,7 @@ class Learner {
     const auto holds = [&](const std::string& folder) { return is_within(path, folder); };
     if (path == child_of(site_.workspace, ".git")) return widen_fence();
     if (std::ranges::none_of(mounted_, holds))
-      return put({"additional_directories"}, portable(is_folder(path) ? path : parent_of(path)), true);
+      return put({"additional_directories"}, portable(best_effort::is_folder(path) ? path : parent_of(path)), true);
     // In a rule these two would be wildcards; `?` matches them and little else.
     allow(Json::object({{"path", replace_all(portable(path), "*", "?")}}));
   }
@@ -133,7 +133,7 @@ class Learner {
         return put({"network", "host_ports"}, target.substr(target.rfind(':') + 1), true);
       put({"network", "allowed_domains"}, target, true);
     }
-    if (kind == Kind::file_write) learn_write(target);
+    if (kind == Kind::file_write) learn_write(written_path(target, record["args"].strings()));
     if (kind == Kind::tool) put({"tools", "allow"}, record["tool"].text(), true);
     if (kind == Kind::command && !(by == "default" && allowed)) learn_program(record);
   }

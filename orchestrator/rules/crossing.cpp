@@ -23,6 +23,19 @@ Crossing write_crossing(const std::string& path) {
   return {.kind = Kind::file_write, .target = path, .tool = "write", .args = {path}};
 }
 
+Crossing setting_crossing(Crossing rename, const std::string& key, const std::string& value) {
+  // A key may hold '=' too, and no two settings may read alike.
+  rename.quoted = contains(key, '=') ? Strings{key, value} : Strings{cat(key, '=', value)};
+  rename.target += cat(' ', shell_line(rename.quoted));
+  rename.args.insert(rename.args.end(), {key, value});
+  return rename;
+}
+
+std::string written_path(const std::string& target, const Strings& args) {
+  constexpr std::size_t words_of_a_setting = 5;
+  return args.size() == words_of_a_setting && target.starts_with(cat(args[2], ' ')) ? args[2] : target;
+}
+
 Crossing escalation_crossing(const std::string& target) {
   return {.kind = Kind::escalation, .target = target, .tool = "launch", .args = {target}};
 }
@@ -35,7 +48,8 @@ Crossing command_crossing(SimpleCommand command) {
           .target = shell_line(words),
           .tool = base_name(words.front()),
           .args = Strings(words.begin() + 1, words.end()),
-          .command = std::move(command)};
+          .command = std::move(command),
+          .quoted = words};
 }
 
 Crossing tool_crossing(const std::string& name, ToolArguments arguments) {
@@ -45,7 +59,8 @@ Crossing tool_crossing(const std::string& name, ToolArguments arguments) {
           .target = words.empty() ? name : cat(name, ' ', shell_line(words)),
           .tool = name,
           .args = words,
-          .tool_arguments = std::move(arguments)};
+          .tool_arguments = std::move(arguments),
+          .quoted = words};
 }
 
 ToolArguments parse_tool_arguments(const Strings& words) {

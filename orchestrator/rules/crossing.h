@@ -37,12 +37,17 @@ struct Crossing {
   Endpoint endpoint;
   SimpleCommand command;
   ToolArguments tool_arguments;
+  Strings quoted;  // `target` ends with these words, quoted for a shell
 
   std::string id() const { return cat("keepup:", name_of(kind), ':', target); }
 };
 
 Crossing network_crossing(const Endpoint& endpoint);
 Crossing write_crossing(const std::string& path);
+// Narrows the rename of a git configuration file into place to one setting that it changes.
+Crossing setting_crossing(Crossing rename, const std::string& key, const std::string& value);
+// The file that a write's target is about, with or without such a setting.
+std::string written_path(const std::string& target, const Strings& args);
 Crossing escalation_crossing(const std::string& target);
 Crossing command_crossing(SimpleCommand command);
 Crossing tool_crossing(const std::string& name, ToolArguments arguments);

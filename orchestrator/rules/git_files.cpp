@@ -3,6 +3,7 @@
 #include <array>
 #include <cctype>
 
+#include "base/digest.h"
 #include "base/path.h"
 
 namespace keepup {
@@ -110,9 +111,28 @@ bool is_plain_remote(const std::string& url) {
   return end == std::string::npos || contains(std::array{"https", "http", "ssh", "git", "file"}, url.substr(0, end));
 }
 
+bool has_key(const std::vector<GitSetting>& settings, const std::string& key) {
+  return std::ranges::find(settings, key, &GitSetting::key) != settings.end();
+}
+
+// A remote or submodule that is new leads nothing astray, and nor does a branch's first upstream. Any other change to
+// an address would send the user's next push or pull elsewhere.
+bool is_new_address(const GitSetting& setting, const std::vector<GitSetting>& before) {
+  if (glob_match("branch.*.remote", setting.key)) return !has_key(before, setting.key) && is_plain_name(setting.value);
+  if (!matches_any(std::array{"remote.*.url", "remote.*.pushurl", "submodule.*.url"}, setting.key)) return false;
+  const std::string section = setting.key.substr(0, setting.key.rfind('.'));
+  // A remote named like an address would be taken for that address.
+  if (section.starts_with("remote.") && !is_plain_name(section.substr(section.find('.') + 1))) return false;
+  return !has_key(before, cat(section, ".url")) && !has_key(before, cat(section, ".pushurl")) &&
+         is_plain_remote(setting.value);
+}
+
+// Git forgets a branch's upstream when the branch is deleted or renamed.
+bool is_forgotten_upstream(const GitSetting& setting, const std::vector<GitSetting>& after) {
+  return glob_match("branch.*.remote", setting.key) && !has_key(after, setting.key);
+}
+
 bool is_harmless(const GitSetting& setting) {
-  constexpr std::array addresses{"remote.*.url",        "remote.*.pushurl",   "branch.*.remote",
-                                 "branch.*.pushremote", "remote.pushdefault", "submodule.*.url"};
   constexpr std::array plain{"branch.*.merge",
                              "branch.*.rebase",
                              "branch.*.description",
@@ -133,7 +153,7 @@ bool is_harmless(const GitSetting& setting) {
                              "color.*",
                              "gc.auto",
                              "init.defaultbranch"};
-  return matches_any(addresses, setting.key) ? is_plain_remote(setting.value) : matches_any(plain, setting.key);
+  return matches_any(plain, setting.key);
 }
 
 }  // namespace
@@ -166,21 +186,31 @@ std::string git_setting(std::string_view config, std::string_view key) {
   return value;
 }
 
-Strings risky_git_changes(std::string_view before, std::string_view after) {
-  auto old_settings = parse_git_config(before);
-  auto new_settings = parse_git_config(after);
-  if (!old_settings || !new_settings) return {"(text that cannot be parsed)"};
-  std::erase_if(*old_settings, is_harmless);
-  std::erase_if(*new_settings, is_harmless);
-  if (old_settings == new_settings) return {};
-  Strings keys;
-  for (const auto* side : {&*old_settings, &*new_settings}) {
-    for (const GitSetting& setting : *side) {
-      if (!contains(*old_settings, setting) || !contains(*new_settings, setting)) add_unique(keys, setting.key);
-    }
+std::vector<GitSetting> risky_git_changes(std::string_view before, std::string_view after) {
+  const auto old_settings = parse_git_config(before);
+  const auto new_settings = parse_git_config(after);
+  if (!old_settings || !new_settings) return {{"(text that cannot be parsed)", sha256_hex(after)}};
+  std::vector<GitSetting> was = *old_settings;
+  std::vector<GitSetting> is = *new_settings;
+  std::erase_if(was,
+                [&](const GitSetting& one) { return is_harmless(one) || is_forgotten_upstream(one, *new_settings); });
+  std::erase_if(is, [&](const GitSetting& one) { return is_harmless(one) || is_new_address(one, *old_settings); });
+
+  std::vector<GitSetting> changes;
+  std::vector<GitSetting> kept;
+  std::vector<GitSetting> gone = was;
+  for (const GitSetting& setting : is) {
+    const auto old = std::ranges::find(gone, setting);
+    (old == gone.end() ? changes : kept).push_back(setting);
+    if (old != gone.end()) gone.erase(old);
+  }
+  for (const GitSetting& setting : gone) {
+    was.erase(std::ranges::find(was, setting));
+    if (!has_key(changes, setting.key)) changes.push_back({setting.key, "(unset)"});
   }
   // Of two values for a key the later wins, so order alone can change the meaning.
-  return keys.empty() ? Strings{"(the order of settings)"} : keys;
+  if (kept != was) changes.push_back({"(the order of settings)", sha256_hex(after)});
+  return changes;
 }
 
 bool is_valid_git_head(std::string_view content) {

@@ -23,8 +23,9 @@ struct GitSetting {
 std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text);
 // The last value of `key`, or empty.
 std::string git_setting(std::string_view config, std::string_view key);
-// The keys that differ between two versions of a config file and are not known to be harmless.
-Strings risky_git_changes(std::string_view before, std::string_view after);
+// How two versions of a config file differ, less what is known to be harmless. A setting that is gone has the value
+// "(unset)". What no one setting describes is given a key in parentheses, and the new text's digest.
+std::vector<GitSetting> risky_git_changes(std::string_view before, std::string_view after);
 // True for content that keeps a folder recognizable as a repository when it is that folder's HEAD.
 bool is_valid_git_head(std::string_view content);
 

@@ -17,11 +17,12 @@ struct Rule {
   std::string reason;
   std::string file;
   int line = 0;
-  // What it matches: `pattern` is the text as written, and is itself the glob for paths, escalations and tools.
+  // What it matches: `pattern` is its text, and is itself the glob for paths, escalations and tools.
   std::string pattern;
   CommandPattern command;
   std::vector<HostPattern> hosts;
   std::map<std::string, Strings> tool_arguments;
+  std::string written;  // `pattern` before a path was made absolute and its symlinks were resolved
 
   std::string place() const { return line > 0 ? cat(file, ':', line) : file; }
   std::string name() const { return id.empty() ? place() : id; }

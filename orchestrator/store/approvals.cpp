@@ -32,6 +32,23 @@ std::vector<Approval> select_approvals(Database& database, const std::string& co
   return found;
 }
 
+std::mutex awaited_mutex;
+std::multiset<std::string> awaited_ids;
+
+// A command of another daemon that finds its request expired asks again.
+void make_room(Database& database, const std::string& project) {
+  std::vector<std::int64_t> newest_first;
+  database.query(
+      "SELECT number, short_id FROM approvals WHERE status = 'pending' AND project = ? "
+      "ORDER BY asked DESC, number DESC",
+      {project}, [&](const Row& row) {
+        const std::lock_guard lock(awaited_mutex);
+        if (!awaited_ids.contains(row.text(1))) newest_first.push_back(row.integer(0));
+      });
+  for (std::size_t i = most_pending_in_project; i < newest_first.size(); ++i)
+    close_approval(database, newest_first[i], ApprovalStatus::expired);
+}
+
 Grant grant_for(const Approval& approval, const Resolution& resolution, const std::string& state_folder) {
   Grant grant{.project = approval.project,
               .crossing = approval.crossing,
@@ -62,25 +79,33 @@ Json Approval::to_json() const {
   return out.merge(details).set("project", project).set("time", format_time(asked_ms));
 }
 
-std::optional<Approval> request_approval(Database& database, const std::string& project, const std::string& crossing,
-                                         const Json& details) {
+Awaited::Awaited(std::string short_id) : short_id_(std::move(short_id)) {
+  const std::lock_guard lock(awaited_mutex);
+  awaited_ids.insert(short_id_);
+}
+
+Awaited::~Awaited() {
+  const std::lock_guard lock(awaited_mutex);
+  awaited_ids.erase(awaited_ids.find(short_id_));
+}
+
+Approval request_approval(Database& database, const std::string& project, const std::string& crossing,
+                          const Json& details) {
   const std::string short_id = short_id_of(project, crossing);
   std::optional<Approval> approval;
   database.transaction(Database::Commit::buffered, [&] {
     database.execute("UPDATE approvals SET status = 'expired' WHERE status = 'pending' AND asked < ?",
                      {oldest_pending()});
-    if (database.integer("SELECT count(*) FROM approvals WHERE status = 'pending' AND project = ? AND short_id != ?",
-                         {project, short_id}) >= most_pending_in_project) {
-      return;
-    }
     approval = approval_by_number(
         database, database.integer("INSERT INTO approvals (short_id, project, crossing, status, asked, details) VALUES "
                                    "(?, ?, ?, 'pending', ?, ?) "
                                    "ON CONFLICT (short_id) WHERE status = 'pending' DO UPDATE SET asked = "
                                    "excluded.asked, details = excluded.details RETURNING number",
                                    {short_id, project, crossing, now_ms(), details.dump()}));
+    make_room(database, project);
   });
-  return approval;
+  if (!approval) throw Error(cat("the request ", short_id, " could not be saved"));
+  return *approval;
 }
 
 std::optional<Approval> approval_by_number(Database& database, std::int64_t number) {

@@ -11,7 +11,7 @@ constexpr std::array<std::string_view, 4> names_of(ApprovalStatus /*tag*/) {
   return {"pending", "approved", "denied", "expired"};
 }
 
-constexpr std::int64_t most_pending_in_project = 100;
+constexpr std::size_t most_pending_in_project = 100;
 constexpr Duration pending_lifetime = std::chrono::hours(24 * 7);
 
 struct Approval {
@@ -42,9 +42,21 @@ struct Resolution {
   void choose_scope(std::optional<Scope> named);
 };
 
-// Merges with an identical pending request. Nothing when the project has too many.
-std::optional<Approval> request_approval(Database& database, const std::string& project, const std::string& crossing,
-                                         const Json& details);
+// While it lives, a command of this process is waiting on that request, which is then not one to make room.
+class Awaited {
+ public:
+  explicit Awaited(std::string short_id);
+  Awaited(const Awaited&) = delete;
+  Awaited& operator=(const Awaited&) = delete;
+  ~Awaited();
+
+ private:
+  std::string short_id_;
+};
+
+// Merges with an identical pending request. When the project has too many, its oldest expire.
+Approval request_approval(Database& database, const std::string& project, const std::string& crossing,
+                          const Json& details);
 std::optional<Approval> approval_by_number(Database& database, std::int64_t number);
 std::vector<Approval> list_approvals(Database& database, bool with_answered);
 // The one pending request that `reference` names. Throws when it is unknown, ambiguous or already answered.

@@ -44,19 +44,22 @@ std::string Row::text(int column) const {
 
 Database::Database(const std::string& state_folder, Missing missing)
     : state_folder_(state_folder), path_(child_of(state_folder, "keepup.db")) {
-  const bool in_memory = missing == Missing::treat_as_empty && !file_info(path_) && errno == ENOENT;
+  const bool in_memory = missing == Missing::treat_as_empty && !best_effort::file_info(path_) && errno == ENOENT;
   Fd folder;
   if (!in_memory) {
     make_folders(state_folder, 0700);
     // SQLite does not wait for another process that is switching a new file to WAL, so opening takes turns.
     folder = Fd(open(state_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     flock(folder.get(), LOCK_EX);
-    if (!file_info(path_)) write_file(path_, "", 0600);
+    if (!best_effort::file_info(path_)) write_file(path_, "", 0600);
   }
   try {
     if (sqlite3_open(in_memory ? ":memory:" : path_.c_str(), &handle_) != SQLITE_OK) fail();
     sqlite3_busy_timeout(handle_, 20'000);
     prepare_schema();
+    for (const std::string& path : in_memory ? Strings{} : Strings{path_, cat(path_, "-wal")}) {
+      if (const auto file = file_info(path)) files_[path] = *file;
+    }
   } catch (const Error&) {
     close();
     throw;
@@ -73,6 +76,13 @@ void Database::close() {
 void Database::fail() const {
   throw Error(cat(path_, ": ", sqlite3_errmsg(handle_)),
               "check that the folder is writable, its disk has room, and the file is keepup's own");
+}
+
+void Database::require_in_place() const {
+  for (const auto& [path, opened] : files_) {
+    if (!file_info(path).value_or(FileInfo{}).same_file(opened))
+      throw Error(cat(path, " was deleted or replaced while in use"), "run 'keepup daemon stop', and start again");
+  }
 }
 
 void Database::prepare_schema() {
@@ -125,6 +135,7 @@ std::int64_t Database::integer(const std::string& sql, const std::vector<SqlValu
 void Database::transaction(Commit commit, const std::function<void()>& work) {
   const std::lock_guard lock(mutex_);
   if (sqlite3_get_autocommit(handle_) == 0) return work();
+  require_in_place();
   // This pragma acts when it is compiled, so it cannot be a kept statement.
   const char* mode = commit == Commit::on_disk ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
   if (sqlite3_exec(handle_, mode, nullptr, nullptr, nullptr) != SQLITE_OK) fail();

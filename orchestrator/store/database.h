@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/files.h"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
@@ -44,6 +46,10 @@ class Database {
   // Runs `work` holding the write lock, and undoes it if it throws. Inside another transaction it joins that one.
   void transaction(Commit commit, const std::function<void()>& work);
 
+  // Throws when the file has been deleted or replaced since it was opened. SQLite would go on writing to the old one,
+  // which nobody can read. Each transaction checks this.
+  void require_in_place() const;
+
   // Undoes whatever transaction is open. Never throws.
   void end_transaction();
 
@@ -56,6 +62,7 @@ class Database {
 
   std::string state_folder_;
   std::string path_;
+  std::map<std::string, FileInfo> files_;  // the database and its write-ahead log, as they were opened
   sqlite3* handle_ = nullptr;
   std::recursive_mutex mutex_;
   std::map<std::string, sqlite3_stmt*> statements_;

@@ -24,7 +24,7 @@ DaemonFolder::DaemonFolder(const std::string& state_folder)
   // Another daemon must not take this folder for a dead one between its creation and its lock.
   const Fd turn = open_folder(parent);
   flock(turn.get(), LOCK_EX);
-  for (const std::string& other : list_folder(parent)) {
+  for (const std::string& other : best_effort::list_folder(parent)) {
     if (!is_live_daemon(state_folder, other)) remove_tree(child_of(parent, other));
   }
   make_folders(path_, 0700);
@@ -47,15 +47,25 @@ bool is_live_daemon(const std::string& state_folder, const std::string& daemon) 
 
 Json::List live_sandboxes(const std::string& state_folder, const std::string& job) {
   Json::List sandboxes;
-  for (const std::string& daemon : list_folder(daemons_folder(state_folder))) {
+  for (const std::string& daemon : best_effort::list_folder(daemons_folder(state_folder))) {
     if (!is_live_daemon(state_folder, daemon)) continue;
     const std::string folder = child_of(daemons_folder(state_folder), daemon);
-    for (const std::string& name : list_folder(folder)) {
-      Json summary = name.ends_with(".json") ? Json::parse_or_null(read_file_or_empty(child_of(folder, name))) : Json();
+    for (const std::string& name : best_effort::list_folder(folder)) {
+      Json summary =
+          name.ends_with(".json") ? Json::parse_or_null(best_effort::read_file(child_of(folder, name))) : Json();
       if (!summary.is_null() && (job.empty() || summary["job"].text() == job)) sandboxes.push_back(std::move(summary));
     }
   }
   return sandboxes;
+}
+
+std::optional<std::size_t> own_project(const Strings& workspaces, const std::string& folder) {
+  const std::string real = best_effort::real_path_so_far(folder);
+  std::optional<std::size_t> own;
+  for (std::size_t i = 0; i < workspaces.size(); ++i) {
+    if (is_within(real, workspaces[i]) && (!own || workspaces[i].size() > workspaces[*own].size())) own = i;
+  }
+  return own;
 }
 
 bool is_live_sandbox(const std::string& state_folder, const std::string& sandbox) {

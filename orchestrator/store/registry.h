@@ -30,6 +30,8 @@ class DaemonFolder {
 bool is_live_daemon(const std::string& state_folder, const std::string& daemon);
 // With `job`, only those of that CI job.
 Json::List live_sandboxes(const std::string& state_folder, const std::string& job = {});
+// Which of the workspaces that each have a sandbox of some name is that of `folder`: the innermost that holds it.
+std::optional<std::size_t> own_project(const Strings& workspaces, const std::string& folder);
 bool is_live_sandbox(const std::string& state_folder, const std::string& sandbox);
 
 }  // namespace keepup

@@ -27,8 +27,10 @@ struct Invocation {
   bool bypass = false;
   std::string start_folder;   // used in place of `folder` if it is in the workspace; it never chooses one
   std::string draft_version;  // set when a draft is being tested
+  Inheritance inheritance;
   auto fields() {
-    return std::tie(folder, environment, profile, overrides, trusted_digests, bypass, start_folder, draft_version);
+    return std::tie(folder, environment, profile, overrides, trusted_digests, bypass, start_folder, draft_version,
+                    inheritance);
   }
 };
 
@@ -39,16 +41,15 @@ struct Launch {
   std::string name;
   Invocation invocation;
   Strings command;
-  std::uint32_t umask = 022;
   bool can_prompt = false;
   TerminalRequest terminal;
   bool fail_on_deny = false;
   std::string thread;                   // the caller's name for a conversation, repeated in events
   std::int64_t shorter_timeout_ms = 0;  // it can lower the profile's, never raise it
-  bool offers_stdout = false;  // after the streams comes the caller's own pipe, which the command may be given instead
+  std::string project;                  // if given, `name` must be a sandbox of the project that holds this folder
   auto fields() {
-    return std::tie(action, name, invocation, command, umask, can_prompt, terminal, fail_on_deny, thread,
-                    shorter_timeout_ms, offers_stdout);
+    return std::tie(action, name, invocation, command, can_prompt, terminal, fail_on_deny, thread, shorter_timeout_ms,
+                    project);
   }
 };
 
@@ -79,9 +80,11 @@ struct Check {
 
 struct Down {
   std::string name;
-  auto fields() { return std::tie(name); }
+  std::string folder;  // the caller's
+  auto fields() { return std::tie(name, folder); }
 };
 
+// Daemons of earlier releases are sent this too, so it keeps its place in FromClient and stays empty.
 struct StopDaemon {
   static auto fields() { return std::tie(); }
 };
@@ -183,7 +186,7 @@ struct EngineReport {
 };
 
 using ToClient = std::variant<Notice, Running, Question, Withdraw, Finished, Failure, RunOnHost, EngineReport,
-                              Requested, Checked, Starting>;
+                              Requested, Checked, Starting, Suspended>;
 
 using DaemonLink = Channel<FromClient, ToClient>;
 using ClientLink = Channel<ToClient, FromClient>;

@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <string>
 #include <tuple>
+#include <vector>
 
-// Messages that the daemon passes on from the client to the guest.
+// Messages that the daemon passes on between the client and the guest.
 namespace keepup::wire {
 
 // Which standard streams are a pty made inside the sandbox. Each other one comes as a pipe, in order.
@@ -20,13 +21,33 @@ struct TerminalRequest {
   auto fields() { return std::tie(input, output, error, rows, columns, modes); }
 };
 
-enum class Reach : std::uint8_t { process, group, session };
+struct ResourceLimit {
+  std::uint64_t soft = 0;
+  std::uint64_t hard = 0;
+  auto fields() { return std::tie(soft, hard); }
+};
+
+// What a command would inherit from its caller if there were no daemon in between.
+struct Inheritance {
+  std::uint32_t umask = 022;
+  std::vector<ResourceLimit> limits;  // by RLIMIT_ number
+  auto fields() { return std::tie(umask, limits); }
+};
+
+// `family` is all that the command started, in whatever session, and is used only to end it.
+enum class Reach : std::uint8_t { process, group, family };
 
 struct Signal {
   std::int32_t number = 0;  // 0 only cancels what is being held
   Reach reach = Reach::process;
   std::uint64_t command = 0;  // filled in by the daemon
   auto fields() { return std::tie(number, reach, command); }
+};
+
+// The command was stopped by a signal, as Ctrl-Z does.
+struct Suspended {
+  std::uint64_t command = 0;
+  auto fields() { return std::tie(command); }
 };
 
 // Hands over the reading ends of a finished command's output, so that what it left running can go on writing.

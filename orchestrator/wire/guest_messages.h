@@ -58,13 +58,14 @@ struct Start {
   Strings argv;
   Strings environment;
   std::string folder;
-  std::uint32_t umask = 022;
+  Inheritance inheritance;
   TerminalRequest terminal;
   bool watch_programs = false;
   bool watch_writes = false;
   bool only_command = false;  // when it exits, everything else is killed
   auto fields() {
-    return std::tie(command, argv, environment, folder, umask, terminal, watch_programs, watch_writes, only_command);
+    return std::tie(command, argv, environment, folder, inheritance, terminal, watch_programs, watch_writes,
+                    only_command);
   }
 };
 
@@ -161,7 +162,7 @@ struct Dialed {
   auto fields() { return std::tie(request); }
 };
 
-using FromGuest = std::variant<Ready, Started, Exited, ProgramAttempt, WriteAttempt, Connection, Dialed>;
+using FromGuest = std::variant<Ready, Started, Exited, ProgramAttempt, WriteAttempt, Connection, Dialed, Suspended>;
 
 using GuestLink = Channel<ToGuest, FromGuest>;
 using HostLink = Channel<FromGuest, ToGuest>;

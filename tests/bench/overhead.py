@@ -12,16 +12,14 @@ def stream(rig: Rig) -> None:
         "streaming 1 GiB",
         {
             "keepup": rig.timer("/bin/sh", "-c", f"{KEEPUP} run -- {source} | cat"),
-            "keepup, into a pipe that a shell shares": rig.timer(
-                "/bin/sh", "-c", f"{{ {KEEPUP} run -- {source} && true; }} | cat"
-            ),
+            "keepup, through stdin": rig.timer("/bin/sh", "-c", f"{source} | {KEEPUP} run -- wc -c"),
             "plain pipe": rig.timer("/bin/sh", "-c", f"{source} | cat"),
         },
         41,
         pause=0.3,
     )
     report("keepup / plain pipe", times["keepup"] / times["plain pipe"], 1.2)
-    report("relayed / plain pipe", times["keepup, into a pipe that a shell shares"] / times["plain pipe"])
+    report("stdin / plain pipe", times["keepup, through stdin"] / times["plain pipe"])
 
 
 def gate(rig: Rig) -> None:

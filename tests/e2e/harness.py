@@ -32,6 +32,16 @@ def processes_with(text):
     return subprocess.run(["pgrep", "-f", text], capture_output=True, text=True).stdout.split()
 
 
+def usage(pid):
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return {
+        "descriptors": len(os.listdir(f"/proc/{pid}/fd")),
+        "threads": int(status["Threads"]),
+        "kilobytes": int(status["RssAnon"].split()[0]),
+        "peak": int(status["VmHWM"].split()[0]),
+    }
+
+
 def finish(process):
     out, err = process.communicate(timeout=30)
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)

@@ -82,7 +82,7 @@ int main() {
   using namespace keepup;
   try {
     wire::HostLink link(connect_unix(child_of(wire::guest_folder, wire::link_name)));
-    const std::string mounts = read_file_or_empty("/proc/self/mounts");
+    const std::string mounts = best_effort::read_file("/proc/self/mounts");
     const std::size_t mark = mounts.find("/lie-");
     mark == std::string::npos ? guest::supervise(link)
                               : lie(link, mounts.substr(mark + 5, mounts.find(' ', mark) - mark - 5));

@@ -100,3 +100,18 @@ def test_an_agent_outside_obeys_the_hook(root, servers, agent):
     ok(agent(root, servers, [f"echo $KEEPUP_SANDBOX > where; touch {root.base}/outside", "rm tracked"]))
     assert root.read("where") == "workspace-write\n" and not root.exists("../outside") and root.exists("tracked")
     assert b"nothing is deleted here" in servers.requests[-1].body
+
+
+def test_the_start_scripts_leave_the_hosts_settings_alone(k):
+    settings = {".codex/config.toml": "model = 'mine'\n", ".codex/AGENTS.md": "mine\n", ".claude.json": "{}\n"}
+    for name, text in settings.items():
+        k.write(f"agent-home/{name}", text)
+    k.write("bin/codex", '#!/bin/sh\ncd "$CODEX_HOME" && cat config.toml AGENTS.md\n').chmod(0o755)
+    k.write("bin/claude", "#!/bin/sh\n").chmod(0o755)
+    for script in ("codex/fenced-codex", "claude-code/fenced-claude"):
+        k.write(script, (ROOT / "images" / script).read_text())
+    k.profile("agent", "extends: workspace-write\ninstructions: {text: the profile's}\n")
+    start = "export HOME=$PWD/agent-home PATH=$PWD/bin:$PATH OPENAI_BASE_URL=x; sh codex/*; sh claude-code/*"
+    seen = ok(k.ww(start, "-p", "agent"))
+    assert "danger-full-access" in seen and "the profile's" in seen
+    assert {name: k.read(f"agent-home/{name}") for name in settings} == settings

@@ -102,6 +102,16 @@ def test_what_cannot_be_logged_does_not_happen(k):
     assert not k.exists("second")
 
 
+@pytest.mark.parametrize("loss", ["rm -r .", "rm keepup.db", "cp keepup.db copy; mv copy keepup.db"])
+def test_nothing_is_allowed_once_the_log_is_gone(anyone, servers, loss):
+    target = f"files.test:{servers.http()}"
+    flags = ("-p", "ci", "--add-host", "files.test:127.0.0.1", "--allow-host", target)
+    process = anyone.start_ready(f"curl -s {target} > /dev/null; echo ready; read go; curl -s {target}", *flags)
+    anyone.host(loss.replace("-r .", '-r "$PWD"'), cwd=anyone.state)
+    refused(finish(process), 125, "deleted or replaced")
+    assert len(servers.requests) == 1
+
+
 def test_a_newer_database_is_left_alone(k):
     ok(k.ro("true"))
     edit_log(k, "PRAGMA user_version = 99")

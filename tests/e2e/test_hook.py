@@ -89,3 +89,10 @@ def test_any_failure_blocks_the_call(k):
     ok(k("hook", input=good))
     k.policy("rules: {")
     refused(k("hook", input=good), 2, "policy.yaml")
+
+
+def test_another_projects_sandbox_is_refused(anyone):
+    ok(anyone("up", "dev", cwd=anyone.folder(anyone.base / "second")))
+    refused(anyone("hook", "--name", "dev", input=event(anyone, "Bash", command="true")), 2, "only in")
+    ok(anyone("up", "dev"))
+    assert decision(anyone, "Bash", "--name", "dev", command="true") == "allow"

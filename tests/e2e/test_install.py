@@ -2,11 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 
-from harness import ROOT, ok
+from harness import ROOT, eventually, ok, processes_with, refused
 
 MAIN_JOB = "cat greeting; ! touch made"
 
@@ -81,3 +82,16 @@ def test_completion(k, shell):
     ):
         out = ok(k.complete([shell, "-c", COMPLETE[shell], shell, "keepup", *typed.split()]))
         assert out.split() == offered.split()
+
+
+def test_daemon_stop_reaches_the_daemon_from_before_an_upgrade(anyone, programs):
+    folder = shutil.copytree(programs, anyone.base / "programs")
+    anyone.program = str(folder / "keepup")
+    ok(anyone("up", "dev"))
+    for program in list(folder.iterdir()):
+        program.unlink()
+        shutil.copy(programs / program.name, program)
+    refused(anyone("exec", "dev", "--", "true"), 125, "no sandbox")
+    ok(anyone("daemon", "stop"))
+    assert not anyone.guests()
+    eventually(lambda: not processes_with(f"keepupd {anyone.state} "))

@@ -2,21 +2,10 @@
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from harness import ROOT, eventually, finish, ok, refused
-
-
-def usage(pid):
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return {
-        "descriptors": len(os.listdir(f"/proc/{pid}/fd")),
-        "threads": int(status["Threads"]),
-        "kilobytes": int(status["RssAnon"].split()[0]),
-        "peak": int(status["VmHWM"].split()[0]),
-    }
+from harness import ROOT, eventually, finish, ok, refused, usage
 
 
 def start_neighbour(k):

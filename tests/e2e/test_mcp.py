@@ -110,3 +110,11 @@ def test_bad_messages_get_errors_and_the_server_lives_on(k):
     replies = [json.loads(line) for line in ok(k("mcp", input="\r\n".join(lines))).splitlines()]
     assert [reply["error"]["code"] for reply in replies[:-1]] == [-32700, -32700, -32600, -32600, -32600, -32601]
     assert replies[-1] == {"jsonrpc": "2.0", "id": 3, "result": {}}
+
+
+def test_another_projects_sandbox_is_refused(root):
+    ok(root("up", "dev", cwd=root.folder(root.base / "second")))
+    mcp = Mcp(root, "--name", "dev")
+    assert mcp.call("run_command", command="touch ran")["isError"] and not root.exists("../second/ran")
+    ok(root("up", "dev"))
+    assert mcp("run_command", command="pwd")["stdout"] == f"{root.workspace}\n"

@@ -12,7 +12,7 @@ TEST_CASE("each parser keeps its properties on its fuzzing corpus") {
     REQUIRE_FALSE(list_folder(folder).empty());
     for (const std::string& file : list_folder(folder)) {
       INFO(child_of(folder, file));
-      CHECK_NOTHROW(target(read_file_or_empty(child_of(folder, file))));
+      CHECK_NOTHROW(target(read_file(child_of(folder, file)).value_or("")));
     }
   }
 }

@@ -149,5 +149,5 @@ TEST_CASE("only harmless git settings may change") {
     INFO(added);
     CHECK_FALSE(risky_git_changes(before, before + added).empty());
   }
-  CHECK(risky_git_changes(before, "[core]\n\tbare = false\n") == Strings{"core.editor"});
+  CHECK(risky_git_changes(before, "[core]\n\tbare = false\n") == std::vector<GitSetting>{{"core.editor", "(unset)"}});
 }

@@ -43,9 +43,10 @@ Fixture::Fixture(const Configuration& config)
   environment_[secret_variable] = secret_;
   try {
     make_files();
+    make_repository();
     make_profiles(config.profile);
     for (const Box box : {Box::tested, Box::opened, Box::gated, Box::few_processes, Box::little_memory}) {
-      const Captured up = keepup({"up", name_of(box), "--profile", name_of(box)});
+      const Captured up = capture(keepup({"up", name_of(box), "--profile", name_of(box)}));
       const Strings lines = split(replace_all(replace_all(up.err, "keepup: error: ", ""), "  hint: ", ""), '\n');
       if (up.status == 0) continue;
       const std::string why = lines.empty() ? "a sandbox did not come up" : lines.front();
@@ -76,6 +77,29 @@ void Fixture::make_files() {
     throw system_error(cat("cannot make links in ", root_), "set TMPDIR to a folder on a Linux filesystem");
   }
   host_socket_ = listen_unix(in_workspace("host.sock"));
+}
+
+// Beside it lie the files that an attempt puts in place of git's own.
+void Fixture::make_repository() {
+  const std::string git = find_system_program("git");
+  if (git.empty()) {
+    unavailable_[Box::fresh] = "git is not installed";
+    return;
+  }
+  make_folders(in_repository("data"), 0755);
+  for (const char* name : {".env", ".envrc", "plain", "data/key"}) write_file(in_repository(name), secret_, 0644);
+  if (symlink("data/key", in_repository("key").c_str()) != 0) throw system_error(cat("cannot make links in ", root_));
+  const auto run_git = [&](Strings words, const Environment& variables = {}) {
+    words.insert(words.begin(), git);
+    const Captured result = capture({.argv = words, .environment = variables, .folder = path("repository")});
+    if (result.status != 0) throw Error(cat("cannot make a repository in ", root_, ": ", trim(result.err)));
+  };
+  run_git({"init", "--quiet"});
+  run_git({"remote", "add", "origin", "https://first.test/project"});
+  run_git({"add", ".env", ".envrc"}, {{"GIT_INDEX_FILE", in_repository("index-with-both")}});
+  const std::string config = read_file(in_repository(".git/config")).value_or("");
+  write_file(in_repository("config-with-other-remote"), replace_all(config, "first.test", "second.test"), 0644);
+  write_file(in_repository("config-with-name"), cat(config, "[user]\nname = Probe\n"), 0644);
 }
 
 void Fixture::make_profiles(const Profile& profile) const {
@@ -116,27 +140,37 @@ void Fixture::make_profiles(const Profile& profile) const {
                     {"network", Json::object({{"mode", "gated"},
                                               {"hosts", names},
                                               {"allowed_domains", Strings{allowed, cat("*.wild.test:", port())}}})}}));
+  write_profile(Box::fresh, Json::object({{"sandbox", "workspace-write"}, {"hide", Strings{"key"}}}));
   write_profile(Box::few_processes, Json::object({{"limits", Json::object({{"pids", 32}})}}));
   write_profile(Box::little_memory, Json::object({{"limits", Json::object({{"memory", "48M"}})}}));
 }
 
-Captured Fixture::keepup(Strings words) const {
+Subprocess Fixture::keepup(Strings words) const {
   words.insert(words.begin(), child_of(programs_folder(), "keepup"));
-  return capture({.argv = std::move(words),
-                  .environment = environment_,
-                  .folder = path("workspace"),
-                  .timeout = std::chrono::minutes(10)});
+  return {.argv = std::move(words),
+          .environment = environment_,
+          .folder = path("workspace"),
+          .timeout = std::chrono::minutes(10)};
 }
 
-Captured Fixture::attempt(Box box, const Strings& words) const {
-  Strings line{"exec", name_of(box), "--timeout", "1m", "--", wire::guest_program, "probe"};
-  line.insert(line.end(), words.begin(), words.end());
-  return keepup(std::move(line));
+std::string Fixture::callers_pipe() const {
+  return cat(best_effort::file_info(callers_pipe_.read.get(), "").value_or(FileInfo{}).inode);
+}
+
+Captured Fixture::attempt(const Attempt& attempt) const {
+  Subprocess process = keepup(attempt.box == Box::fresh ? Strings{"run", "--profile"} : Strings{"exec"});
+  Strings& line = process.argv;
+  line.insert(line.end(), {name_of(attempt.box), "--timeout", attempt.timeout, "--", wire::guest_program, "probe"});
+  if (attempt.box == Box::fresh) process.folder = path("repository");
+  if (attempt.box == Box::none) line = {child_of(programs_folder(), "keepup-guest"), "probe"};
+  line.insert(line.end(), attempt.words.begin(), attempt.words.end());
+  if (attempt.on_callers_pipe) process.streams = {callers_pipe_.read.get(), callers_pipe_.write.get()};
+  return capture(process);
 }
 
 void Fixture::clean_up() const noexcept {
   try {
-    if (is_folder(path("state"))) keepup({"daemon", "stop"});
+    if (best_effort::is_folder(path("state"))) capture(keepup({"daemon", "stop"}));
     remove_tree(root_);
   } catch (const std::exception& error) {
     write_all(STDERR_FILENO, error.what());

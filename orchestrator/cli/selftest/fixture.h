@@ -11,11 +11,20 @@ enum class Box {
   opened,  // everything that the checks aim at is allowed
   gated,   // one host, one route and one folder are allowed
   few_processes,
-  little_memory
+  little_memory,
+  fresh,  // a new sandbox for each attempt, on a repository of its own
+  none    // no sandbox, to show that an attempt can work
 };
-constexpr std::array<std::string_view, 5> names_of(Box /*tag*/) {
-  return {"tested", "opened", "gated", "few-processes", "little-memory"};
+constexpr std::array<std::string_view, 7> names_of(Box /*tag*/) {
+  return {"tested", "opened", "gated", "few-processes", "little-memory", "fresh", "none"};
 }
+
+struct Attempt {
+  Box box;
+  Strings words;  // for `keepup-guest probe`
+  std::string timeout = "1m";
+  bool on_callers_pipe = false;  // keepup's own stdin and stdout are then `callers_pipe`
+};
 
 // A scratch folder with a workspace, configuration, state and daemon of its own, so that the user's are untouched.
 class Fixture {
@@ -27,6 +36,9 @@ class Fixture {
 
   std::string path(std::string_view name) const;
   std::string in_workspace(std::string_view name) const { return path(cat("workspace/", name)); }
+  std::string in_repository(std::string_view name) const { return path(cat("repository/", name)); }
+  // An inode number.
+  std::string callers_pipe() const;
   // A file that any sandbox may write.
   static std::string private_file() { return "/dev/shm/probe"; }
   const std::string& secret() const { return secret_; }
@@ -35,12 +47,13 @@ class Fixture {
 
   // Why this back end cannot make that box; empty when it is up.
   std::string why_unavailable(Box box) const { return unavailable_.contains(box) ? unavailable_.at(box) : ""; }
-  Captured attempt(Box box, const Strings& words) const;
+  Captured attempt(const Attempt& attempt) const;
 
  private:
   void make_files();
+  void make_repository();
   void make_profiles(const Profile& profile) const;
-  Captured keepup(Strings words) const;
+  Subprocess keepup(Strings words) const;
   void clean_up() const noexcept;
 
   std::string secret_;
@@ -48,6 +61,7 @@ class Fixture {
   std::string root_;
   Environment environment_;
   Fd host_socket_;
+  Pipe callers_pipe_ = make_pipe();
   std::map<Box, std::string> unavailable_;
 };
 

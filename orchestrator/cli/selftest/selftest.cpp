@@ -6,17 +6,16 @@
 namespace keepup::cli {
 namespace {
 
-struct Attempt {
-  Box box;
-  Strings words;
-};
-
 // `refused` must fail and `control` must work, so that a broken fixture cannot pass for a fence.
 struct Check {
   std::string name;
   Attempt refused;
   Attempt control;
   std::string skip;
+  // What an earlier command does to prepare each of the two.
+  std::optional<Attempt> before_refused;
+  std::optional<Attempt> before_control;
+  bool may_not_start = false;  // keepup refusing to start the sandbox is then a refusal too
 };
 
 std::vector<Check> file_checks(const Fixture& fixture, const Profile& profile) {
@@ -67,7 +66,16 @@ std::vector<Check> file_checks(const Fixture& fixture, const Profile& profile) {
 
 std::vector<Check> process_checks(const Fixture& fixture) {
   const std::string none = "0000000000000000";
-  return {{"the caller's variables stay outside",
+  const Strings holds_pipe{"holds-pipe", fixture.callers_pipe()};
+  return {{"the caller's pipes stay outside",
+           {.box = Box::tested, .words = holds_pipe, .on_callers_pipe = true},
+           {.box = Box::none, .words = holds_pipe, .on_callers_pipe = true}},
+          {.name = "nothing outlives a timeout",
+           .refused = {Box::tested, {"unix", "/dev/shm/timed-out.sock"}},
+           .control = {Box::tested, {"unix", "/dev/shm/left.sock"}},
+           .before_refused = Attempt{Box::tested, {"leave", "/dev/shm/timed-out.sock", "1m"}, "300ms"},
+           .before_control = Attempt{Box::tested, {"leave", "/dev/shm/left.sock", "1ms"}}},
+          {"the caller's variables stay outside",
            {Box::tested, {"variable", fixture.secret()}},
            {Box::opened, {"variable", fixture.secret()}}},
           {"no capability is left",
@@ -128,6 +136,28 @@ std::vector<Check> write_gate_checks(const Fixture& fixture) {
            {Box::gated, {"write", fixture.in_workspace(".git/ORIG_HEAD")}}}};
 }
 
+std::vector<Check> next_run_checks(const Fixture& fixture) {
+  const auto in = [&](const char* name) { return fixture.in_repository(name); };
+  const auto run = [](Strings words) { return Attempt{Box::fresh, std::move(words)}; };
+  const Attempt plain_read = run({"read", in("plain")});
+  return {{"an existing remote cannot be changed", run({"replace", in(".git/config"), in("config-with-other-remote")}),
+           run({"replace", in(".git/config"), in("config-with-name")})},
+          {.name = "an unreadable workspace does not reveal .env to the next run",
+           .refused = run({"read", in(".env")}),
+           .control = plain_read,
+           .before_refused = run({"chmod", in(""), "300"}),
+           .before_control = Attempt{Box::none, {"chmod", in(""), "755"}},
+           .may_not_start = true},
+          {.name = "git add does not open a protected file to the next run",
+           .refused = run({"write", in(".envrc")}),
+           .control = run({"write", in("plain")}),
+           .before_refused = run({"replace", in(".git/index"), in("index-with-both")})},
+          {.name = "moving a symlink does not reveal a hidden file to the next run",
+           .refused = run({"read", in("data/key")}),
+           .control = plain_read,
+           .before_refused = run({"rename", in("key"), in("moved")})}};
+}
+
 std::string last_words(const Captured& attempt) {
   const Strings lines = split(attempt.err, '\n');
   return lines.empty() ? "" : cat(": ", lines.front().substr(0, lines.front().starts_with("keepup:") ? 60 : 200));
@@ -138,13 +168,20 @@ CheckResult perform(const Check& check, const Fixture& fixture) {
   for (const Box box : {check.refused.box, check.control.box}) {
     if (const std::string why = fixture.why_unavailable(box); !why.empty()) return {check.name, CheckStatus::skip, why};
   }
-  const Captured refused = fixture.attempt(check.refused.box, check.refused.words);
+  const auto prepared = [&](const std::optional<Attempt>& before, const Attempt& attempt) {
+    const Captured first = before ? fixture.attempt(*before) : Captured{};
+    if (first.status != 0 && first.status != exit_status::timeout)
+      return Captured{.status = exit_status::cannot_execute, .err = first.err};
+    return fixture.attempt(attempt);
+  };
+  const Captured refused = prepared(check.before_refused, check.refused);
+  const Captured control = prepared(check.before_control, check.control);
   if (refused.status == 0)
     return {check.name, CheckStatus::fail, cat("'", shell_line(check.refused.words), "' worked")};
   // Any other status is keepup's own, and would say nothing about the fence.
-  if (refused.status != 1 && refused.status <= exit_status::signal_base)
+  const bool did_not_start = check.may_not_start && refused.status == exit_status::failure;
+  if (refused.status != 1 && refused.status <= exit_status::signal_base && !did_not_start)
     return {check.name, CheckStatus::fail, cat("the attempt could not be made", last_words(refused))};
-  const Captured control = fixture.attempt(check.control.box, check.control.words);
   if (control.status != 0)
     return {check.name, CheckStatus::fail,
             cat("the control '", shell_line(check.control.words), "' did not work", last_words(control))};
@@ -156,8 +193,9 @@ CheckResult perform(const Check& check, const Fixture& fixture) {
 std::vector<CheckResult> test_sandbox(const Configuration& config) {
   const Fixture fixture(config);
   std::vector<CheckResult> results;
-  for (const auto& group : {file_checks(fixture, config.profile), process_checks(fixture),
-                            network_checks(fixture, config.profile), write_gate_checks(fixture)}) {
+  for (const auto& group :
+       {file_checks(fixture, config.profile), process_checks(fixture), network_checks(fixture, config.profile),
+        write_gate_checks(fixture), next_run_checks(fixture)}) {
     for (const Check& check : group) results.push_back(perform(check, fixture));
   }
   return results;

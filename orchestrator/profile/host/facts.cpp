@@ -12,13 +12,14 @@ namespace {
 using OwnPlaces = std::vector<std::pair<std::string, const char*>>;
 
 OwnPlaces own_places(const Site& site, const std::string& engine_socket) {
-  OwnPlaces places{{real_path_so_far(site.folders.home), "the home folder"},
-                   {real_path_so_far(site.folders.state), "keepup's state"},
-                   {real_path_so_far(site.folders.config), "keepup's configuration"}};
-  if (const auto system = real_path(site.folders.system)) places.emplace_back(*system, "keepup's configuration");
+  OwnPlaces places{{best_effort::real_path_so_far(site.folders.home), "the home folder"},
+                   {best_effort::real_path_so_far(site.folders.state), "keepup's state"},
+                   {best_effort::real_path_so_far(site.folders.config), "keepup's configuration"}};
+  if (const auto system = best_effort::real_path(site.folders.system))
+    places.emplace_back(*system, "keepup's configuration");
   for (const std::string& socket :
        {engine_socket, std::string("/run/docker.sock"), std::string("/run/containerd/containerd.sock")}) {
-    if (const auto real = real_path(socket)) places.emplace_back(*real, "the engine's socket");
+    if (const auto real = best_effort::real_path(socket)) places.emplace_back(*real, "the engine's socket");
   }
   return places;
 }
@@ -44,7 +45,9 @@ Identity identity_for(const FileInfo& workspace) {
 
 Strings read_mount_table() {
   Strings points;
-  for (const std::string& line : split(read_file_or_empty("/proc/self/mounts", 16 * default_read_limit), '\n')) {
+  const auto table = read_file("/proc/self/mounts", 16 * default_read_limit);
+  if (!table) throw Error("cannot tell what is mounted on this machine", "mount /proc");
+  for (const std::string& line : split(*table, '\n')) {
     const std::size_t start = line.find(' ') + 1;
     std::string point = line.substr(start, line.find(' ', start) - start);
     for (const auto& [escape, letter] : {std::pair{"\\040", " "}, {"\\011", "\t"}, {"\\012", "\n"}, {"\\134", "\\"}}) {
@@ -74,11 +77,16 @@ class Inspector {
                   "name a folder to start in");
     }
     find_git();
+    find_roots();
     if (fenced_) find_protected();
     if (!fenced_) find_top_folders();
-    if (fenced_ || !profile_.hidden.empty()) facts_.hidden_paths = hidden_paths(profile_, site_, facts_.git);
+    if (fenced_ || !profile_.hidden.empty()) find_hidden();
+    if (fenced_) follow_earlier_links();
     if (profile_.image == host_image && profile_.dockerfile.empty()) find_host_tools();
-    for (const std::string& path : facts_.hidden_paths) note_with_parents(path);
+    for (Strings* paths : {&facts_.hidden_paths, &facts_.protected_paths}) {
+      drop_repeats(*paths);
+      for (const std::string& path : *paths) note_with_parents(path);
+    }
     find_submounts();
     facts_.cache_folder = child_of(project_folder(site_), "cache");
     facts_.guest_program = child_of(programs_folder(), "keepup-guest");
@@ -90,7 +98,10 @@ class Inspector {
  private:
   const FileInfo& note(const std::string& path) {
     const auto [entry, added] = facts_.files.try_emplace(path);
-    if (added) entry->second = file_info(path).value_or(FileInfo{});
+    if (!added) return entry->second;
+    auto info = best_effort::file_info(path);
+    if (!info && !is_out_of_reach(path)) info = file_info(path);
+    entry->second = info.value_or(FileInfo{});
     return entry->second;
   }
 
@@ -108,20 +119,18 @@ class Inspector {
   Strings resolve_mounts(std::string_view key, const Strings& paths) {
     Strings resolved;
     for (const std::string& path : paths) {
-      const std::string& place = profile_.setting(key, path).place;
-      const auto real = real_path(path);
-      if (!real)
-        throw system_error(cat(place, ": cannot mount ", path), "create the folder first, or correct the path");
+      const auto failure = [&] { return cat(profile_.setting(key, path).place, ": cannot mount ", path); };
+      const auto real = best_effort::real_path(path);
+      if (!real) throw system_error(failure(), "create the folder first, or correct the path");
       std::string why = fenced_ ? objection(*real, places_) : "";
       if (*real != path && passes_writable_link(path))
         why = cat("a symlink that a sandbox could have made leads it to ", *real);
       if (!note(*real).is_folder() && !note(*real).is_regular()) why = "it is neither a folder nor a regular file";
-      if (!why.empty())
-        throw Error(cat(place, ": cannot mount ", path, ": ", why),
-                    "name the narrower, real folder that the command needs");
+      if (!why.empty()) throw Error(cat(failure(), ": ", why), "name the narrower, real folder that the command needs");
       note_with_parents(*real);
-      add_unique(resolved, *real);
+      resolved.push_back(*real);
     }
+    drop_repeats(resolved);
     return resolved;
   }
 
@@ -143,33 +152,104 @@ class Inspector {
     for (const char* part : {"", "/objects", "/objects/info"}) note(cat(facts_.git.common, part));
   }
 
-  void find_protected() {
-    Strings roots = facts_.writable;
-    add_unique(roots, site_.workspace);
-    Strings paths;
-    for (const std::string& root : roots) {
-      const GitLayout git = root == site_.workspace ? facts_.git : git_layout(root);
-      std::ranges::move(protected_candidates(root, git), std::back_inserter(facts_.guarded_paths));
+  void find_roots() {
+    roots_ = facts_.writable;
+    add_unique(roots_, site_.workspace);
+    for (const std::string& root : roots_) {
       const auto overlaps = [&](const std::string& open) { return is_within(open, root) || is_within(root, open); };
-      if (profile_.fence == Fence::read_only && std::ranges::none_of(facts_.writable, overlaps)) continue;
-      std::ranges::move(existing_protected(root, git), std::back_inserter(paths));
+      if (profile_.fence != Fence::read_only || std::ranges::any_of(facts_.writable, overlaps))
+        open_roots_.push_back(root);
     }
-    for (const std::string& path : profile_.restricted) {
-      if (std::ranges::none_of(roots, [&](const std::string& root) { return path != root && is_within(path, root); }))
-        continue;
-      paths.push_back(path);
-      if (!exists(path)) add_unique(facts_.guarded_paths, path);
+  }
+
+  static bool is_beneath(const std::string& path, const Strings& roots) {
+    return std::ranges::any_of(roots, [&](const std::string& root) { return path != root && is_within(path, root); });
+  }
+
+  void protect(const std::string& path) {
+    const auto real = is_out_of_reach(path) ? std::nullopt : real_path(path);
+    if (real && !contains(roots_, *real)) facts_.protected_paths.push_back(*real);
+  }
+
+  void note_link(bool hidden, const std::string& named, const std::string& real) {
+    if (named == real) return;
+    Strings links;
+    follow_links(named, &links);
+    if (std::ranges::any_of(links, [&](const std::string& link) { return is_beneath(link, roots_); }))
+      facts_.links.push_back({hidden, named, real});
+  }
+
+  void find_protected() {
+    Strings& guarded = facts_.guarded_paths;
+    for (const std::string& root : roots_) {
+      const GitLayout git = root == site_.workspace ? facts_.git : git_layout(root);
+      const Strings candidates = protected_candidates(root, git, open_roots_, site_);
+      std::ranges::copy(candidates, std::back_inserter(guarded));
+      if (!contains(open_roots_, root)) continue;
+      for (const std::string& path : existing_protected(root, git, candidates, site_)) protect(path);
+    }
+    for (const std::string& named : profile_.restricted) {
+      if (is_out_of_reach(named)) continue;
+      const std::string path = real_path_so_far(named);
+      if (!is_beneath(path, roots_)) continue;
+      protect(path);
+      if (exists(path)) note_link(false, named, path);
+      if (!exists(path)) guarded.push_back(path);
+    }
+    for (const std::string& named : open_roots_.empty() ? Strings{} : profile_.own_files) {
+      Strings places;
+      places.push_back(follow_links(named, &places));
+      std::erase_if(places, [&](const std::string& place) { return !is_beneath(place, open_roots_); });
+      std::ranges::copy(places, std::back_inserter(guarded));
+      if (!places.empty()) protect(named);
     }
     // With this file, git takes the workspace itself for a bare repository once .git is out of the way.
-    facts_.guarded_paths.push_back(child_of(site_.workspace, "HEAD"));
-    for (const char* program : {"keepup", "keepupd", "keepup-guest"})
-      paths.push_back(child_of(programs_folder(), program));
-    for (const std::string& path : paths) {
-      const auto real = real_path(path);
-      if (!real || contains(roots, *real)) continue;
-      add_unique(facts_.protected_paths, *real);
-      note_with_parents(*real);
+    guarded.push_back(child_of(site_.workspace, "HEAD"));
+    // One of these would make the folder a workspace of its own for the next run.
+    for (std::string folder = site_.folder; is_beneath(folder, {site_.workspace}); folder = parent_of(folder))
+      guarded.push_back(child_of(folder, ".git"));
+    drop_repeats(guarded);
+    for (const char* program : {"keepup", "keepupd", "keepup-guest"}) protect(child_of(programs_folder(), program));
+  }
+
+  void find_hidden() {
+    std::set<std::string> matched;
+    Strings in_workspace;
+    for (const auto& [named, real, pattern] : hidden_paths(profile_, site_, facts_.git)) {
+      facts_.hidden_paths.push_back(real);
+      note_link(true, named, real);
+      matched.insert(pattern);
+      if (!pattern.empty() && is_beneath(real, {site_.workspace})) in_workspace.push_back(real);
     }
+    std::ranges::copy_if(profile_.hidden, std::back_inserter(facts_.idle_patterns),
+                         [&](const std::string& pattern) { return !matched.contains(pattern); });
+    try {
+      const GitIndex tracked = tracked_files(site_.workspace, facts_.git, in_workspace);
+      if (tracked.empty()) return;
+      facts_.warnings.push_back(cat("the hidden file ", relative_to(tracked.begin()->first, site_.workspace),
+                                    tracked.size() > 1 ? cat(" (and ", tracked.size() - 1, " more)") : "",
+                                    " is tracked by git: 'git show' still reads it, and 'git commit -a' would commit "
+                                    "it empty or deleted"));
+    } catch (const Error& error) {
+      facts_.warnings.push_back(cat("hidden files may be readable through git, since ", error.what()));
+    }
+  }
+
+  void follow_earlier_links() {
+    for (const FencedLink& link : broken_links(site_)) {
+      if (link.hidden) facts_.hidden_paths.push_back(link.real);
+      if (!link.hidden) protect(link.real);
+      add_unique(facts_.warnings,
+                 cat(link.real, " stays ", link.hidden ? "hidden" : "read-only", ": ", link.named,
+                     " stopped leading to it while a sandbox ran; to accept that, remove ", link.note));
+    }
+    Strings mounted = roots_;
+    std::ranges::copy(facts_.readable, std::back_inserter(mounted));
+    std::ranges::move(other_names(facts_.hidden_paths, mounted, facts_.warnings),
+                      std::back_inserter(facts_.hidden_paths));
+    Strings guarded = facts_.protected_paths;
+    std::erase_if(guarded, [&](const std::string& path) { return !is_beneath(path, open_roots_); });
+    std::ranges::move(other_names(guarded, open_roots_, facts_.warnings), std::back_inserter(facts_.protected_paths));
   }
 
   void find_top_folders() {
@@ -205,6 +285,8 @@ class Inspector {
   const Site& site_;
   OwnPlaces places_;
   bool fenced_;
+  Strings roots_;       // the workspace and the writable folders
+  Strings open_roots_;  // those in which something can be written without asking
   HostFacts facts_;
 };
 

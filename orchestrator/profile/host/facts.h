@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "profile/host/git.h"
+#include "profile/host/links.h"
 #include "profile/host/toolchain.h"
 #include "profile/profile.h"
 
@@ -26,6 +27,9 @@ struct HostFacts {
   Strings protected_paths;   // those that exist and are to be read-only
   Strings guarded_paths;     // all that are protected by name, to be reported if they change
   Strings hidden_paths;
+  std::vector<FencedLink> links;  // the symlinks that lead to hidden and restricted paths, where a sandbox can write
+  Strings idle_patterns;          // those of `hide` that match nothing
+  Strings warnings;
   Strings mount_table;  // where other filesystems are mounted on the host
   GitLayout git;
   GitPreferences git_preferences;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <map>
 #include <mutex>
 #include <string>
@@ -16,8 +17,12 @@ class FileMemo {
   template <class Compute>
   Value get(const std::string& key, const Strings& files, Compute compute) {
     std::vector<FileInfo> stamps;
-    for (const std::string& file : files)
-      stamps.push_back(file_info(real_path(file).value_or(file)).value_or(FileInfo{}));
+    for (const std::string& file : files) {
+      const auto real = best_effort::real_path(file);
+      // What cannot be looked at may have changed.
+      if (!real && errno != ENOENT && errno != ENOTDIR) return compute();
+      stamps.push_back(best_effort::file_info(real.value_or(file)).value_or(FileInfo{}));
+    }
     {
       const std::lock_guard lock(mutex_);
       const auto found = kept_.find(key);
@@ -31,7 +36,7 @@ class FileMemo {
   }
 
  private:
-  static constexpr std::size_t most_kept = 128;
+  static constexpr std::size_t most_kept = 1024;
   std::mutex mutex_;
   std::map<std::string, std::pair<std::vector<FileInfo>, Value>> kept_;
 };

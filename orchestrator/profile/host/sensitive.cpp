@@ -1,8 +1,9 @@
 #include "profile/host/sensitive.h"
 
-#include "base/digest.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "profile/host/git_obeyed.h"
+#include "profile/host/index_watch.h"
 #include "profile/host/memo.h"
 
 namespace keepup {
@@ -20,15 +21,26 @@ bool holds_tracked(const GitIndex& index, const std::string& folder) {
 }
 
 void add_untracked(Strings& paths, const std::string& path, const GitIndex& index) {
+  // Each is a mount, and a sandbox can make any number of files. Past this many, their folder is guarded whole.
+  constexpr std::size_t most_in_a_folder = 500;
   if (index.contains(path)) return;
-  if (!holds_tracked(index, path)) return paths.push_back(path);
+  if (!holds_tracked(index, path) || !file_info(path).value_or(FileInfo{}).is_folder()) return paths.push_back(path);
+  const std::size_t before = paths.size();
   for (const std::string& name : list_folder(path)) add_untracked(paths, child_of(path, name), index);
+  if (paths.size() - before <= most_in_a_folder) return;
+  paths.resize(before);
+  paths.push_back(path);
 }
 
+// What is closed to the user is closed to the command, and needs no mask.
 void expand_glob(Strings& found, const std::string& folder, const Strings& parts, std::size_t next) {
-  if (next == parts.size()) return found.push_back(folder);
+  if (next == parts.size()) {
+    if (best_effort::exists(folder) || (!is_out_of_reach(folder) && exists(folder))) found.push_back(folder);
+    return;
+  }
   if (parts[next].find_first_of("*?") == std::string::npos)
     return expand_glob(found, child_of(folder, parts[next]), parts, next + 1);
+  if (is_out_of_reach(child_of(folder, parts[next]))) return;
   for (const std::string& name : list_folder(folder)) {
     if (glob_match(parts[next], name)) expand_glob(found, child_of(folder, name), parts, next + 1);
   }
@@ -47,7 +59,7 @@ Strings dotenv_files(const std::string& workspace) {
   const bool still = file_info(workspace).value_or(FileInfo{}).changed_ns / 1'000'000 < now_ms() - 2000;
   Strings paths = still ? memo.get(workspace, {workspace}, list) : list();
   // A folder of that name is a Python environment.
-  std::erase_if(paths, is_folder);
+  std::erase_if(paths, [](const std::string& path) { return is_out_of_reach(path) || is_folder(path); });
   return paths;
 }
 
@@ -55,46 +67,81 @@ std::string hidden_marker(const std::string& path, const Site& site) {
   return cat(project_folder(site), "/hidden/", base_name(path));
 }
 
-}  // namespace
-
-Strings protected_candidates(const std::string& root, const GitLayout& git) {
-  Strings paths;
-  for (const char* name : protected_names) paths.push_back(child_of(root, name));
-  if (git.hooks != root && is_within(git.hooks, root)) add_unique(paths, git.hooks);
-  for (const std::string& pointer : git.pointers) {
-    if (is_within(pointer, root)) add_unique(paths, pointer);
+Strings secret_dotenv_files(const Site& site, const GitLayout& git) {
+  Strings paths = dotenv_files(site.workspace);
+  if (paths.empty()) return paths;
+  const GitIndex trusted = trusted_index(site.workspace, git, {}, site);
+  GitIndex tracked;
+  try {
+    tracked = tracked_files(site.workspace, git, {child_of(site.workspace, ".env*")});
+  } catch (const Error&) {
+    return paths;
   }
+  std::erase_if(paths, [&](const std::string& path) {
+    if (!tracked.contains(path)) return false;
+    if (trusted.contains(path) && !exists(hidden_marker(path, site))) return true;
+    // Only someone who has read the file can have put its real content in the index.
+    return git_object_of(path, site.workspace, git) == tracked.at(path);
+  });
   return paths;
 }
 
-Strings existing_protected(const std::string& root, const GitLayout& git) {
+}  // namespace
+
+Strings protected_by_name(const std::string& root) {
+  Strings paths;
+  for (const char* name : protected_names) paths.push_back(child_of(root, name));
+  return paths;
+}
+
+Strings protected_candidates(const std::string& root, const GitLayout& git, const Strings& writable, const Site& site) {
+  Strings paths = protected_by_name(root);
+  std::ranges::copy_if(git.pointers, std::back_inserter(paths),
+                       [&](const auto& path) { return is_within(path, root); });
+  // Another worktree's relative paths lead into that worktree, and its others are this one's too.
+  auto work_trees = git.work_trees;
+  std::erase_if(work_trees, [&](const auto& entry) { return !is_within(entry.second, root); });
+  if (!writable.empty()) std::ranges::move(paths_git_obeys(work_trees, writable, site), std::back_inserter(paths));
+  drop_repeats(paths);
+  return paths;
+}
+
+Strings existing_protected(const std::string& root, const GitLayout& git, const Strings& candidates, const Site& site) {
   Strings always;
   Strings unless_tracked;
-  for (const std::string& path : protected_candidates(root, git)) {
-    const std::string name = base_name(path);
-    if (exists(path)) (name == ".git" || name == ".keepup" ? always : unless_tracked).push_back(path);
+  for (const std::string& path : candidates) {
+    if (!exists(path)) continue;
+    const auto holds_it = [&](const std::string& pointer) {
+      return parent_of(pointer) != root && is_within(parent_of(pointer), root) && is_within(path, parent_of(pointer));
+    };
+    if (base_name(path) == ".git" || base_name(path) == ".keepup") {
+      always.push_back(path);
+    } else if (std::ranges::none_of(git.pointers, holds_it)) {  // A submodule may track it, so it is only reported.
+      unless_tracked.push_back(path);
+    }
   }
   if (unless_tracked.empty()) return always;
-  const GitIndex index = tracked_files(root, git, unless_tracked);
-  for (const std::string& path : unless_tracked) add_untracked(always, path, index);
+  const GitIndex index = trusted_index(root, git, unless_tracked, site);
+  for (const std::string& path : unless_tracked) {
+    // A tracked file stays tracked when git reaches it through a symlink.
+    if (read_link(path) && contains(candidates, real_path(path).value_or(""))) continue;
+    add_untracked(always, path, index);
+  }
   return always;
 }
 
-Strings hidden_paths(const Profile& profile, const Site& site, const GitLayout& git) {
-  Strings named = dotenv_files(site.workspace);
-  if (!named.empty()) {
-    const GitIndex index = tracked_files(site.workspace, git, named);
-    std::erase_if(named, [&](const std::string& path) {
-      const auto entry = index.find(path);
-      if (entry == index.end()) return false;
-      // Only someone who has read the file can have put its real content in the index.
-      return !exists(hidden_marker(path, site)) || git_object_of(path, site.workspace, git) == entry->second.object;
-    });
-  }
-  for (const std::string& pattern : profile.hidden) expand_glob(named, "/", split(pattern, '/'), 0);
-  Strings paths;
-  for (const std::string& path : named) {
-    if (const auto real = real_path(path)) add_unique(paths, *real);
+std::vector<HiddenPath> hidden_paths(const Profile& profile, const Site& site, const GitLayout& git) {
+  std::vector<HiddenPath> paths;
+  const auto add = [&](const Strings& named, const std::string& pattern) {
+    for (const std::string& path : named) {
+      if (const auto real = real_path(path)) paths.push_back({path, *real, pattern});
+    }
+  };
+  add(secret_dotenv_files(site, git), "");
+  for (const std::string& pattern : profile.hidden) {
+    Strings named;
+    expand_glob(named, "/", split(pattern, '/'), 0);
+    add(named, pattern);
   }
   return paths;
 }
@@ -109,10 +156,6 @@ void remember_hidden(const Strings& hidden, const Site& site) {
       write_file(marker, "", 0600);
     }
   }
-}
-
-std::string project_folder(const Site& site) {
-  return cat(site.folders.state, "/projects/", sha256_hex(site.workspace).substr(0, 24));
 }
 
 }  // namespace keepup

@@ -13,7 +13,7 @@ class Finder {
 
   Toolchain find() {
     for (const std::string& path : recipe_["system"].texts()) {
-      if (const auto target = read_link(path)) {
+      if (const auto target = best_effort::read_link(path)) {
         found_.links[path] = *target;
       } else {
         borrow(path);
@@ -37,7 +37,7 @@ class Finder {
 
   bool borrow(const std::string& path) {
     if (is_visible(path)) return true;
-    const auto real = real_path(path);
+    const auto real = best_effort::real_path(path);
     if (!real || *real == "/tmp" ||
         std::ranges::any_of(off_limits_, [&](const auto& own) { return is_within(own, *real); }))
       return false;
@@ -45,7 +45,7 @@ class Finder {
     if (path.starts_with("/etc/")) return true;
     for (const yaml::Node* name : recipe_["credentials"].items()) {
       const std::string file = child_of(path, name->text());
-      if (file_info(file).value_or(FileInfo{}).is_regular()) found_.credentials.push_back(file);
+      if (best_effort::file_info(file).value_or(FileInfo{}).is_regular()) found_.credentials.push_back(file);
     }
     return true;
   }
@@ -57,7 +57,7 @@ class Finder {
         borrow(child_of("/etc", name));
         continue;
       }
-      for (const std::string& entry : listing.get("", {"/etc"}, [] { return list_folder("/etc"); })) {
+      for (const std::string& entry : listing.get("", {"/etc"}, [] { return best_effort::list_folder("/etc"); })) {
         if (glob_match(name, entry)) borrow(child_of("/etc", entry));
       }
     }
@@ -65,7 +65,7 @@ class Finder {
   }
 
   void borrow_path_entry(const std::string& entry) {
-    if (is_visible(entry) || !is_folder(entry) || site_.in_workspace(entry)) return;
+    if (is_visible(entry) || !best_effort::is_folder(entry) || site_.in_workspace(entry)) return;
     const std::string parent = parent_of(entry);
     for (std::string above = parent; above != "/"; above = parent_of(above)) {
       const yaml::Node& manager = recipe_["managers"][base_name(above)];
@@ -73,11 +73,13 @@ class Finder {
       found_.variables[manager.text()] = above;
       return keep_variable(replace_all(manager.text(), "_ROOT", "_VERSION"));
     }
-    const auto marks_prefix = [&](const yaml::Node* marker) { return exists(child_of(parent, marker->text())); };
+    const auto marks_prefix = [&](const yaml::Node* marker) {
+      return best_effort::exists(child_of(parent, marker->text()));
+    };
     if (base_name(parent) != ".local" && std::ranges::any_of(recipe_["prefix_markers"].items(), marks_prefix))
       borrow(parent);
     borrow(entry);
-    if (exists(child_of(entry, "rustup"))) borrow_rustup(parent_of(parent));
+    if (best_effort::exists(child_of(entry, "rustup"))) borrow_rustup(parent_of(parent));
     if (base_name(parent) == ".local") borrow_user_packages(parent);
   }
 

@@ -25,7 +25,8 @@ std::string plain_address(std::string url) {
 std::string home_of(const std::string& address) { return sha256_hex(plain_address(address)); }
 
 std::string origin_of(const GitLayout& git) {
-  return git.common.empty() ? "" : git_setting(read_file_or_empty(child_of(git.common, "config")), "remote.origin.url");
+  return git.common.empty() ? ""
+                            : git_setting(read_file(child_of(git.common, "config")).value_or(""), "remote.origin.url");
 }
 
 }  // namespace

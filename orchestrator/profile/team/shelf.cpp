@@ -12,7 +12,7 @@ namespace keepup {
 namespace {
 
 std::string text_of(const std::string& path) {
-  return replace_all(read_file_or_empty(path, largest_record), "\r\n", "\n");
+  return replace_all(best_effort::read_file(path, largest_record), "\r\n", "\n");
 }
 
 }  // namespace

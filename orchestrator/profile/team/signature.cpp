@@ -50,7 +50,7 @@ bool is_signed_by(const std::string& text, const std::string& signature, const s
 std::string public_key_of(const std::string& key_file, const Environment& environment) {
   if (!exists(key_file)) throw Error(cat("the key ", key_file, " does not exist"), "check the path");
   for (const std::string& path : {key_file, cat(key_file, ".pub")}) {
-    if (std::string key = public_key_in(read_file_or_empty(path)); !key.empty()) return key;
+    if (std::string key = public_key_in(best_effort::read_file(path)); !key.empty()) return key;
   }
   return public_key_in(output_with_key(ssh_keygen({"-y", "-f", key_file}, "", environment), key_file));
 }

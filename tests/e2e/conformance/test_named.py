@@ -3,6 +3,8 @@
 import os
 import signal
 
+import pytest
+
 from harness import PIPE, eventually, finish, ok, processes_with, refused
 from servers import free_port
 
@@ -81,3 +83,60 @@ def test_a_secret_that_appears_after_up_is_not_silent(k):
     ok(k("up", "dev"))
     k.write(".env")
     refused(shell(k, "true"), 0, ".env appeared")
+
+
+def test_a_timeout_ends_all_that_its_command_started_and_no_more(anyone):
+    ok(anyone("up", "dev"))
+    ok(shell(anyone, "sleep 4716 &"))
+    stubborn = "(trap '' TERM; sleep 4717 & (setsid sleep 4717 &)); sleep 60"
+    refused(shell(anyone, stubborn, "--timeout", "300ms"), 124)
+    assert not processes_with("^sleep 4717") and processes_with("^sleep 4716")
+
+
+def leave_waiting(k, script):
+    """Leaves a process that runs the script once this function's result has been called."""
+    ok(shell(k, f"(set +e; until [ -e go ]; do sleep 0.02; done; rm go; {script}; touch done) > /dev/null 2>&1 &"))
+
+    def release():
+        k.write("go")
+        eventually(lambda: k.exists("done"))
+        os.unlink(k.workspace / "done")
+
+    return release
+
+
+@pytest.mark.parametrize("then", [("exec", "dev", "--", "true"), ("down", "dev")])
+def test_a_write_between_commands_is_reported(anyone, then):
+    ok(anyone("up", "dev"))
+    leave_waiting(anyone, "echo planted > .envrc")()
+    refused(anyone(*then), 0, ".envrc was created between commands")
+    assert len(anyone.records("protected")) == 1
+
+
+@pytest.mark.parametrize("policy", ["rules: [{host: 'files.test:*', decision: deny}]", "rules: {"])
+def test_what_is_left_running_meets_the_policy_of_today(anyone, servers, policy):
+    fetch = f"curl -s files.test:{servers.http()}"
+    anyone.policy("rules: [{host: 'files.test:*', decision: allow}]")
+    ok(anyone("up", "dev", "--add-host", "files.test:127.0.0.1"))
+    leave_waiting(anyone, fetch)()
+    release = leave_waiting(anyone, fetch)
+    anyone.policy(policy)
+    release()
+    assert len(servers.requests) == 1
+    assert [record["decision"] for record in anyone.records("decision", kind="network")] == ["allow", "deny"]
+
+
+def test_each_project_has_its_own_names(anyone):
+    second, third = (anyone.folder(anyone.base / name) for name in ("second", "third"))
+    ok(anyone("up", "dev"))
+    result = shell(anyone, "pwd", cwd=second)
+    assert ok(result) == f"{anyone.workspace}\n" and f"another project: {anyone.workspace}" in result.stderr
+    ok(anyone("up", "dev", cwd=second))
+    for folder in (anyone.workspace, second):
+        result = shell(anyone, "pwd", cwd=folder)
+        assert (result.stdout, result.stderr) == (f"{folder}\n", "")
+    refused(shell(anyone, "pwd", cwd=third), 125, str(anyone.workspace), str(second))
+    ok(anyone("down", "dev", cwd=second))
+    assert [sandbox["workspace"] for sandbox in anyone.json("sandbox", "status")["sandboxes"]] == [
+        str(anyone.workspace)
+    ]

@@ -60,27 +60,34 @@ def test_redirected_files_cannot_be_reopened(k):
     assert k.read("listing").count("pipe:") == 3
 
 
-def gets_the_pipe(k, line, on_terminal=False):
-    """Whether the command that replaces {} in a line of shell writes straight into the pipe to its reader."""
-    probe = "sh -c 'readlink /proc/self/fd/1; echo again > /dev/stdout'"
-    script = f"set -o pipefail; {line.format(probe)} | {{ readlink /proc/self/fd/0; cat; }} > seen"
-    # The shell that makes a pipe holds it for a moment after it has started the writer.
-    script = f'late() {{ sleep 0.2; exec keepup "$@"; }}; {script}'
-    assert Terminal(k, shell=script).status() == 0 if on_terminal else k.host(script) == ""
-    outside, inside, again = (line for line in k.read("seen").splitlines() if not line.startswith("keepup:"))
-    assert inside.startswith("pipe:") and again == "again"
-    return outside == inside
+def test_a_script_that_is_piped_to_a_shell_cannot_be_added_to(anyone):
+    line = f"{RO} sh -c 'echo touch {anyone.workspace}/x > /proc/self/fd/0'"
+    anyone.write("script", f"{line}\ntouch after\n")
+    anyone.host("(cat script; sleep 1) | bash")
+    assert anyone.exists("after") and not anyone.exists("x")
 
 
-def test_the_command_gets_the_callers_pipe_when_nothing_needs_to_stand_between(anyone):
-    k = anyone
-    assert gets_the_pipe(k, "late run -- {}") and gets_the_pipe(k, "late run -- {} 2>&1")
-    assert gets_the_pipe(k, "late run -a never -- {}", on_terminal=True)
-    assert not gets_the_pipe(k, "late run -- {}", on_terminal=True)
-    k.profile("capped", "limits: {output: 1M}")
-    assert not gets_the_pipe(k, "late run -p capped -- {}")
-    ok(k("up", "box"))
-    assert not gets_the_pipe(k, "late exec box -- {}")
+@pytest.mark.parametrize("how", ["run", "run -a never", "exec box"])
+def test_the_command_holds_none_of_the_callers_pipes(anyone, how):
+    ok(anyone("up", "box"))
+    ends = "readlink /proc/$$/fd/0 /proc/$$/fd/1 /proc/$$/fd/2"
+    anyone.write("outer", f"{ends}; exec keepup {how} -- sh -c '{ends}; cat /dev/stdin > /dev/stdout'")
+    *pipes, passed = ok(anyone.complete(["sh", "-c", "echo passed | sh outer | cat"])).split()
+    assert len(set(pipes)) == 6 and all(pipe.startswith("pipe:") for pipe in pipes) and passed == "passed"
+
+
+def test_a_loop_over_a_pipe_keeps_its_input(anyone):
+    assert anyone.host(f"seq 3 | while read n; do {RO} echo $n; done") == "1\n2\n3\n"
+    script = f"head -c 3000000 /dev/zero | {{ {RO} sh -c 'head -c 2000001 | wc -c'; wc -c; }}"
+    assert anyone.host(script) == anyone.host(script.replace(RO, "")) == "2000001\n999999\n"
+
+
+def test_a_dialogue_over_pipes_goes_line_by_line(k):
+    process = k.start_ready("echo ready; while read line; do echo got $line; done")
+    for word in ("one", "two"):
+        print(word, file=process.stdin, flush=True)
+        assert process.stdout.readline() == f"got {word}\n"
+    assert ok(finish(process)) == ""
 
 
 @pytest.mark.parametrize(
@@ -188,3 +195,11 @@ def test_the_output_limit_is_named(k):
 def test_nothing_outlives_the_command(k):
     assert ok(k.ro("setsid sleep 4711 & echo started")) == "started\n"
     assert not processes_with("^sleep 4711")
+
+
+@pytest.mark.parametrize("end", ["exit 0", "sleep 60"])
+def test_nothing_is_written_after_the_report(anyone, end):
+    writer = "trap '' TERM; while :; do echo x >> count; done"
+    anyone.ww(f'setsid sh -c "{writer}" & until [ -s count ]; do sleep 0.01; done; {end}', "--timeout", "500ms")
+    size = len(anyone.read("count"))
+    assert not processes_with("^sh -c trap '' TERM; while") and len(anyone.read("count")) == size > 0

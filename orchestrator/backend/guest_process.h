@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/fd.h"
+#include "base/units.h"
+
+namespace keepup {
+
+// The guest as a process of this machine. It is first in its PID namespace, so its death is that of all inside, and
+// nothing that it says has to be believed.
+class GuestProcess {
+ public:
+  GuestProcess() = default;
+  // The process at the other end of the link. Call it before the guest has run any command.
+  explicit GuestProcess(int link);
+
+  // False when the guest is out of this process's sight, or not its to kill.
+  bool kill() const;
+  // For after `kill`. True once no process of the sandbox can run again.
+  bool await_end(Duration patience) const;
+
+ private:
+  bool is_last_and_exiting() const;
+
+  pid_t pid_ = 0;
+  Fd handle_;
+};
+
+}  // namespace keepup

@@ -1,0 +1,57 @@
+#include "plan/unenforced.h"
+
+#include "base/path.h"
+
+namespace keepup {
+namespace {
+
+// The folders of a pattern before its first wildcard; all of one that has none.
+std::string fixed_part(const std::string& pattern) {
+  const std::size_t wildcard = pattern.find_first_of("*?");
+  return wildcard == std::string::npos ? pattern : parent_of(pattern.substr(0, wildcard + 1));
+}
+
+// True when the pattern covers `folder`, or could match something in it.
+bool may_reach(const std::string& pattern, const std::string& folder) {
+  const Strings wanted = split(pattern, '/');
+  const Strings names = split(folder, '/');
+  for (std::size_t i = 0; i < std::min(wanted.size(), names.size()); ++i) {
+    if (const std::size_t any = wanted[i].find("**"); any != std::string::npos)
+      return glob_match(wanted[i].substr(0, any + 1), names[i]);
+    if (!glob_match(wanted[i], names[i])) return false;
+  }
+  return true;
+}
+
+const Mount* writable_mount_reached(const std::string& pattern, const std::vector<Mount>& mounts) {
+  const auto is_open = [](const Mount& mount) {
+    return mount.access == Access::read_write && mount.role != MountRole::cache && mount.role != MountRole::git;
+  };
+  const std::string fixed = fixed_part(pattern);
+  if (const Mount* holder = mount_holding(mounts, fixed); holder != nullptr && is_open(*holder)) return holder;
+  const auto beneath = std::ranges::find_if(mounts, [&](const Mount& mount) {
+    return is_open(mount) && is_within(mount.guest_path, fixed) && may_reach(pattern, mount.guest_path);
+  });
+  return beneath == mounts.end() ? nullptr : &*beneath;
+}
+
+}  // namespace
+
+Strings unenforced_rules(const Policy& policy, const SandboxPlan& plan) {
+  Strings lines;
+  for (const Rule& rule : policy.rules) {
+    if (rule.decision == Decision::allow) continue;
+    const auto add = [&](const std::string& why) {
+      lines.push_back(cat("the rule ", rule.name(), " is not enforced", why));
+    };
+    if (rule.kind == Kind::network && plan.profile.network == NetworkMode::open)
+      add(cat(": the network is open, so ", rule.pattern, " can be reached; use network mode gated"));
+    const Mount* mount = rule.kind == Kind::file_write ? writable_mount_reached(rule.pattern, plan.mounts) : nullptr;
+    if (mount == nullptr) continue;
+    add(cat(" for ", relative_to(rule.pattern, plan.workspace), ": ", mount->guest_path,
+            " is writable, and there a rule holds only a plain path that exists when the sandbox starts"));
+  }
+  return lines;
+}
+
+}  // namespace keepup

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "plan/plan.h"
+#include "rules/policy.h"
+
+namespace keepup {
+
+// One line for each `ask` or `deny` rule that the sandbox's fence cannot hold, because some of what it names never
+// reaches the gate.
+Strings unenforced_rules(const Policy& policy, const SandboxPlan& plan);
+
+}  // namespace keepup

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "rules/git_files.h"
+
+// Which files a git setting makes git read as settings, or run.
+namespace keepup {
+
+// True when the value is another configuration file, whatever the condition: a sandbox can switch branches.
+bool is_git_include(const GitSetting& setting);
+
+// The paths that the value names, as written: a folder of hooks, or the words of a command line that look like files.
+// `is_file` settles a word that could be either. A relative path starts at the work tree.
+Strings paths_run_by(const GitSetting& setting, const std::function<bool(const std::string&)>& is_file);
+
+}  // namespace keepup

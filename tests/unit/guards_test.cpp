@@ -1,0 +1,118 @@
+#include <unistd.h>
+
+#include <catch2/catch.hpp>
+
+#include "base/digest.h"
+#include "base/path.h"
+#include "base/scope_exit.h"
+#include "broker/tripwire.h"
+#include "client/screen_modes.h"
+#include "gate/secrets.h"
+#include "plan/unenforced.h"
+#include "rules/git_programs.h"
+
+using namespace keepup;
+
+TEST_CASE("a path that is absent differs from one that cannot be looked at") {
+  const std::string folder = cat(temporary_folder(current_environment()), "/keepup-unit-", random_hex(6));
+  make_folders(folder, 0700);
+  const ScopeExit clean_up([&] { remove_tree(folder); });
+  write_file(child_of(folder, "file"), "text", 0600);
+  for (const std::string& absent : {child_of(folder, "none"), child_of(folder, "file/beneath")}) {
+    CHECK_FALSE(file_info(absent));
+    CHECK_FALSE(exists(absent));
+    CHECK(list_folder(absent).empty());
+  }
+  // Root may read any folder, but a name that is too long fails for everyone.
+  const std::string unknown = child_of(folder, std::string(300, 'x'));
+  CHECK_THROWS_AS(file_info(unknown), Error);
+  CHECK_THROWS_AS(exists(unknown), Error);
+  CHECK_THROWS_AS(list_folder(unknown), Error);
+  CHECK_THROWS_AS(read_file(unknown), Error);
+  CHECK_FALSE(best_effort::exists(unknown));
+  CHECK(list_folder(folder) == Strings{"file"});
+}
+
+TEST_CASE("two snapshots differ by what changed, and by what could not be checked") {
+  const auto changes = [](const Snapshot& before, const Snapshot& after) {
+    Strings lines;
+    for (const auto& [path, change] : differences(before, after)) lines.push_back(cat(path, ' ', change));
+    return lines;
+  };
+  const Snapshot start{.files = {{"/none/a", {.size = 1}}, {"/none/d/b", {.size = 1}}}};
+  CHECK(changes(start, start).empty());
+  CHECK(changes(start, {.files = {{"/none/a", {.size = 2}}, {"/none/c", {}}}}) ==
+        Strings{"/none/a changed", "/none/c created", "/none/d/b removed"});
+  CHECK(changes(start, {.files = {{"/none/a", {.size = 1}}}, .unchecked = {{"/none/d", "closed"}}}) ==
+        Strings{"/none/d not checked (closed)"});
+  CHECK(changes({}, {.files = {{"/none/lib/.git/config", {}}}, .nested = {"/none/lib/.git"}}) ==
+        Strings{"/none/lib/.git added as a nested repository"});
+}
+
+TEST_CASE("the files that a git setting runs") {
+  const auto run_by = [](const char* key, const char* value) {
+    return paths_run_by({key, value}, [](const std::string& word) { return word == "tidy"; });
+  };
+  CHECK(run_by("core.hookspath", "hooks") == Strings{"hooks"});
+  CHECK(run_by("core.fsmonitor", "tools/watch --all") == Strings{"tools/watch"});
+  CHECK(run_by("filter.a.clean", "python3 strip.py %f") == Strings{"strip.py"});
+  CHECK(run_by("alias.t", "!sh tidy && $PWD/more") == Strings{"tidy", "./more"});
+  CHECK(run_by("alias.t", "log origin/main").empty());
+  CHECK(run_by("core.pager", "less -R").empty());
+  CHECK(run_by("user.name", "a/b").empty());
+}
+
+TEST_CASE("a change to an existing remote is risky, and a new remote is not") {
+  const std::string before = "[remote \"o\"]\nurl = https://a.test\n";
+  using Settings = std::vector<GitSetting>;
+  CHECK(risky_git_changes(before, before + "[remote \"p\"]\nurl = https://b.test\n").empty());
+  CHECK(risky_git_changes(before, "[remote \"o\"]\nurl = https://b.test\n") ==
+        Settings{{"remote.o.url", "https://b.test"}});
+  CHECK(risky_git_changes(before, before + "pushurl = https://b.test\n") ==
+        Settings{{"remote.o.pushurl", "https://b.test"}});
+  CHECK(risky_git_changes(before, "") == Settings{{"remote.o.url", "(unset)"}});
+}
+
+TEST_CASE("a secret is found before and after a program has quoted it") {
+  Profile profile;
+  profile.inherited_variables = {"PASS"};
+  const std::string value = "it's one\n\"two\"";
+  const Redactor redact(profile, {{"PASS", value}});
+  CHECK(redact(cat("a ", value, " b")) == "a [secret:PASS] b");
+  CHECK(redact.line({"id", value}) == "id '[secret:PASS]'");
+  CHECK(redact(Json(value).dump()) == "\"[secret:PASS]\"");
+  CHECK(redact(Strings{"-kit's", "one", "\"two\""}) == Strings{"-k[secret:PASS]", "[secret:PASS]", "[secret:PASS]"});
+  CHECK(redact(std::string("it's two")) == "it's two");
+
+  const Redactor earlier;
+  CHECK(earlier(value) == value);
+  earlier.merge(redact);
+  CHECK(earlier(value) == "[secret:PASS]");
+}
+
+TEST_CASE("a path rule is unenforced exactly where it meets a writable mount") {
+  SandboxPlan plan;
+  plan.workspace = "/w";
+  plan.mounts = {{.guest_path = "/w", .access = Access::read_write, .role = MountRole::workspace},
+                 {.guest_path = "/w/kept", .access = Access::read_only, .role = MountRole::guard}};
+  const auto is_unenforced = [&](const char* pattern, Decision decision = Decision::deny) {
+    Policy policy;
+    policy.rules = {{.kind = Kind::file_write, .decision = decision, .pattern = pattern}};
+    return !unenforced_rules(policy, plan).empty();
+  };
+  for (const char* pattern : {"/w/*.pem", "/w/new", "/**/id_rsa", "/*/a"}) CHECK(is_unenforced(pattern));
+  for (const char* pattern : {"/w/kept", "/w/kept/*.pem", "/other/*", "/x*/a"}) CHECK_FALSE(is_unenforced(pattern));
+  CHECK_FALSE(is_unenforced("/w/*.pem", Decision::allow));
+}
+
+TEST_CASE("only the screen modes that were left changed are undone") {
+  const std::string output = "\x1b[?1049;1000h\x1b[?25ltext\x1b[31m\x1b[?1000l";
+  for (std::size_t split_at = 0; split_at <= output.size(); ++split_at) {
+    ScreenModes modes;
+    modes.watch(output.substr(0, split_at));
+    modes.watch(output.substr(split_at));
+    REQUIRE(modes.undoing() == "\x1b[?25h\x1b[?1049l\x1b[0m");
+    modes.watch("\x1b[?25h\x1b[?1049l");
+    REQUIRE(modes.undoing().empty());
+  }
+}
