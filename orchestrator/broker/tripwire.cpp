@@ -63,6 +63,7 @@ std::pair<Snapshot, Tripwire::Findings> Tripwire::begin() {
   const std::lock_guard lock(mutex_);
   Snapshot now = take_snapshot(plan_, site_);
   Findings found = changes_while_idle(now);
+  if (!last_) last_ = now;
   ++commands_;
   return {std::move(now), std::move(found)};
 }
@@ -75,6 +76,11 @@ Tripwire::Findings Tripwire::end(const Snapshot& before) {
   mark_planted(*last_, found);
   add_git_findings(found);
   return found;
+}
+
+void Tripwire::cancel() {
+  const std::lock_guard lock(mutex_);
+  --commands_;
 }
 
 Tripwire::Findings Tripwire::since_last_command() {

@@ -20,6 +20,8 @@ class Tripwire {
   std::pair<Snapshot, Findings> begin();
   // What has changed since `begin` gave that state.
   Findings end(const Snapshot& before);
+  // In place of `end`, when keepup itself has failed. The next look then reports what the command changed.
+  void cancel();
   // What has changed since the last command ended.
   Findings since_last_command();
 

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "base/scope_exit.h"
 #include "daemon/findings.h"
 #include "daemon/outcome.h"
 #include "gate/advice.h"
@@ -115,6 +116,10 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSet
   const auto began = Clock::now();
   Gate& gate = *call.gate;
   const auto [before, while_idle] = sandbox->tripwire().begin();
+  bool concluded = false;
+  const ScopeExit on_failure([&] {
+    if (!concluded) sandbox->tripwire().cancel();
+  });
   for (const std::string& line : report_findings(while_idle, plan.workspace, gate)) call.client->tell(line);
   call.client->link().send(wire::Starting{});
   Supervision supervision(call, *sandbox, settings);
@@ -140,6 +145,7 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSet
   std::ranges::move(limits_reached(supervision.last_words(), settings.limits), std::back_inserter(end.notes));
   std::ranges::move(sandbox->network().report(gate), std::back_inserter(end.notes));
   std::ranges::move(closing_notes, std::back_inserter(end.notes));
+  concluded = true;
   std::ranges::move(report_findings(sandbox->tripwire().end(before), plan.workspace, gate),
                     std::back_inserter(end.notes));
   if (only_command) sandbox->settle();

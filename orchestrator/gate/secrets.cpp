@@ -43,7 +43,11 @@ Strings spellings_of(const std::string& value) {
                     printable(replace_all(replace_all(value, "\\", "\\\\"), "'", "\\'")),
                     json.substr(1, json.size() - 2),
                     lower(value)};
-  for (const std::string& line : split(value, '\n')) {
+  // Left unquoted in a script, it also falls apart at the shell's operators.
+  std::string commands = value;
+  std::ranges::replace_if(
+      commands, [](char letter) { return contains(std::string_view("|;&<>()"), letter); }, '\n');
+  for (const std::string& line : split(cat(value, '\n', commands), '\n')) {
     if (trim(line).size() >= shortest_passed) spellings.emplace_back(trim(line));
   }
   drop_repeats(spellings);

@@ -6,12 +6,12 @@ namespace {
 struct Range {
   char32_t first;
   char32_t last;
-  const char* name;
+  std::string_view name;
 };
 
-constexpr const char* no_break = "a no-break space";
-constexpr const char* unusual = "an unusual space";
-constexpr const char* unseen = "an invisible character";
+constexpr std::string_view no_break = "a no-break space";
+constexpr std::string_view unusual = "an unusual space";
+constexpr std::string_view unseen = "an invisible character";
 constexpr std::array<Range, 12> ranges{{{0xa0, 0xa0, no_break},
                                         {0xad, 0xad, unseen},
                                         {0x1680, 0x1680, unusual},
@@ -31,19 +31,42 @@ std::string code_point(char32_t code) {
   return text;
 }
 
+// Takes the first character off `text`. Null when it is an ordinary one.
+const Range* take_character(std::string_view& text, char32_t& code) {
+  code = 0;
+  text.remove_prefix(std::max<std::size_t>(decode_utf8(text, code), 1));
+  const auto* range =
+      std::ranges::find_if(ranges, [&](const Range& one) { return code >= one.first && code <= one.last; });
+  return range == ranges.end() ? nullptr : range;
+}
+
 void check(Strings& warnings, const std::string& place, const std::string& pattern) {
+  char32_t code = 0;
   for (std::string_view rest = pattern; !rest.empty();) {
-    char32_t code = 0;
-    rest.remove_prefix(std::max<std::size_t>(decode_utf8(rest, code), 1));
-    for (const Range& range : ranges) {
-      if (code < range.first || code > range.last) continue;
-      return warnings.push_back(cat(place, ": '", pattern, "' holds ", range.name, " (", code_point(code),
-                                    ") and matches only text that has it too; type it again"));
+    if (const Range* range = take_character(rest, code)) {
+      return warnings.push_back(cat(place, ": '", pattern, "' holds ", range->name, " (", code_point(code),
+                                    "), so it may not match what it seems to; type it again"));
     }
   }
 }
 
 }  // namespace
+
+Strings words_as_seen(const Strings& words) {
+  Strings seen;
+  for (const std::string& word : words) {
+    std::string part;
+    char32_t code = 0;
+    for (std::string_view rest = word; !rest.empty();) {
+      const std::string_view before = rest;
+      const Range* range = take_character(rest, code);
+      if (range == nullptr) part += before.substr(0, before.size() - rest.size());
+      if (range != nullptr && range->name != unseen && !part.empty()) seen.push_back(std::exchange(part, {}));
+    }
+    if (!part.empty() || word.empty()) seen.push_back(std::move(part));
+  }
+  return seen;
+}
 
 Strings invisible_characters(const Profile& profile, const std::vector<PolicyFile>& policies) {
   Strings warnings;
@@ -65,6 +88,7 @@ Strings invisible_characters(const Profile& profile, const std::vector<PolicyFil
       for (const Strings& words : commands) check(warnings, file.source.path, join(words, " "));
     }
   }
+  drop_repeats(warnings);
   return warnings;
 }
 

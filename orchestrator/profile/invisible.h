@@ -8,4 +8,7 @@ namespace keepup {
 // web page often has one, and the pattern then matches nothing that anyone types.
 Strings invisible_characters(const Profile& profile, const std::vector<PolicyFile>& policies);
 
+// The words as a reader sees them: split at such spaces, and without the characters that do not show.
+Strings words_as_seen(const Strings& words);
+
 }  // namespace keepup

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "profile/invisible.h"
 #include "profile/keys.h"
 
 namespace keepup {
@@ -78,6 +79,17 @@ Rule read_rule(const yaml::Node& node, const Source& source, const Site& site) {
   return rule;
 }
 
+// A restriction on `git push` that was pasted with a no-break space must still stop the push. An `allow` is never
+// widened this way.
+std::optional<Rule> as_seen(const Rule& rule) {
+  if (rule.kind != Kind::command || rule.decision == Decision::allow) return std::nullopt;
+  Rule twin = rule;
+  twin.command.words = words_as_seen(rule.command.words);
+  twin.command.with = words_as_seen(rule.command.with);
+  const bool differs = twin.command.words != rule.command.words || twin.command.with != rule.command.with;
+  return differs && !twin.command.words.empty() ? std::optional(std::move(twin)) : std::nullopt;
+}
+
 bool example_matches(const Policy& one_rule, const std::string& text, const Site& site) {
   const Rule& rule = one_rule.rules.front();
   if (rule.kind == Kind::command) return !one_rule.judge_line({"sh", "-c", text}).matches.empty();
@@ -137,6 +149,7 @@ PolicyFile read_policy(const Source& source, const Site& site) {
       throw Error(cat((*node)["id"].place, ": repeated rule id '", rule.id, "'"), "give each rule its own id");
     }
     run_examples(file, rule, *node, site);
+    if (auto twin = as_seen(rule)) file.policy.rules.push_back(std::move(*twin));
   }
   return file;
 }

@@ -108,8 +108,9 @@ def test_nothing_is_allowed_once_the_log_is_gone(anyone, servers, loss):
     flags = ("-p", "ci", "--add-host", "files.test:127.0.0.1", "--allow-host", target)
     process = anyone.start_ready(f"curl -s {target} > /dev/null; echo ready; read go; curl -s {target}", *flags)
     anyone.host(loss.replace("-r .", '-r "$PWD"'), cwd=anyone.state)
-    refused(finish(process), 125, "deleted or replaced")
-    assert len(servers.requests) == 1
+    result = finish(process)
+    assert result.returncode != 0 and f"denied network {target}" in result.stderr
+    assert "deleted or replaced" in result.stderr and len(servers.requests) == 1
 
 
 def test_a_newer_database_is_left_alone(k):

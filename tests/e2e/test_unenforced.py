@@ -1,5 +1,7 @@
 """A restriction is enforced, refused, or warned of by name."""
 
+import json
+
 import pytest
 
 from harness import ok, refused
@@ -78,3 +80,14 @@ def test_a_no_break_space_in_a_pattern_is_named(k, profile):
     k.profile("typed", profile.replace("_]", "]").replace("_,", ",").replace("_", " ").replace("denied-", "denied_"))
     result = k.ww("true", "-p", "typed")
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("pasted", [f"git{NO_BREAK}push", "git\u202fpush", "git \u200bpush", f"git push{NO_BREAK}"])
+def test_a_pasted_command_rule_restricts_as_it_looks_and_allows_no_more(k, pasted):
+    def decision(rule, *words):
+        k.policy(f"defaults: {{command: ask}}\nrules: [{{command: {pasted}, decision: {rule}}}]")
+        return k("policy", "check", "--json", "--", *words).stdout
+
+    assert json.loads(decision("deny", "git", "push"))["decision"] == "deny"
+    assert json.loads(decision("deny", "git", "pull"))["decision"] == "ask"
+    assert json.loads(decision("allow", "git", "push"))["decision"] == "ask"
