@@ -10,6 +10,8 @@ from rig import Rig
 
 SECTIONS = {
     "run": startup.run,
+    "project": startup.project,
+    "lists": startup.lists,
     "exec": startup.execute,
     "first": startup.first,
     "hundred": startup.hundred,

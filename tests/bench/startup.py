@@ -66,6 +66,46 @@ def run(rig: Rig) -> None:
         report(f"keepup / {name}", times["keepup"] / times[name], *bounds.get(name, (None, None)))
 
 
+def project(rig: Rig) -> None:
+    """keepup's own sources as the workspace, with a recipe that does nothing, so that all the time is the start's."""
+    import_image(rig)
+    rig.output("cp", "-r", *(str(BUILD.parent / name) for name in ("orchestrator", "tests", "docs", "ci")), ".")
+    (rig.workspace / "Makefile").write_text("test:\n\t@:\n")
+    rig.output("sh", "-c", "git add -A; echo TOKEN=made-up > .env; touch .envrc; sync")
+    times = interleave(
+        "make test in a project, a second apart",
+        {
+            **{name: rig.timer(KEEPUP, "run", "-p", name, "--", "make", "test") for name in ("locked-down", "ci")},
+            "docker run": rig.timer(*DOCKER_RUN),
+        },
+        20,
+        pause=1,
+    )
+    report("locked-down / docker run", times["locked-down"] / times["docker run"], 1 / 25)
+    report("ci / docker run", times["ci"] / times["docker run"])
+
+
+def lists(rig: Rig) -> None:
+    """Four times the entries should take four times as long at most; sixteen would be quadratic."""
+    shapes = {
+        "allowed_domains": ("network:\n allowed_domains:\n", " - h{}.test\n"),
+        "denied_domains": ("network:\n denied_domains:\n", " - h{}.test\n"),
+        "hide": ("hide:\n", "- file{}\n"),
+        "env.set": ("env:\n set:\n", "  V{}: x\n"),
+        "env.inherit": ("env:\n inherit:\n", " - V{}\n"),
+        "tools.deny": ("tools:\n deny:\n", " - t{}\n"),
+        "path rules": ("policy:\n rules:\n", " - {{path: file{}, decision: deny}}\n"),
+        "command rules": ("policy:\n rules:\n", " - {{command: c{}, decision: deny}}\n"),
+    }
+    for key, (head, entry) in shapes.items():
+        for count in (4000, 16000):
+            text = "extends: workspace-write\n" + head + "".join(map(entry.format, range(count)))
+            (rig.profiles / f"{count}.yaml").write_text(text)
+        timers = {count: rig.timer(KEEPUP, "run", "-p", count, "--", "true") for count in ("4000", "16000")}
+        times = interleave(f"run -- true, with this many {key}", timers, 3, pause=0.5)
+        report("16,000 / 4,000", times["16000"] / times["4000"], 6)
+
+
 def execute(rig: Rig) -> None:
     import_image(rig)
     container = rig.output(DOCKER, "run", "--detach", "--network", "none", "bench", "/true", "wait").strip()
