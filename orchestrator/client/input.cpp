@@ -9,13 +9,11 @@
 #include <array>
 #include <cerrno>
 
+#include "client/pipe_sizes.h"
 #include "client/terminal.h"
 
 namespace keepup {
 namespace {
-
-constexpr std::size_t usual_pipe = std::size_t{64} << 10U;
-constexpr std::size_t large_pipe = std::size_t{1} << 20U;
 
 // A pager or an editor that shares the terminal takes it out of line mode, and the keys are then its own.
 bool keyboard_is_ours() {

@@ -8,13 +8,9 @@
 #include <array>
 #include <cerrno>
 
+#include "client/pipe_sizes.h"
+
 namespace keepup {
-namespace {
-
-constexpr std::size_t usual_pipe = std::size_t{64} << 10U;
-constexpr int large_pipe = 1 << 20;
-
-}  // namespace
 
 Fd Output::add_pipe(int destination) {
   Pipe pipe = make_pipe();

@@ -110,7 +110,7 @@ Redactor::Redactor(const Profile& profile, const Environment& caller) : Redactor
   const auto add = [&](const std::string& name, const std::string& value, std::size_t shortest) {
     if (value.size() < shortest) return;
     for (std::string& spelling : spellings_of(value))
-      secrets_->by_spelling.try_emplace(std::move(spelling), cat("[secret:", name, ']'));
+      secrets_->by_spelling.try_emplace(std::move(spelling), Secrets::Entry{cat("[secret:", name, ']')});
   };
   std::set<std::string> set_by_flag;
   for (const Setting& setting : profile.settings) {

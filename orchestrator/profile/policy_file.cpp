@@ -23,7 +23,7 @@ Decision read_decision(const yaml::Node& node) {
 
 // Targets have their symlinks resolved, so a pattern must too; but a link in the workspace may not steer an `allow`.
 std::string path_pattern(const std::string& text, Decision decision, const Site& site) {
-  const std::string path = expand_path(text, site.workspace, site.folders.home);
+  std::string path = expand_path(text, site.workspace, site.folders.home);
   if (decision == Decision::allow && is_within(path, site.workspace)) return path;
   return is_out_of_reach(path) ? best_effort::real_path_so_far(path) : real_path_so_far(path);
 }
