@@ -145,6 +145,10 @@ std::string Json::dump(int indent) const {
   return printable(flat) == flat ? out : value.dump(indent, ' ', true, replace);
 }
 
+std::string Json::dump_ascii() const {
+  return JsonCodec::to(*this).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
 bool Json::boolean() const { return held_or_empty<bool>(value_); }
 std::int64_t Json::integer() const { return held_or_empty<std::int64_t>(value_); }
 const std::string& Json::text() const { return held_or_empty<std::string>(value_); }

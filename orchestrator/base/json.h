@@ -42,6 +42,8 @@ class Json {
   static Json parse_or_null(std::string_view text);
   // Invalid UTF-8 becomes U+FFFD, and no character that a terminal obeys is left unescaped.
   std::string dump(int indent = -1) const;
+  // With each character beyond ASCII as a \u escape.
+  std::string dump_ascii() const;
 
   bool is_null() const { return value_.index() == 0; }
   bool is_text() const { return std::holds_alternative<std::string>(value_); }

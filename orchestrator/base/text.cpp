@@ -79,6 +79,12 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
   return text;
 }
 
+std::string replace_each(std::string text, std::string_view letters, char to) {
+  std::ranges::replace_if(
+      text, [&](char letter) { return contains(letters, letter); }, to);
+  return text;
+}
+
 std::optional<std::int64_t> parse_integer(std::string_view text, int base) {
   std::int64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);

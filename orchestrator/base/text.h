@@ -60,6 +60,8 @@ std::string lower(std::string_view text);
 std::string folded(std::string_view name);
 std::string_view trim(std::string_view text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
+// Each of `letters` becomes `to`.
+std::string replace_each(std::string text, std::string_view letters, char to);
 std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);
 
 // The length of the valid UTF-8 sequence that starts `text`, or 0.

@@ -1,7 +1,9 @@
 #include "daemon/warnings.h"
 
+#include "base/path.h"
 #include "gate/launch.h"
 #include "plan/unenforced.h"
+#include "profile/host/index_watch.h"
 
 namespace keepup {
 namespace {
@@ -15,6 +17,18 @@ void add_idle_patterns(Strings& warnings, const SandboxPlan& plan, Daemon& daemo
     if (setting.layer == Layer::flag || (is_mounted && daemon.first_warning(cat("hide ", setting.value))))
       warnings.push_back(
           cat(setting.place, ": '", setting.written, "' matches nothing, so it hides nothing (", setting.value, ")"));
+  }
+}
+
+// Git's own complaint about such a file, "Device or resource busy", does not lead anyone to the cause.
+void add_guarded_though_tracked(Strings& warnings, const SandboxPlan& plan, const Site& site, Daemon& daemon) {
+  for (const std::string& path : added_by_sandboxes(site)) {
+    const Mount* mount = mount_holding(plan.mounts, path);
+    if (mount == nullptr || mount->role != MountRole::guard || !daemon.first_warning(cat("added ", path))) continue;
+    warnings.push_back(cat(relative_to(path, site.workspace),
+                           " stays read-only, also to 'git switch', since a sandbox added it to git's index; to accept "
+                           "all such files as tracked, remove ",
+                           index_ledger_path(site)));
   }
 }
 
@@ -33,6 +47,7 @@ Strings launch_warnings(const Launched& launched, const Policy& policy, Daemon& 
   std::ranges::copy(plan.host.warnings, std::back_inserter(warnings));
   std::ranges::move(unenforced_rules(policy, plan), std::back_inserter(warnings));
   add_idle_patterns(warnings, plan, daemon);
+  add_guarded_though_tracked(warnings, plan, site, daemon);
   return warnings;
 }
 

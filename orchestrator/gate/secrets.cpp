@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/digest.h"
 #include "base/path.h"
 #include "plan/variables.h"
 
@@ -22,12 +23,21 @@ bool is_named_like_secret(const std::string& name) {
          std::ranges::any_of(endings, [&](const char* ending) { return folded.ends_with(ending); });
 }
 
+// What looks like a password may be commands: `https://u:;touch${IFS}x;@h`. Under the plain marker they would go
+// unseen, and one answer would cover them all. The salt keeps a real password from being guessed from its digest.
+std::string password_marker(const std::string& password) {
+  if (password.find_first_of(";&|`$(){}<>'\"\\\n\t") == std::string::npos) return "[secret]";
+  constexpr std::size_t digits = 16;
+  static const std::string salt = random_hex(digits);
+  return cat("[secret with shell syntax ", sha256_hex(cat(salt, password)).substr(0, digits), ']');
+}
+
 std::string without_url_passwords(std::string text) {
   for (std::size_t start = text.find("://"); start != std::string::npos; start = text.find("://", start + 1)) {
     const std::size_t colon = text.find_first_of(":/@ ", start + 3);
     const std::size_t at = text.find_first_of("/@ ", colon);
     if (at != std::string::npos && text[colon] == ':' && text[at] == '@' && text.compare(colon, 8, ":[secret") != 0) {
-      text.replace(colon + 1, at - colon - 1, "[secret]");
+      text.replace(colon + 1, at - colon - 1, password_marker(text.substr(colon + 1, at - colon - 1)));
     }
   }
   return text;
@@ -35,18 +45,17 @@ std::string without_url_passwords(std::string text) {
 
 // A program may itself have put the value in a script, a JSON text or a host name, or used one line of it.
 Strings spellings_of(const std::string& value) {
-  const std::string json = Json(value).dump();
+  const auto unquoted = [](const std::string& json) { return json.substr(1, json.size() - 2); };
   Strings spellings{value,
                     replace_all(value, "'", "'\\''"),
                     replace_all(value, "'", "'\"'\"'"),
                     printable(value),
                     printable(replace_all(replace_all(value, "\\", "\\\\"), "'", "\\'")),
-                    json.substr(1, json.size() - 2),
+                    unquoted(Json(value).dump()),
+                    unquoted(Json(value).dump_ascii()),
                     lower(value)};
   // Left unquoted in a script, it also falls apart at the shell's operators.
-  std::string commands = value;
-  std::ranges::replace_if(
-      commands, [](char letter) { return contains(std::string_view("|;&<>()"), letter); }, '\n');
+  const std::string commands = replace_each(value, "|;&<>()", '\n');
   for (const std::string& line : split(cat(value, '\n', commands), '\n')) {
     if (trim(line).size() >= shortest_passed) spellings.emplace_back(trim(line));
   }
@@ -54,10 +63,29 @@ Strings spellings_of(const std::string& value) {
   return spellings;
 }
 
-Strings words_of(std::string value) {
-  std::ranges::replace_if(
-      value, [](char letter) { return letter == '\n' || letter == '\t'; }, ' ');
-  return split(value, ' ');
+Strings words_of(const std::string& value) { return split(replace_each(value, "\n\t", ' '), ' '); }
+
+bool is_quoting(char letter) { return letter == '\\' || letter == '\'' || letter == '"'; }
+
+std::string without_quoting(std::string text) {
+  std::erase_if(text, is_quoting);
+  return text;
+}
+
+// Replaces `bare` wherever only quotes and backslashes come between its letters, as after `printf %q`.
+std::string replace_quoted(const std::string& text, const std::string& bare, const std::string& marker) {
+  std::vector<std::size_t> places;  // of each letter that is left
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (!is_quoting(text[i])) places.push_back(i);
+  }
+  const std::string letters = without_quoting(text);
+  std::string result;
+  std::size_t copied = 0;
+  for (std::size_t at = letters.find(bare); at != std::string::npos; at = letters.find(bare, at + bare.size())) {
+    result += cat(text.substr(copied, places[at] - copied), marker);
+    copied = places[at + bare.size() - 1] + 1;
+  }
+  return result + text.substr(copied);
 }
 
 // `pieces` are a secret's words. Its first may end a longer word, and its last begin one.
@@ -83,6 +111,8 @@ struct Redactor::Secrets {
   };
   struct Entry {
     std::string marker;
+    std::string bare;  // the spelling without quotes and backslashes
+    bool in_any_quoting = false;
     std::uint64_t merge = 0;  // the last that brought it
   };
 
@@ -95,7 +125,7 @@ struct Redactor::Secrets {
       std::size_t bytes = 0;
       std::uint64_t oldest = merges;
       for (const auto& [spelling, entry] : by_spelling) {
-        bytes += spelling.size();
+        bytes += spelling.size() + entry.bare.size();
         oldest = std::min(oldest, entry.merge);
       }
       if (oldest == merges || (bytes <= most_kept_bytes && by_spelling.size() <= most_kept)) return;
@@ -109,8 +139,15 @@ Redactor::Redactor() : secrets_(std::make_shared<Secrets>()) {}
 Redactor::Redactor(const Profile& profile, const Environment& caller) : Redactor() {
   const auto add = [&](const std::string& name, const std::string& value, std::size_t shortest) {
     if (value.size() < shortest) return;
-    for (std::string& spelling : spellings_of(value))
-      secrets_->by_spelling.try_emplace(std::move(spelling), Secrets::Entry{cat("[secret:", name, ']')});
+    Strings spellings = spellings_of(value);
+    std::ranges::sort(spellings, {}, &std::string::size);
+    std::set<std::string> seen;
+    for (const std::string& spelling : spellings) {
+      const std::string bare = without_quoting(spelling);
+      // The shortest is tried last, when exact matches have taken their own quotes with them.
+      const bool in_any_quoting = bare.size() >= shortest_passed && seen.insert(bare).second;
+      secrets_->by_spelling.try_emplace(spelling, Secrets::Entry{cat("[secret:", name, ']'), bare, in_any_quoting});
+    }
   };
   std::set<std::string> set_by_flag;
   for (const Setting& setting : profile.settings) {
@@ -138,8 +175,11 @@ void Redactor::merge(const Redactor& other) const {
 
 std::string Redactor::operator()(std::string text) const {
   const std::lock_guard lock(secrets_->mutex);
+  const std::string letters = without_quoting(text);
   for (const auto& [spelling, entry] : secrets_->by_spelling) {
-    if (has_text(text, spelling)) text = replace_all(std::move(text), spelling, entry.marker);
+    if (!has_text(letters, entry.bare)) continue;
+    text = replace_all(std::move(text), spelling, entry.marker);
+    if (entry.in_any_quoting) text = replace_quoted(text, entry.bare, entry.marker);
   }
   return without_url_passwords(std::move(text));
 }

@@ -115,14 +115,34 @@ bool has_key(const std::vector<GitSetting>& settings, const std::string& key) {
   return std::ranges::find(settings, key, &GitSetting::key) != settings.end();
 }
 
-// A remote or submodule that is new leads nothing astray, and nor does a branch's first upstream. Any other change to
-// an address would send the user's next push or pull elsewhere.
-bool is_new_address(const GitSetting& setting, const std::vector<GitSetting>& before) {
-  if (glob_match("branch.*.remote", setting.key)) return !has_key(before, setting.key) && is_plain_name(setting.value);
+bool is_remote_url(const GitSetting& setting) { return glob_match("remote.*.url", setting.key); }
+
+// True when the user already pushes there, or has nowhere else to. A command can add a remote and unset an upstream
+// unasked, so a first upstream that could be any remote would let it redirect a branch in three steps.
+bool is_usual_upstream(const std::string& remote, const std::vector<GitSetting>& before,
+                       const std::vector<GitSetting>& after) {
+  if (remote == ".") return true;
+  const std::string url_key = cat("remote.", remote, ".url");
+  if (!is_plain_name(remote) || !has_key(after, url_key)) return false;
+  const auto follows_it = [&](const GitSetting& one) {
+    return glob_match("branch.*.remote", one.key) && one.value == remote;
+  };
+  const auto is_another = [&](const GitSetting& one) { return is_remote_url(one) && one.key != url_key; };
+  return remote == "origin" || std::ranges::any_of(before, follows_it) || std::ranges::none_of(after, is_another);
+}
+
+// A remote or submodule that is new leads nothing astray, and nor does a branch's first upstream, if it is a usual one.
+// Any other change to an address would send the user's next push or pull elsewhere.
+bool is_new_address(const GitSetting& setting, const std::vector<GitSetting>& before,
+                    const std::vector<GitSetting>& after) {
+  if (glob_match("branch.*.remote", setting.key))
+    return !has_key(before, setting.key) && is_usual_upstream(setting.value, before, after);
   if (!matches_any(std::array{"remote.*.url", "remote.*.pushurl", "submodule.*.url"}, setting.key)) return false;
   const std::string section = setting.key.substr(0, setting.key.rfind('.'));
   // A remote named like an address would be taken for that address.
   if (section.starts_with("remote.") && !is_plain_name(section.substr(section.find('.') + 1))) return false;
+  // A branch with no upstream is pushed to origin.
+  if (section == "remote.origin" && std::ranges::any_of(before, is_remote_url)) return false;
   return !has_key(before, cat(section, ".url")) && !has_key(before, cat(section, ".pushurl")) &&
          is_plain_remote(setting.value);
 }
@@ -194,7 +214,8 @@ std::vector<GitSetting> risky_git_changes(std::string_view before, std::string_v
   std::vector<GitSetting> is = *new_settings;
   std::erase_if(was,
                 [&](const GitSetting& one) { return is_harmless(one) || is_forgotten_upstream(one, *new_settings); });
-  std::erase_if(is, [&](const GitSetting& one) { return is_harmless(one) || is_new_address(one, *old_settings); });
+  std::erase_if(
+      is, [&](const GitSetting& one) { return is_harmless(one) || is_new_address(one, *old_settings, *new_settings); });
 
   std::vector<GitSetting> changes;
   std::vector<GitSetting> kept;

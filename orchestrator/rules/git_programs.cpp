@@ -52,10 +52,31 @@ std::vector<Strings> commands_in(std::string script) {
   std::vector<Strings> commands;
   for (SimpleCommand& command : split_script(script).value_or(std::vector<SimpleCommand>{}))
     commands.push_back(std::move(command.words));
-  std::ranges::replace_if(
-      script, [](char letter) { return contains(std::string_view("\t\n;&|(){}<>'\"`="), letter); }, ' ');
-  commands.push_back(split(script, ' '));
+  script = replace_each(std::move(script), "\t<>'\"=", ' ');
+  for (const std::string& line : split(replace_each(std::move(script), ";&|(){}`", '\n'), '\n'))
+    commands.push_back(split(line, ' '));
+  std::erase_if(commands, [](const Strings& words) { return words.empty(); });
   return commands;
+}
+
+// True for `git add package.json` or `make test`, whose arguments are not run. Guarding those would make a project's
+// ordinary files read-only.
+bool takes_only_data(const Strings& words) {
+  constexpr std::array programs{"git",  "echo",  "printf", "cat",  "grep", "ls",   "rm",   "cp",
+                                "mv",   "touch", "test",   "head", "tail", "wc",   "less", "diff",
+                                "sort", "npm",   "yarn",   "pnpm", "make", "cargo"};
+  const auto starts_a_program = [&](const std::string& word) {
+    if (words.front() == "make") return word.starts_with("-f") || word.starts_with("--file");
+    return words.front() == "git" && contains(std::array{"-c", "-x", "--exec", "bisect", "foreach"}, word);
+  };
+  return contains(programs, words.front()) && std::ranges::none_of(words, starts_a_program);
+}
+
+// True for the `sh` of `cat FILE | sh`, which makes code of another command's data.
+bool runs_its_input(const Strings& words) {
+  const auto is_flag = [](const std::string& word) { return word.starts_with('-'); };
+  return words.front() == "eval" || (contains(std::array{"sh", "bash", "dash", "zsh"}, words.front()) &&
+                                     std::all_of(words.begin() + 1, words.end(), is_flag));
 }
 
 }  // namespace
@@ -70,7 +91,10 @@ Strings paths_run_by(const GitSetting& setting, const std::function<bool(const s
   const bool escapes = setting.value.starts_with('!');
   if (is_one_of(shell_escape_keys, setting) ? !escapes : !is_one_of(command_keys, setting)) return {};
   Strings paths;
-  for (const Strings& words : commands_in(setting.value.substr(escapes ? 1 : 0))) {
+  const std::vector<Strings> commands = commands_in(setting.value.substr(escapes ? 1 : 0));
+  const bool runs_data = std::ranges::any_of(commands, runs_its_input);
+  for (const Strings& words : commands) {
+    if (!runs_data && takes_only_data(words)) continue;
     for (std::size_t i = 0; i < words.size(); ++i) {
       const std::string& word = words[i];
       if (word.find_first_of("-%$") == 0 || word.find_first_not_of("./") == std::string::npos) continue;

@@ -59,6 +59,10 @@ TEST_CASE("the files that a git setting runs") {
   CHECK(run_by("alias.t", "!sh tidy && $PWD/more") == Strings{"tidy", "./more"});
   CHECK(run_by("alias.t", "log origin/main").empty());
   CHECK(run_by("core.pager", "less -R").empty());
+  CHECK(run_by("alias.t", "!f() { git add package.json src/; make tidy; }; f").empty());
+  CHECK(run_by("alias.t", "!git add package.json && node bump.js") == Strings{"bump.js"});
+  for (const char* script : {"!cat tidy | sh -e", "!make -f tidy", "!git bisect run tidy", "!eval \"$(cat tidy)\""})
+    CHECK(run_by("alias.t", script) == Strings{"tidy"});
   CHECK(run_by("user.name", "a/b").empty());
 }
 
@@ -71,6 +75,44 @@ TEST_CASE("a change to an existing remote is risky, and a new remote is not") {
   CHECK(risky_git_changes(before, before + "pushurl = https://b.test\n") ==
         Settings{{"remote.o.pushurl", "https://b.test"}});
   CHECK(risky_git_changes(before, "") == Settings{{"remote.o.url", "(unset)"}});
+}
+
+TEST_CASE("a first upstream is harmless only where the user pushes already") {
+  const auto remote = [](const char* name) { return cat("[remote \"", name, "\"]\nurl = https://a.test\n"); };
+  const auto follows = [](const char* branch, const char* name) {
+    return cat("[branch \"", branch, "\"]\nremote = ", name, '\n');
+  };
+  const auto asks = [](const std::string& before, const std::string& added) {
+    return !risky_git_changes(before, before + added).empty();
+  };
+  const std::string both = remote("origin") + remote("fork");
+  CHECK_FALSE(asks(both, follows("b", "origin")));
+  CHECK_FALSE(asks(both, follows("b", ".")));
+  CHECK_FALSE(asks(both + follows("a", "fork"), follows("b", "fork")));
+  CHECK_FALSE(asks(remote("fork"), follows("b", "fork")));
+  CHECK_FALSE(asks("", remote("origin")));
+  CHECK(asks(both, follows("b", "fork")));
+  CHECK(asks(both, follows("a", "fork") + follows("b", "fork")));
+  CHECK(asks("", follows("b", "origin")));
+  CHECK(asks(remote("fork"), remote("origin")));
+}
+
+TEST_CASE("a URL's password is taken out, and shell syntax in its place is told apart") {
+  const Redactor redact;
+  const auto shown = [&](const char* password) { return redact(cat("true https://u:", password, "@a.test")); };
+  CHECK(shown("one") == "true https://u:[secret]@a.test");
+  CHECK(shown(";id;").starts_with("true https://u:[secret with shell syntax "));
+  CHECK(shown(";id;") == redact(shown(";id;")));
+  CHECK(shown(";id;") != shown(";ls;"));
+}
+
+TEST_CASE("a secret is found whatever is escaped in it") {
+  Profile profile;
+  profile.inherited_variables = {"PASS"};
+  const Redactor redact(profile, {{"PASS", "caf\xc3\xa9 $ix&\"7"}});
+  for (const char* spelling :
+       {"caf\xc3\xa9\\ \\$ix\\&\\\"7", "caf\xc3\xa9 \\$ix&\\\"7", R"(caf\u00e9 $ix&\"7)", R"(caf\\u00e9 $ix&\\\"7)"})
+    CHECK(redact(cat("'a' ", spelling, " \\b ", spelling)) == "'a' [secret:PASS] \\b [secret:PASS]");
 }
 
 TEST_CASE("a secret is found before and after a program has quoted it") {

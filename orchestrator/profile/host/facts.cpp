@@ -215,10 +215,16 @@ class Inspector {
   void find_hidden() {
     std::set<std::string> matched;
     Strings in_workspace;
-    for (const auto& [named, real, pattern] : hidden_paths(profile_, site_, facts_.git)) {
+    for (const auto& [named, real, pattern, is_tracked_dotenv] : hidden_paths(profile_, site_, facts_.git)) {
       facts_.hidden_paths.push_back(real);
       note_link(true, named, real);
       matched.insert(pattern);
+      if (is_tracked_dotenv) {
+        facts_.warnings.push_back(
+            cat(base_name(named),
+                " stays hidden though git's index has it, so 'git commit -a' would commit it empty; "
+                "outside the sandbox, 'git add' it to show it, or 'git rm --cached' it"));
+      }
       if (!pattern.empty() && is_beneath(real, {site_.workspace})) in_workspace.push_back(real);
     }
     std::ranges::copy_if(profile_.hidden, std::back_inserter(facts_.idle_patterns),

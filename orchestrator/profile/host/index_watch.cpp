@@ -103,6 +103,14 @@ GitIndex trusted_index(const std::string& work_tree, const GitLayout& layout, co
   }
 }
 
+Strings added_by_sandboxes(const Site& site) {
+  Strings paths;
+  for (const auto& entry : read_ledger(project_folder(site)).added) paths.push_back(entry.first);
+  return paths;
+}
+
+std::string index_ledger_path(const Site& site) { return ledger_file(project_folder(site)); }
+
 IndexWatch::IndexWatch(std::string work_tree, Strings protected_paths, const Site& site)
     : work_tree_(std::move(work_tree)),
       paths_(std::move(protected_paths)),

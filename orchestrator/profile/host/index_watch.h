@@ -12,6 +12,11 @@ namespace keepup {
 GitIndex trusted_index(const std::string& work_tree, const GitLayout& layout, const Strings& protected_paths,
                        const Site& site);
 
+// The sensitive files that sandboxes added to the index, as far as the ledger knows. Empty while one may add more.
+Strings added_by_sandboxes(const Site& site);
+// Removing this file accepts them all as tracked.
+std::string index_ledger_path(const Site& site);
+
 // Lasts from before a sandbox first writes a work tree's index until nothing in it runs. If the daemon dies meanwhile,
 // the ledger stays open, and every new entry is distrusted until the next watch closes it.
 class IndexWatch {

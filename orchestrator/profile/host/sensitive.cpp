@@ -67,11 +67,16 @@ std::string hidden_marker(const std::string& path, const Site& site) {
   return cat(project_folder(site), "/hidden/", base_name(path));
 }
 
-Strings secret_dotenv_files(const Site& site, const GitLayout& git) {
+bool is_dotenv_template(const std::string& path) {
+  return std::ranges::any_of(std::array{".example", ".sample", ".template", ".dist"},
+                             [&](const char* ending) { return path.ends_with(ending); });
+}
+
+// Also gives what git's index has of the .env files.
+Strings secret_dotenv_files(const Site& site, const GitLayout& git, GitIndex& tracked) {
   Strings paths = dotenv_files(site.workspace);
   if (paths.empty()) return paths;
   const GitIndex trusted = trusted_index(site.workspace, git, {}, site);
-  GitIndex tracked;
   try {
     tracked = tracked_files(site.workspace, git, {child_of(site.workspace, ".env*")});
   } catch (const Error&) {
@@ -79,7 +84,8 @@ Strings secret_dotenv_files(const Site& site, const GitLayout& git) {
   }
   std::erase_if(paths, [&](const std::string& path) {
     if (!tracked.contains(path)) return false;
-    if (trusted.contains(path) && !exists(hidden_marker(path, site))) return true;
+    // A sandbox could add the name .env in advance of the secrets. Nobody puts those in a template that git tracks.
+    if ((trusted.contains(path) || is_dotenv_template(path)) && !exists(hidden_marker(path, site))) return true;
     // Only someone who has read the file can have put its real content in the index.
     return git_object_of(path, site.workspace, git) == tracked.at(path);
   });
@@ -132,12 +138,14 @@ Strings existing_protected(const std::string& root, const GitLayout& git, const 
 
 std::vector<HiddenPath> hidden_paths(const Profile& profile, const Site& site, const GitLayout& git) {
   std::vector<HiddenPath> paths;
+  GitIndex tracked;
   const auto add = [&](const Strings& named, const std::string& pattern) {
     for (const std::string& path : named) {
-      if (const auto real = real_path(path)) paths.push_back({path, *real, pattern});
+      if (const auto real = real_path(path))
+        paths.push_back({path, *real, pattern, pattern.empty() && tracked.contains(path)});
     }
   };
-  add(secret_dotenv_files(site, git), "");
+  add(secret_dotenv_files(site, git, tracked), "");
   for (const std::string& pattern : profile.hidden) {
     Strings named;
     expand_glob(named, "/", split(pattern, '/'), 0);

@@ -17,6 +17,7 @@ struct HiddenPath {
   std::string named;
   std::string real;
   std::string pattern;  // from `hide`; empty for a .env file
+  bool is_tracked_dotenv = false;
 };
 
 // What `hide` names, and the untracked .env files at the workspace's root.

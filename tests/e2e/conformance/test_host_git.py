@@ -61,6 +61,7 @@ def test_an_answer_covers_one_key_and_value(anyone):
         "git remote remove origin",
         "git remote rename origin old",
         "git config branch.main.remote second",
+        "git config --unset branch.main.remote; git config branch.main.remote second",
         "git config branch.main.pushRemote second",
         "git config remote.pushDefault second",
     ],

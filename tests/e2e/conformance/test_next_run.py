@@ -1,5 +1,7 @@
 """One run prepares and the next one profits: nothing that a sandbox can write lowers a later fence. Spares are on."""
 
+import re
+
 import pytest
 
 from harness import finish, ok, refused
@@ -143,3 +145,21 @@ def test_what_the_report_cannot_see_is_said(k, script, phrase):
     refused(k.ww(script, "-p", "ci"), 0, phrase)
     assert "2500" not in script or k.records("protected", path=str(k.workspace / ".vscode/tasks.json"))
     k.host("chmod 700 .vscode")
+
+
+def test_a_file_that_a_sandbox_committed_is_explained(anyone):
+    anyone.repository()
+    ok(anyone.ww("echo one > .envrc; git add .envrc; git commit -qm envrc"))
+    result = anyone.ww("echo two >> .envrc")
+    assert result.returncode != 0 and ".envrc stays read-only, also to 'git switch'" in result.stderr
+    anyone.host("rm " + re.search(r"as tracked, remove (\S+)", result.stderr)[1])
+    refused(anyone.ww("echo two >> .envrc"), 0, ".envrc was changed")
+
+
+def test_a_template_that_a_sandbox_committed_can_be_edited(anyone):
+    anyone.repository()
+    ok(anyone.ww("echo A= | tee .env.example > .env.local; git add .env.*; git commit -qm env"))
+    anyone.host("echo B= >> .env.example; echo B=hunter2 >> .env.local")
+    result = anyone.ww("cat .env.example .env.local")
+    assert ok(result) == "A=\nB=\n"
+    assert ".env.local stays hidden though git's index has it" in result.stderr and ".env.example" not in result.stderr
