@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "base/path.h"
 #include "profile/host/sensitive.h"
+#include "profile/host/upstreams.h"
 #include "rules/git_files.h"
 
 namespace keepup {
@@ -98,10 +99,20 @@ bool GitGuard::commits_lock(const wire::WriteAttempt& attempt, const Place& sour
 }
 
 std::vector<GitSetting> GitGuard::objections(const std::string& path, const std::string& before,
-                                             const std::string& after) {
-  if (base_name(path) == "config") return risky_git_changes(before, after);
-  if (is_valid_git_head(after)) return {};
-  return {{"(not a branch or commit)", sha256_hex(after)}};
+                                             const std::string& after) const {
+  if (base_name(path) != "config") {
+    if (is_valid_git_head(after)) return {};
+    return {{"(not a branch or commit)", sha256_hex(after)}};
+  }
+  std::vector<GitSetting> changes = risky_git_changes(before, after);
+  for (const GitSetting& setting : redirected_upstreams(path, upstreams_only_in(after, before), site_)) {
+    if (!contains(changes, setting)) changes.push_back(setting);
+  }
+  return changes;
+}
+
+void GitGuard::will_commit(const std::string& path, const std::string& before, const std::string& after) const {
+  if (base_name(path) == "config") remember_upstreams(path, upstreams_only_in(before, after), site_);
 }
 
 void GitGuard::performed(const wire::WriteAttempt& attempt, const Place& place) {

@@ -18,8 +18,10 @@ class GitGuard {
   // True for the rename of a lock file, made by this sandbox, over `config` or HEAD. What it holds must be checked.
   bool commits_lock(const wire::WriteAttempt& attempt, const Place& source);
   // Why that content is not ordinary: the settings it would change.
-  static std::vector<GitSetting> objections(const std::string& path, const std::string& before,
-                                            const std::string& after);
+  std::vector<GitSetting> objections(const std::string& path, const std::string& before,
+                                     const std::string& after) const;
+  // Call before that content takes effect. Both throw Error when the record of upstreams cannot be reached.
+  void will_commit(const std::string& path, const std::string& before, const std::string& after) const;
 
   // Call before each operation, for each of its ends. Throws Error for an index that cannot be watched.
   void will_write(const std::string& path);

@@ -165,10 +165,18 @@ bool WriteBroker::knows_every_name(const FileInfo& file) {
 void WriteBroker::commit_git_lock(const wire::WriteAttempt& attempt, const Place& place, const Place& source,
                                   Gate& gate) {
   const std::string content = read_at(source);
-  if (const auto changes = GitGuard::objections(attempt.path, read_at(place), content); changes.empty()) {
-    require(attempt, attempt.path, true, false, gate);
-  } else {
-    require_settings(attempt, changes, gate);
+  const std::string before = read_at(place);
+  try {
+    if (const auto changes = git_.objections(attempt.path, before, content); changes.empty()) {
+      require(attempt, attempt.path, true, false, gate);
+    } else {
+      require_settings(attempt, changes, gate);
+    }
+    git_.will_commit(attempt.path, before, content);
+  } catch (const Error& error) {
+    gate.impose(crossing_for(attempt, attempt.path),
+                {false, "fence", cat("the change cannot be checked: ", error.what())});
+    throw FileFailure{EROFS};
   }
   if (!locate(plan_, attempt.path).same_folder(place)) throw FileFailure{ESTALE};
   const ActingAs user(plan_.host.user);

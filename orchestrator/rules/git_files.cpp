@@ -117,26 +117,10 @@ bool has_key(const std::vector<GitSetting>& settings, const std::string& key) {
 
 bool is_remote_url(const GitSetting& setting) { return glob_match("remote.*.url", setting.key); }
 
-// True when the user already pushes there, or has nowhere else to. A command can add a remote and unset an upstream
-// unasked, so a first upstream that could be any remote would let it redirect a branch in three steps.
-bool is_usual_upstream(const std::string& remote, const std::vector<GitSetting>& before,
-                       const std::vector<GitSetting>& after) {
-  if (remote == ".") return true;
-  const std::string url_key = cat("remote.", remote, ".url");
-  if (!is_plain_name(remote) || !has_key(after, url_key)) return false;
-  const auto follows_it = [&](const GitSetting& one) {
-    return glob_match("branch.*.remote", one.key) && one.value == remote;
-  };
-  const auto is_another = [&](const GitSetting& one) { return is_remote_url(one) && one.key != url_key; };
-  return remote == "origin" || std::ranges::any_of(before, follows_it) || std::ranges::none_of(after, is_another);
-}
-
-// A remote or submodule that is new leads nothing astray, and nor does a branch's first upstream, if it is a usual one.
-// Any other change to an address would send the user's next push or pull elsewhere.
-bool is_new_address(const GitSetting& setting, const std::vector<GitSetting>& before,
-                    const std::vector<GitSetting>& after) {
-  if (glob_match("branch.*.remote", setting.key))
-    return !has_key(before, setting.key) && is_usual_upstream(setting.value, before, after);
+// A remote or submodule that is new leads nothing astray, and nor does a branch's first upstream. Any other change to
+// an address would send the user's next push or pull elsewhere.
+bool is_new_address(const GitSetting& setting, const std::vector<GitSetting>& before) {
+  if (glob_match("branch.*.remote", setting.key)) return !has_key(before, setting.key) && is_plain_name(setting.value);
   if (!matches_any(std::array{"remote.*.url", "remote.*.pushurl", "submodule.*.url"}, setting.key)) return false;
   const std::string section = setting.key.substr(0, setting.key.rfind('.'));
   // A remote named like an address would be taken for that address.
@@ -214,8 +198,7 @@ std::vector<GitSetting> risky_git_changes(std::string_view before, std::string_v
   std::vector<GitSetting> is = *new_settings;
   std::erase_if(was,
                 [&](const GitSetting& one) { return is_harmless(one) || is_forgotten_upstream(one, *new_settings); });
-  std::erase_if(
-      is, [&](const GitSetting& one) { return is_harmless(one) || is_new_address(one, *old_settings, *new_settings); });
+  std::erase_if(is, [&](const GitSetting& one) { return is_harmless(one) || is_new_address(one, *old_settings); });
 
   std::vector<GitSetting> changes;
   std::vector<GitSetting> kept;
@@ -232,6 +215,13 @@ std::vector<GitSetting> risky_git_changes(std::string_view before, std::string_v
   // Of two values for a key the later wins, so order alone can change the meaning.
   if (kept != was) changes.push_back({"(the order of settings)", sha256_hex(after)});
   return changes;
+}
+
+std::vector<GitSetting> upstreams_only_in(std::string_view config, std::string_view other) {
+  auto settings = parse_git_config(config).value_or(std::vector<GitSetting>{});
+  const auto others = parse_git_config(other).value_or(std::vector<GitSetting>{});
+  std::erase_if(settings, [&](const GitSetting& one) { return !is_forgotten_upstream(one, others); });
+  return settings;
 }
 
 bool is_valid_git_head(std::string_view content) {

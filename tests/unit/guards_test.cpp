@@ -77,24 +77,11 @@ TEST_CASE("a change to an existing remote is risky, and a new remote is not") {
   CHECK(risky_git_changes(before, "") == Settings{{"remote.o.url", "(unset)"}});
 }
 
-TEST_CASE("a first upstream is harmless only where the user pushes already") {
-  const auto remote = [](const char* name) { return cat("[remote \"", name, "\"]\nurl = https://a.test\n"); };
-  const auto follows = [](const char* branch, const char* name) {
-    return cat("[branch \"", branch, "\"]\nremote = ", name, '\n');
-  };
-  const auto asks = [](const std::string& before, const std::string& added) {
-    return !risky_git_changes(before, before + added).empty();
-  };
-  const std::string both = remote("origin") + remote("fork");
-  CHECK_FALSE(asks(both, follows("b", "origin")));
-  CHECK_FALSE(asks(both, follows("b", ".")));
-  CHECK_FALSE(asks(both + follows("a", "fork"), follows("b", "fork")));
-  CHECK_FALSE(asks(remote("fork"), follows("b", "fork")));
-  CHECK_FALSE(asks("", remote("origin")));
-  CHECK(asks(both, follows("b", "fork")));
-  CHECK(asks(both, follows("a", "fork") + follows("b", "fork")));
-  CHECK(asks("", follows("b", "origin")));
-  CHECK(asks(remote("fork"), remote("origin")));
+TEST_CASE("a new origin is risky only beside another remote") {
+  const std::string fork = "[remote \"fork\"]\nurl = https://a.test\n";
+  const std::string origin = "[remote \"origin\"]\nurl = https://b.test\n";
+  CHECK(risky_git_changes("", origin).empty());
+  CHECK(risky_git_changes(fork, fork + origin) == std::vector<GitSetting>{{"remote.origin.url", "https://b.test"}});
 }
 
 TEST_CASE("a URL's password is taken out, and shell syntax in its place is told apart") {

@@ -74,3 +74,13 @@ def test_sending_the_next_push_elsewhere_asks(k, change):
     assert k.pending()
     assert k.host("git remote get-url --push --all origin") == "https://first.test/a\n"
     assert "second" not in k.host("git for-each-ref --format='%(push:remotename)' refs/heads/main")
+
+
+@pytest.mark.parametrize("forget", ["git config --unset branch.main.remote", "git branch -m old; git switch -qc main"])
+def test_a_branch_that_lost_its_upstream_gets_no_other_unasked(anyone, forget):
+    anyone.repository()
+    anyone.host("git remote add origin https://first.test/a; git config branch.main.remote origin")
+    ok(anyone.ww(f"git remote add second https://second.test/a; git config branch.new.remote second; {forget}"))
+    assert anyone.ww("git config branch.main.remote second").returncode != 0
+    assert [request["target"].split()[-1] for request in anyone.pending()] == ["branch.main.remote=second"]
+    ok(anyone.ww("git config branch.main.remote origin"))
