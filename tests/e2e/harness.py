@@ -195,8 +195,12 @@ class Project:
         self.host("git init -q . && echo one > tracked && git add -A && git commit -qm first")
 
     def daemon_pid(self):
-        [pid] = processes_with(f"keepupd {self.state} ")
-        return int(pid)
+        def only_one():
+            """A child of the daemon has the same command line until it calls exec."""
+            pids = processes_with(f"keepupd {self.state} ")
+            return len(pids) == 1 and int(pids[0])
+
+        return eventually(only_one)
 
     def containers(self):
         """The ids of the containers that mount this workspace."""

@@ -100,7 +100,8 @@ def test_a_repository_planted_in_a_folder_does_not_become_the_workspace(project)
 
 
 def test_a_symlink_that_is_moved_leaves_its_file_fenced(project):
-    project.host("mkdir data; mv .env data/variables; ln -s data/variables .env")
+    # In one step, since a spare that is starting would make a mount point where .env is missing.
+    project.host("mkdir data; cp .env data/variables; ln -s data/variables link; mv link .env")
     assert ok(project.ww("cat data/variables; rm .env")) == ""
     result = project.ww("cat data/variables")
     refused(result, 0, "data/variables stays hidden")
