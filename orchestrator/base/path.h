@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -23,5 +24,24 @@ std::string child_of(std::string_view folder, std::string_view name);
 
 // `*` and `?` stay within a name and `**` spans folders. A pattern that matches a folder covers all beneath it.
 bool path_match(std::string_view pattern, std::string_view path);
+
+// True for a path inside `folder`, and not for the folder itself.
+inline bool is_beneath(std::string_view path, std::string_view folder) {
+  return path != folder && is_within(path, folder);
+}
+
+template <class Folders>
+bool is_beneath_any(std::string_view path, const Folders& folders) {
+  return std::ranges::any_of(folders, [&](std::string_view folder) { return is_beneath(path, folder); });
+}
+
+// True when a set or map of absolute paths has this one, or a folder above it other than the root.
+template <class Paths>
+bool is_under_any(const std::string& path, const Paths& paths) {
+  for (std::string part = path; part != "/"; part = parent_of(part)) {
+    if (paths.contains(part)) return true;
+  }
+  return false;
+}
 
 }  // namespace keepup

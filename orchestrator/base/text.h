@@ -76,6 +76,12 @@ std::string shell_line(const Strings& words);
 
 // `*` matches any run of characters and `?` any one.
 bool glob_match(std::string_view pattern, std::string_view text);
+
+template <class Patterns>
+bool matches_any(const Patterns& patterns, std::string_view text) {
+  return std::ranges::any_of(patterns, [&](std::string_view pattern) { return glob_match(pattern, text); });
+}
+
 // "did you mean 'x'?" when a choice is close to `typed`, else the list of choices.
 std::string suggest(std::string_view typed, const Strings& choices);
 

@@ -9,20 +9,12 @@ bool runs_commands(const std::string& git_folder) {
   for (const char* list : {"rebase-merge/git-rebase-todo", "sequencer/todo"}) {
     const std::string text = read_file(child_of(git_folder, list), 64 * default_read_limit).value_or("");
     for (const std::string& line : split(text, '\n')) {
-      const Strings words = split(replace_all(replace_all(line, "\t", " "), "\r", " "), ' ');
+      const Strings words = split(replace_each(line, "\t\r", ' '), ' ');
       if (!words.empty() && (words[0] == "exec" || words[0] == "x")) return true;
     }
   }
   const std::string strategy = read_file(child_of(git_folder, "rebase-merge/strategy")).value_or("");
   return !contains(std::array{"", "ort", "recursive", "resolve", "ours", "subtree", "octopus"}, trim(strategy));
-}
-
-template <class Paths>
-bool is_under_any(const std::string& path, const Paths& folders) {
-  for (std::string part = path; part != "/"; part = parent_of(part)) {
-    if (folders.contains(part)) return true;
-  }
-  return false;
 }
 
 bool has_entries(const Snapshot& snapshot, const std::string& folder) {
@@ -129,8 +121,7 @@ void Tripwire::add_git_findings(Findings& found) {
 
 // No folder between the start and the workspace was a repository at the launch, or it would be the workspace.
 void Tripwire::mark_planted(const Snapshot& after, Findings& found) const {
-  for (std::string folder = site_.folder; folder != site_.workspace && is_within(folder, site_.workspace);
-       folder = parent_of(folder)) {
+  for (std::string folder = site_.folder; is_beneath(folder, site_.workspace); folder = parent_of(folder)) {
     const std::string dot_git = child_of(folder, ".git");
     if (!after.files.contains(dot_git) && !after.unchecked.contains(dot_git)) continue;
     try {

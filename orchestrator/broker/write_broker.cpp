@@ -143,15 +143,15 @@ void WriteBroker::watch_indexes(const wire::WriteAttempt& attempt, Gate& gate) {
 
 // Moving a folder moves all that is in it.
 void WriteBroker::require_contents(const wire::WriteAttempt& attempt, const std::string& folder, Gate& gate) {
-  const auto beneath = [&](const std::string& path) { return path != folder && is_within(path, folder); };
   for (const Mount& mount : plan_.mounts) {
-    if (beneath(mount.guest_path) || (mount.guest_path == folder && mount.file.is_folder())) throw FileFailure{EBUSY};
+    if (is_beneath(mount.guest_path, folder) || (mount.guest_path == folder && mount.file.is_folder()))
+      throw FileFailure{EBUSY};
   }
   for (const std::string& path : plan_.host.guarded_paths) {
-    if (beneath(path)) require(attempt, path, false, false, gate);
+    if (is_beneath(path, folder)) require(attempt, path, false, false, gate);
   }
   for (const Rule& rule : gate.policy().rules) {
-    if (rule.kind == Kind::file_write && rule.decision != Decision::allow && beneath(rule.pattern))
+    if (rule.kind == Kind::file_write && rule.decision != Decision::allow && is_beneath(rule.pattern, folder))
       require(attempt, rule.pattern, false, false, gate);
   }
 }

@@ -55,8 +55,7 @@ void warn_of_new_secrets(Call& call, Sandbox& sandbox) {
 }  // namespace
 
 Configuration configuration_for(const wire::Invocation& call, const Launched& launched) {
-  Configuration config = load_configuration(launched.invocation);
-  if (config.trust.files == launched.config.trust.files) config.trust = {};
+  Configuration config = launched.reloaded();
   Strings looser = widenings(config.profile, launched.config.profile);
   constexpr std::string_view mount = "mount:rw:";
   std::erase_if(looser, [&](const std::string& target) {

@@ -17,6 +17,12 @@ std::string state_of(const Configuration& config, bool trusted) {
 
 }  // namespace
 
+Configuration Launched::reloaded() const {
+  Configuration now = load_configuration(invocation);
+  if (now.trust.files == config.trust.files) now.trust = {};
+  return now;
+}
+
 Sandbox::Sandbox(Launched launched, std::unique_ptr<Container> container, std::shared_ptr<Gate> gate,
                  Publisher::Listeners listeners)
     : launched_(std::move(launched)),
@@ -145,8 +151,7 @@ std::shared_ptr<Gate> Sandbox::refreshed(std::shared_ptr<Gate> gate) {
   std::string state;
   Policy policy;
   try {
-    Configuration config = load_configuration(launched_.invocation);
-    if (config.trust.files == launched_.config.trust.files) config.trust = {};
+    Configuration config = launched_.reloaded();
     const bool trusted = is_trusted(config, launched_.invocation, gate->database());
     config.profile = launched_.plan.profile;
     state = state_of(config, trusted);

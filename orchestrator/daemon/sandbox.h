@@ -20,6 +20,9 @@ struct Launched {
   SandboxPlan plan;
   std::string engine_socket;
   Strings warnings;  // those given at the launch
+
+  // The configuration as its files are now. What was trusted at the launch needs no second answer.
+  Configuration reloaded() const;
 };
 
 // A container in use: reads its guest's reports and hands each to the gate of the command that caused it.

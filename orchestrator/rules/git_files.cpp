@@ -9,11 +9,6 @@
 namespace keepup {
 namespace {
 
-template <class Patterns>
-bool matches_any(const Patterns& patterns, std::string_view text) {
-  return std::ranges::any_of(patterns, [&](std::string_view pattern) { return glob_match(pattern, text); });
-}
-
 bool is_name_char(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-'; }
 
 class ConfigReader {

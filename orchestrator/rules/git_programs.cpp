@@ -39,11 +39,6 @@ constexpr std::array command_keys{"core.fsmonitor",
 // These are run only when they start with '!'.
 constexpr std::array shell_escape_keys{"alias.*", "submodule.*.update"};
 
-template <class Patterns>
-bool is_one_of(const Patterns& patterns, const GitSetting& setting) {
-  return std::ranges::any_of(patterns, [&](const char* pattern) { return glob_match(pattern, setting.key); });
-}
-
 // Each command's words. A script that cannot be followed is cut at spaces and punctuation, which errs towards more.
 std::vector<Strings> commands_in(std::string script) {
   for (const char* top : {"$(git rev-parse --show-toplevel)/", "$PWD/", "${PWD}/"})
@@ -82,14 +77,14 @@ bool runs_its_input(const Strings& words) {
 }  // namespace
 
 bool is_git_include(const GitSetting& setting) {
-  return is_one_of(std::array{"include.path", "includeif.*.path"}, setting) && !setting.value.empty();
+  return matches_any(std::array{"include.path", "includeif.*.path"}, setting.key) && !setting.value.empty();
 }
 
 Strings paths_run_by(const GitSetting& setting, const std::function<bool(const std::string&)>& is_file) {
   if (setting.value.empty()) return {};
-  if (is_one_of(path_keys, setting)) return {setting.value};
+  if (matches_any(path_keys, setting.key)) return {setting.value};
   const bool escapes = setting.value.starts_with('!');
-  if (is_one_of(shell_escape_keys, setting) ? !escapes : !is_one_of(command_keys, setting)) return {};
+  if (matches_any(shell_escape_keys, setting.key) ? !escapes : !matches_any(command_keys, setting.key)) return {};
   Strings paths;
   const std::vector<Strings> commands = commands_in(setting.value.substr(escapes ? 1 : 0));
   const bool runs_data = std::ranges::any_of(commands, runs_its_input);

@@ -162,10 +162,6 @@ class Inspector {
     }
   }
 
-  static bool is_beneath(const std::string& path, const Strings& roots) {
-    return std::ranges::any_of(roots, [&](const std::string& root) { return path != root && is_within(path, root); });
-  }
-
   void protect(const std::string& path) {
     const auto real = is_out_of_reach(path) ? std::nullopt : real_path(path);
     if (real && !contains(roots_, *real)) facts_.protected_paths.push_back(*real);
@@ -175,7 +171,7 @@ class Inspector {
     if (named == real) return;
     Strings links;
     follow_links(named, &links);
-    if (std::ranges::any_of(links, [&](const std::string& link) { return is_beneath(link, roots_); }))
+    if (std::ranges::any_of(links, [&](const std::string& link) { return is_beneath_any(link, roots_); }))
       facts_.links.push_back({hidden, named, real});
   }
 
@@ -191,22 +187,25 @@ class Inspector {
     for (const std::string& named : profile_.restricted) {
       if (is_out_of_reach(named)) continue;
       const std::string path = real_path_so_far(named);
-      if (!is_beneath(path, roots_)) continue;
+      if (!is_beneath_any(path, roots_)) continue;
       protect(path);
-      if (exists(path)) note_link(false, named, path);
-      if (!exists(path)) guarded.push_back(path);
+      if (exists(path)) {
+        note_link(false, named, path);
+      } else {
+        guarded.push_back(path);
+      }
     }
     for (const std::string& named : open_roots_.empty() ? Strings{} : profile_.own_files) {
       Strings places;
       places.push_back(follow_links(named, &places));
-      std::erase_if(places, [&](const std::string& place) { return !is_beneath(place, open_roots_); });
+      std::erase_if(places, [&](const std::string& place) { return !is_beneath_any(place, open_roots_); });
       std::ranges::copy(places, std::back_inserter(guarded));
       if (!places.empty()) protect(named);
     }
     // With this file, git takes the workspace itself for a bare repository once .git is out of the way.
     guarded.push_back(child_of(site_.workspace, "HEAD"));
     // One of these would make the folder a workspace of its own for the next run.
-    for (std::string folder = site_.folder; is_beneath(folder, {site_.workspace}); folder = parent_of(folder))
+    for (std::string folder = site_.folder; is_beneath(folder, site_.workspace); folder = parent_of(folder))
       guarded.push_back(child_of(folder, ".git"));
     drop_repeats(guarded);
     for (const char* program : {"keepup", "keepupd", "keepup-guest"}) protect(child_of(programs_folder(), program));
@@ -225,7 +224,7 @@ class Inspector {
                 " stays hidden though git's index has it, so 'git commit -a' would commit it empty; "
                 "outside the sandbox, 'git add' it to show it, or 'git rm --cached' it"));
       }
-      if (!pattern.empty() && is_beneath(real, {site_.workspace})) in_workspace.push_back(real);
+      if (!pattern.empty() && is_beneath(real, site_.workspace)) in_workspace.push_back(real);
     }
     std::ranges::copy_if(profile_.hidden, std::back_inserter(facts_.idle_patterns),
                          [&](const std::string& pattern) { return !matched.contains(pattern); });
@@ -254,7 +253,7 @@ class Inspector {
     std::ranges::move(other_names(facts_.hidden_paths, mounted, facts_.warnings),
                       std::back_inserter(facts_.hidden_paths));
     Strings guarded = facts_.protected_paths;
-    std::erase_if(guarded, [&](const std::string& path) { return !is_beneath(path, open_roots_); });
+    std::erase_if(guarded, [&](const std::string& path) { return !is_beneath_any(path, open_roots_); });
     std::ranges::move(other_names(guarded, open_roots_, facts_.warnings), std::back_inserter(facts_.protected_paths));
   }
 
@@ -280,8 +279,7 @@ class Inspector {
     roots.push_back(facts_.git.common);
     for (const auto& mount : facts_.toolchain.mounts) roots.push_back(mount.second);
     for (std::string& point : read_mount_table()) {
-      const auto holds = [&](const std::string& root) { return point != root && is_within(point, root); };
-      if (std::ranges::any_of(roots, holds) && (note(point).is_folder() || note(point).is_regular())) {
+      if (is_beneath_any(point, roots) && (note(point).is_folder() || note(point).is_regular())) {
         add_unique(facts_.mount_table, std::move(point));
       }
     }

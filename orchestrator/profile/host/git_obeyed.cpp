@@ -35,9 +35,7 @@ class Search {
   }
 
  private:
-  bool is_writable(const std::string& path) const {
-    return std::ranges::any_of(roots_, [&](const std::string& root) { return path != root && is_within(path, root); });
-  }
+  bool is_writable(const std::string& path) const { return is_beneath_any(path, roots_); }
 
   // `..` is left for the disk to resolve, as git leaves it.
   std::string located(const std::string& path, const std::string& base) const {

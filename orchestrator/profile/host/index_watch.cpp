@@ -82,9 +82,9 @@ bool came_with_a_branch(const Ledger& ledger, const std::string& path, const std
          is_in_commits(ledger.tips, path, object, work_tree, layout);
 }
 
-bool is_dotenv(const std::string& path) { return base_name(path) == ".env" || base_name(path).starts_with(".env."); }
-
 }  // namespace
+
+bool is_dotenv_name(std::string_view name) { return name == ".env" || name.starts_with(".env."); }
 
 GitIndex trusted_index(const std::string& work_tree, const GitLayout& layout, const Strings& protected_paths,
                        const Site& site) {
@@ -154,7 +154,8 @@ void IndexWatch::close() {
   std::size_t looked_up = 0;
   for (const auto& [path, object] : sensitive_entries(work_tree_, layout, paths_)) {
     if (old.trusts(path, object)) continue;
-    if (is_dotenv(path) || ++looked_up > most_looked_up || !came_with_a_branch(old, path, object, work_tree_, layout))
+    if (is_dotenv_name(base_name(path)) || ++looked_up > most_looked_up ||
+        !came_with_a_branch(old, path, object, work_tree_, layout))
       ledger.added[path] = object;
   }
   write_ledger(folder_, ledger);

@@ -7,6 +7,8 @@
 // folder says which entries arrived while one could, and those do not count.
 namespace keepup {
 
+bool is_dotenv_name(std::string_view name);
+
 // The tracked files among `protected_paths` and the work tree's .env files, less those that a sandbox may have added.
 // Empty when git cannot tell, which leaves every file guarded.
 GitIndex trusted_index(const std::string& work_tree, const GitLayout& layout, const Strings& protected_paths,

@@ -50,7 +50,7 @@ Strings dotenv_files(const std::string& workspace) {
   const auto list = [&] {
     Strings paths;
     for (const std::string& name : list_folder(workspace)) {
-      if (name == ".env" || name.starts_with(".env.")) paths.push_back(child_of(workspace, name));
+      if (is_dotenv_name(name)) paths.push_back(child_of(workspace, name));
     }
     return paths;
   };
@@ -118,7 +118,7 @@ Strings existing_protected(const std::string& root, const GitLayout& git, const 
   for (const std::string& path : candidates) {
     if (!exists(path)) continue;
     const auto holds_it = [&](const std::string& pointer) {
-      return parent_of(pointer) != root && is_within(parent_of(pointer), root) && is_within(path, parent_of(pointer));
+      return is_beneath(parent_of(pointer), root) && is_within(path, parent_of(pointer));
     };
     if (base_name(path) == ".git" || base_name(path) == ".keepup") {
       always.push_back(path);
