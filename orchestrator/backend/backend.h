@@ -43,7 +43,7 @@ class Backend {
 
   // Tells one engine from another.
   virtual std::string key() const = 0;
-  // {name, version, rootless}, and for an engine its api_version and address.
+  // {name, version, rootless}, and for an engine its api_version, address and selinux.
   virtual Json describe() const = 0;
   virtual Image obtain_image(const SandboxPlan& plan, const Site& site, const Progress& progress) const = 0;
   virtual std::unique_ptr<Enclosure> enclosure(const std::string& name, const Owner& owner) const = 0;

@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "backend/user_scope.h"
 #include "base/files.h"
 #include "base/path.h"
 
@@ -56,6 +57,7 @@ Fd open_control(const std::string& folder, const char* name) {
 }  // namespace
 
 Cgroups::Cgroups(const std::string& name, const Limits& limits) {
+  enter_delegated_scope();
   for (const auto& [controller, parent] : cgroup_parents()) {
     const auto wanted = controls(controller, limits);
     const std::string folder = child_of(parent, name);

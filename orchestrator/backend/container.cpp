@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "backend/seccomp.h"
 #include "base/digest.h"
 #include "base/path.h"
 #include "base/sockets.h"
@@ -58,6 +59,8 @@ void Container::end() const {
 }
 
 void Container::await_guest(const Fd& listener, const SandboxPlan& plan) {
+  wire::Setup setup = plan.setup;
+  setup.filters = compile_filters(plan);
   const auto deadline = Clock::now() + std::chrono::seconds(60);
   while (!wait_readable(listener.get(), Duration(500))) {
     enclosure_->require_running();
@@ -69,7 +72,7 @@ void Container::await_guest(const Fd& listener, const SandboxPlan& plan) {
   // A guest that stops reading must not hold the daemon's threads for ever.
   const timeval patience{.tv_sec = 5};
   setsockopt(link_->fd(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  ready_ = exchange(plan.setup, enclosure_->cgroup_doors(), std::chrono::seconds(60));
+  ready_ = exchange(setup, enclosure_->cgroup_doors(), std::chrono::seconds(60));
 }
 
 wire::Ready Container::exchange(const wire::ToGuest& message, const std::vector<int>& fds, Duration patience) const {

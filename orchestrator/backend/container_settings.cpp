@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "backend/seccomp.h"
+
 namespace keepup {
 namespace {
 
@@ -21,7 +23,8 @@ Json binds(const SandboxPlan& plan, const Staging& staging, const EngineTraits& 
   // Under a read-only root, Podman would cover this with a tmpfs and copy the host's files into it.
   if (engine.is_podman && contains(plan.host.whole_filesystem, "/var") && best_effort::is_folder("/var/tmp"))
     wanted.push_back({"/var/tmp", "/var/tmp", Access::read_write});
-  for (const Bind& bind : wanted) {
+  for (const Bind& planned : wanted) {
+    const Bind bind = staging.in_utf8(planned);
     const bool read_only = bind.access == Access::read_only;
     if (needs_short_form(bind, engine)) {
       short_forms.push_back(cat(bind.host_path, ':', bind.guest_path, read_only ? ":ro" : ":rw"));
@@ -67,7 +70,6 @@ Json host_settings(const SandboxPlan& plan, const Image& image, const Staging& s
                            {"ReadonlyRootfs", true},
                            {"CapDrop", Strings{"ALL"}},
                            {"CapAdd", guest_capabilities(plan, engine.is_rootless)},
-                           {"SecurityOpt", Strings{"no-new-privileges"}},
                            {"NetworkMode", network_mode(plan)},
                            {"IpcMode", "private"},
                            {"Init", false},
@@ -81,8 +83,23 @@ Json host_settings(const SandboxPlan& plan, const Image& image, const Staging& s
 
 }  // namespace
 
-Json container_settings(const SandboxPlan& plan, const Image& image, const Staging& staging,
-                        const EngineTraits& engine) {
+Strings security_options(const Strings& of_engine, const Staging& staging, const EngineTraits& engine) {
+  Strings options{"no-new-privileges"};
+  // SELinux would refuse the container keepupd's socket and the user's files, and relabelling would rewrite those.
+  if (engine.is_podman || contains(of_engine, "name=selinux")) options.emplace_back("label=disable");
+  const std::string profile = engine_seccomp_profile(engine.is_rootless).dump();
+  // Podman takes a path, and Docker the text. A profile that Docker's administrator chose is left in force.
+  if (engine.is_podman) {
+    options.push_back(cat("seccomp=", staging.keep_file("seccomp.json", profile)));
+  } else if (contains(of_engine, "name=seccomp,profile=default") ||
+             contains(of_engine, "name=seccomp,profile=builtin")) {
+    options.push_back(cat("seccomp=", profile));
+  }
+  return options;
+}
+
+Json container_settings(const SandboxPlan& plan, const Image& image, const Staging& staging, const EngineTraits& engine,
+                        const Strings& security) {
   return Json::object({{"Image", image.id},
                        {"Entrypoint", Strings{wire::guest_program}},
                        {"Cmd", Strings{}},
@@ -94,7 +111,7 @@ Json container_settings(const SandboxPlan& plan, const Image& image, const Stagi
                        {"Healthcheck", Json::object({{"Test", Strings{"NONE"}}})},
                        // Saves most of the start-up time. Podman ignores it, so NetworkMode is what closes the network.
                        {"NetworkDisabled", plan.profile.network != NetworkMode::open},
-                       {"HostConfig", host_settings(plan, image, staging, engine)}});
+                       {"HostConfig", host_settings(plan, image, staging, engine).set("SecurityOpt", security)}});
 }
 
 }  // namespace keepup

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "backend/container_settings.h"
+#include "profile/host/memo.h"
 
 namespace keepup {
 namespace {
@@ -42,10 +43,19 @@ void remove_or_remember(const Engine& engine, const std::string& name) {
   }
 }
 
+bool has_selinux(const Json& info) { return contains(info["SecurityOptions"].strings(), "name=selinux"); }
+
 Error cannot_see_files(const std::string& symptom) {
   return Error(cat("the engine cannot see this machine's files: ", symptom),
                "it may run in a VM or outside this container; give it the workspace, keepup's programs and its state "
                "folder at the same paths, or use --backend process");
+}
+
+// Docker takes ten milliseconds to list them, so they are kept while its socket is. Podman takes far longer.
+Strings own_security_options(const Engine& engine) {
+  static FileMemo<Strings> memo;
+  if (engine.traits().is_podman) return {};
+  return memo.get(engine.socket(), {engine.socket()}, [&] { return engine.info()["SecurityOptions"].strings(); });
 }
 
 class DockerEnclosure : public Enclosure {
@@ -67,9 +77,7 @@ class DockerEnclosure : public Enclosure {
   void start(const SandboxPlan& plan, const Image& image, const Staging& staging) override {
     require_runtime(plan.profile);
     try {
-      id_ = engine_.create_container(name_,
-                                     container_settings(plan, image, staging, engine_.traits()).set("Labels", labels_));
-      engine_.start_container(id_);
+      start_within_means(plan, image, staging);
     } catch (const Error& error) {
       const std::string said = lower(error.what());
       if (has_text(said, "source path does not exist") || has_text(said, "statfs"))
@@ -89,10 +97,9 @@ class DockerEnclosure : public Enclosure {
     if (now["Running"].boolean()) return;
     const std::int64_t status = now["ExitCode"].integer();
     if (status == wire::link_missing) throw cannot_see_files("keepupd's socket is missing inside");
-    if (status == wire::link_forbidden && has_text(join(engine_.info()["SecurityOptions"].strings(), " "), "selinux")) {
-      throw Error(
-          "SELinux does not let the container use keepupd's socket",
-          "use --backend process, or run the engine with SELinux labels off; keepup will not relabel your files");
+    if (status == wire::link_forbidden && has_selinux(engine_.info())) {
+      throw Error("SELinux does not let the container use keepupd's socket, even with label=disable",
+                  "use --backend process; keepup will not relabel your files");
     }
     throw Error(cat("the sandbox's first process never reached keepupd (its status is ", status, ")"),
                 "the engine must run on this kernel, and its runtime must let a container use a mounted socket (for "
@@ -121,6 +128,25 @@ class DockerEnclosure : public Enclosure {
   }
 
  private:
+  // An engine drops most limits that it cannot apply, but without the cpu controller it refuses the container. The
+  // guest reads back what was applied, so going on without that limit hides nothing.
+  void start_within_means(const SandboxPlan& plan, const Image& image, const Staging& staging) {
+    const Strings security = security_options(own_security_options(engine_), staging, engine_.traits());
+    try {
+      id_ = engine_.create_container(
+          name_, container_settings(plan, image, staging, engine_.traits(), security).set("Labels", labels_));
+      engine_.start_container(id_);
+    } catch (const Error& error) {
+      constexpr std::array no_controller{"*nanocpus can not be set*", "*controller*cpu*not available*", "*cpu.max*"};
+      if (plan.profile.limits.cpus == 0 || !matches_any(no_controller, lower(error.what()))) throw;
+      engine_.remove_container(name_);
+      id_.clear();
+      SandboxPlan unlimited = plan;
+      unlimited.profile.limits.cpus = 0;
+      start_within_means(unlimited, image, staging);
+    }
+  }
+
   Json state() const { return engine_.inspect_container(id_).value_or(Json())["State"]; }
 
   // Podman takes no notice of a runtime in the request.
@@ -150,6 +176,7 @@ class DockerBackend : public Backend {
     return Json::object({{"name", engine_.traits().is_podman ? "podman" : "docker"},
                          {"version", info["ServerVersion"]},
                          {"rootless", engine_.traits().is_rootless},
+                         {"selinux", has_selinux(info)},
                          {"api_version", engine_.api_version()},
                          {"address", cat("unix://", engine_.socket())}});
   }

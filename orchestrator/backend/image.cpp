@@ -14,12 +14,12 @@ std::string tag_for(std::string_view name, std::string_view content) {
   return cat(name, ':', sha256_hex(content).substr(0, 16));
 }
 
-std::string host_skeleton(const Toolchain& toolchain) {
+std::string host_skeleton(const SandboxPlan& plan) {
   TarWriter tar;
   for (const char* folder : {"etc", "run", "var", "var/tmp", "home"}) tar.add_folder(folder, 0755);
   tar.add_folder("tmp", 01777);
-  for (const auto& [path, target] : toolchain.links) tar.add_symlink(path.substr(1), target);
-  for (const std::string& path : toolchain.copies) {
+  for (const auto& [path, target] : plan.links) tar.add_symlink(path.substr(1), target);
+  for (const std::string& path : plan.host.toolchain.copies) {
     if (const std::string content = best_effort::read_file(path); !content.empty())
       tar.add_file(path.substr(1), content, 0644);
   }
@@ -34,7 +34,7 @@ Json inspect_or_make(const Engine& engine, const std::string& reference, const s
 }
 
 Json host_image_of(const Engine& engine, const SandboxPlan& plan) {
-  const std::string tar = host_skeleton(plan.host.toolchain);
+  const std::string tar = host_skeleton(plan);
   const std::string reference = tag_for("keepup-host", tar);
   // Runs that start together would each import a copy.
   static std::timed_mutex importing;

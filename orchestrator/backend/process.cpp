@@ -20,6 +20,17 @@ bool may_mount() {
   return syscall(SYS_capget, &header, own.data()) == 0 && (own[0].effective & (1U << CAP_SYS_ADMIN)) != 0;
 }
 
+// So it does on Ubuntu since 23.10.
+bool apparmor_restricts_namespaces() {
+  return !may_mount() &&
+         best_effort::read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1');
+}
+
+std::string apparmor_remedy() {
+  return cat("AppArmor restricts user namespaces here; load keepup's profile as the top of ",
+             parent_of(programs_folder()), "/share/keepup/apparmor/keepup says (ci/apparmor/keepup in the sources)");
+}
+
 // bubblewrap works through its options in order, so a folder has to come before what is mounted beneath it.
 class BwrapLine {
  public:
@@ -56,6 +67,7 @@ class BwrapLine {
   }
 
   void add_tmpfs(const std::string& path, const char* mode, std::int64_t size) {
+    if (parent_of(path) != "/") add({"--dir", parent_of(path)});
     if (size > 0) add({"--size", cat(size)});
     add({"--perms", mode, "--tmpfs", path});
   }
@@ -63,7 +75,10 @@ class BwrapLine {
   // What the host image holds under an engine.
   void add_skeleton(const SandboxPlan& plan, const Staging& staging) {
     if (plan.fenced()) add({"--dir", "/etc", "--dir", "/run", "--dir", "/var/tmp"});
-    for (const auto& [path, target] : staging.links(plan)) add({"--symlink", target, path});
+    for (const auto& [path, target] : staging.links(plan)) {
+      if (parent_of(path) != "/" && parent_of(path) != "/etc") add({"--dir", parent_of(path)});
+      add({"--symlink", target, path});
+    }
     add_bind("--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu");
   }
 };
@@ -97,8 +112,10 @@ class ProcessEnclosure : public Enclosure {
     if (!has_exited()) return;
     throw Error(
         cat("bubblewrap could not make the sandbox: ", trim(best_effort::read_file(proc_path(messages_.get())))),
-        "it needs version 0.8 and leave to make user namespaces; a container must allow that in its seccomp "
-        "and AppArmor profiles");
+        apparmor_restricts_namespaces()
+            ? apparmor_remedy()
+            : "it needs version 0.8 and leave to make user namespaces; a container must allow that in its seccomp "
+              "and AppArmor profiles");
   }
 
   std::vector<int> cgroup_doors() const override { return cgroups_->doors(); }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/account.h"
+#include "base/digest.h"
 #include "base/path.h"
 
 namespace keepup {
@@ -33,6 +34,13 @@ std::string hosts_file(const SandboxPlan& plan) {
 // Each mount slows bubblewrap down, so where /etc is its own the generated files are symlinked instead.
 bool links_etc(const SandboxPlan& plan) {
   return !plan.setup.has_engine && plan.fenced() && mount_holding(plan.mounts, "/etc") == nullptr;
+}
+
+bool is_utf8(const std::string& text) { return Json::parse(Json(text).dump()).text() == text; }
+
+void make_link(const std::string& path, const std::string& target) {
+  make_folders(parent_of(path), 0755);
+  if (symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST) throw system_error(cat("cannot make ", path));
 }
 
 void prepare_cache(const std::string& folder, const Identity& user) {
@@ -86,6 +94,27 @@ std::vector<Bind> Staging::binds(const SandboxPlan& plan) const {
   return all;
 }
 
+Bind Staging::in_utf8(Bind bind) const {
+  if (!is_utf8(bind.host_path)) {
+    const std::string link = cat(folder_, "/sources/", sha256_hex(bind.host_path));
+    make_link(link, std::exchange(bind.host_path, link));
+  }
+  if (!is_utf8(bind.guest_path)) {
+    // Engines mount in order of depth, so the link lies as deep as the path, and deeper than the folder that it is in.
+    std::string name;
+    for (auto depth = std::ranges::count(bind.guest_path, '/'); depth > 0; --depth) name += "m/";
+    name += sha256_hex(bind.guest_path);
+    make_link(child_of(link_folder(), name), std::exchange(bind.guest_path, child_of(wire::guest_folder, name)));
+  }
+  return bind;
+}
+
+std::string Staging::keep_file(const std::string& name, const std::string& content) const {
+  std::string path = child_of(folder_, name);
+  write_file(path, content, 0644);
+  return path;
+}
+
 Strings guest_capabilities(const SandboxPlan& plan, bool mounts) {
   Strings names{"SETUID", "SETGID", "SETPCAP", "CHOWN", "NET_BIND_SERVICE"};
   if (plan.setup.outbound != wire::Outbound::untouched) names.emplace_back("NET_ADMIN");
@@ -95,7 +124,7 @@ Strings guest_capabilities(const SandboxPlan& plan, bool mounts) {
 }
 
 std::map<std::string, std::string> Staging::links(const SandboxPlan& plan) const {
-  std::map<std::string, std::string> all = plan.host.toolchain.links;
+  std::map<std::string, std::string> all = plan.links;
   for (const auto& [inside, generated] : etc_files_) {
     if (links_etc(plan) && !contains(plan.setup.mount_points, inside))
       all[inside] = child_of(wire::guest_folder, base_name(generated));

@@ -32,6 +32,10 @@ class Staging {
   const std::string& user_name() const { return user_name_; }
   // Everything to mount, in order: the guest and its link, the plan's mounts, and the generated files.
   std::vector<Bind> binds(const SandboxPlan& plan) const;
+  // The same mount by names that an engine's JSON can carry: a path that is not UTF-8 is given a symlink.
+  Bind in_utf8(Bind bind) const;
+  // Writes a file that the sandbox does not see, and gives its path.
+  std::string keep_file(const std::string& name, const std::string& content) const;
   // The symlinks to make where there is no image, each with its target.
   std::map<std::string, std::string> links(const SandboxPlan& plan) const;
 

@@ -22,7 +22,7 @@ template <class Address>
 Fd attached_socket(int family, const Address& address, Attach attach) {
   Fd fd(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int on = 1;
-  if (family == AF_INET) setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  if (family != AF_UNIX) setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   if (!fd || attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
   return fd;
 }
@@ -40,7 +40,11 @@ Fd unix_socket(const std::string& path, Attach attach) {
   return attached_socket(AF_UNIX, address, attach);
 }
 
-Fd loopback_socket(std::uint16_t port, Attach attach) {
+Fd loopback_socket(std::uint16_t port, int family, Attach attach) {
+  if (family == AF_INET6) {
+    const sockaddr_in6 address{.sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = in6addr_loopback};
+    return attached_socket(AF_INET6, address, attach);
+  }
   const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   return attached_socket(AF_INET, address, attach);
 }
@@ -59,14 +63,14 @@ Fd accept_from(int listener) {
   return Fd(static_cast<int>(TEMP_FAILURE_RETRY(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC))));
 }
 
-Fd listen_loopback(std::uint16_t port) {
-  Fd fd = loopback_socket(port, bind);
+Fd listen_loopback(std::uint16_t port, int family) {
+  Fd fd = loopback_socket(port, family, bind);
   if (!fd || listen(fd.get(), SOMAXCONN) != 0) return {};
   return fd;
 }
 
-Fd dial_loopback(std::uint16_t port) {
-  return loopback_socket(port, [](int socket, const sockaddr* address, socklen_t length) {
+Fd dial_loopback(std::uint16_t port, int family) {
+  return loopback_socket(port, family, [](int socket, const sockaddr* address, socklen_t length) {
     timeval patience{.tv_usec = 200'000};
     setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     const int result = connect(socket, address, length);

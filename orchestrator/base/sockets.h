@@ -15,9 +15,9 @@ Fd listen_unix(const std::string& path);
 // These give no descriptor, and set errno, on failure.
 Fd connect_unix(const std::string& path);
 Fd accept_from(int listener);
-Fd listen_loopback(std::uint16_t port);
+Fd listen_loopback(std::uint16_t port, int family = AF_INET);
 // Gives up after a moment if the listener is not accepting.
-Fd dial_loopback(std::uint16_t port);
+Fd dial_loopback(std::uint16_t port, int family = AF_INET);
 
 std::uint16_t local_port(int socket);
 // The process at the other end of a unix socket; its uid is -1 if that cannot be told.

@@ -83,6 +83,7 @@ void change_attributes(const wire::WriteAttempt& attempt, const Fd& handle) {
   const std::string path = proc_path(handle.get());
   if (attempt.op == WriteOp::chmod) {
     if (info_of(handle).is_symlink()) throw FileFailure{EOPNOTSUPP};
+    if ((attempt.mode & S_ISGID) != 0 && !info_of(handle).is_folder()) throw FileFailure{EPERM};
     check(chmod(path.c_str(), attempt.mode));
   } else if (attempt.op == WriteOp::chown && numbers.size() == 2) {
     check(fchownat(handle.get(), "", static_cast<uid_t>(numbers[0]), static_cast<gid_t>(numbers[1]), AT_EMPTY_PATH));
@@ -164,9 +165,9 @@ Fd perform(const wire::WriteAttempt& attempt, const Place& place, const Place& s
            const std::function<bool(const FileInfo&)>& may_share) {
   const int folder = place.folder.get();
   const char* name = place.name.c_str();
-  const bool sets_mode =
-      attempt.op == WriteOp::chmod || (attempt.op == WriteOp::open && (attempt.flags & O_CREAT) != 0);
-  if (sets_mode && (attempt.mode & set_id_bits) != 0) throw FileFailure{EPERM};
+  const bool creates = attempt.op == WriteOp::open && (attempt.flags & O_CREAT) != 0;
+  if ((attempt.mode & (creates ? set_id_bits : attempt.op == WriteOp::chmod ? S_ISUID : 0U)) != 0)
+    throw FileFailure{EPERM};
   switch (attempt.op) {
     case WriteOp::open:
       return open_file(attempt, place, may_share);
@@ -202,18 +203,16 @@ std::string read_at(const Place& place) {
   }
 }
 
-void replace_with_copy(const Place& place, const Place& source, const std::string& content) {
+void replace_at(const Place& place, mode_t mode, const std::string& content) {
   const int folder = place.folder.get();
   // No name of this shape is one of git's ordinary files, so the sandbox cannot open it.
   const std::string temporary = cat(".keepup-", random_hex(8));
-  const mode_t mode = source.info().value_or(FileInfo{.mode = 0644}).mode & 0666U;
   const Fd file = checked(openat(folder, temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!write_all(file.get(), content) || renameat(folder, temporary.c_str(), folder, place.name.c_str()) != 0) {
     const int error = errno;
     unlinkat(folder, temporary.c_str(), 0);
     throw FileFailure{error};
   }
-  unlinkat(source.folder.get(), source.name.c_str(), 0);
 }
 
 }  // namespace keepup

@@ -43,7 +43,7 @@ void check_possible(const wire::WriteAttempt& attempt, const Place& place, const
 Fd perform(const wire::WriteAttempt& attempt, const Place& place, const Place& source,
            const std::function<bool(const FileInfo&)>& may_share);
 std::string read_at(const Place& place);
-// Puts a new file with `content` in the place, atomically, and removes `source`, whose mode it takes.
-void replace_with_copy(const Place& place, const Place& source, const std::string& content);
+// Puts a new file in the place, atomically.
+void replace_at(const Place& place, mode_t mode, const std::string& content);
 
 }  // namespace keepup

@@ -7,6 +7,9 @@
 
 namespace keepup {
 
+// What a linked worktree's `commondir` holds: the way to the repository that it belongs to.
+constexpr std::string_view usual_commondir = "../..\n";
+
 // Knows which writes in the repository's git folders are ordinary work, and which lock files the sandbox holds.
 class GitGuard {
  public:
@@ -15,7 +18,13 @@ class GitGuard {
 
   // True when the write to `path`, one end of `attempt`, needs nobody's approval.
   bool admits(const wire::WriteAttempt& attempt, const std::string& path, const Place& place);
-  // True for the rename of a lock file, made by this sandbox, over `config` or HEAD. What it holds must be checked.
+  // The work tree outside the sandbox that the attempt would take from the repository; else empty.
+  std::string endangered_worktree(const wire::WriteAttempt& attempt) const;
+  // True for the opening of a file that git writes in place, and that is ordinary only with the right content.
+  bool must_vet(const wire::WriteAttempt& attempt) const;
+  bool accepts(const std::string& path, const std::string& content) const;
+  // True for the rename of a lock file, made by this sandbox, over a configuration or HEAD. What it holds must be
+  // checked.
   bool commits_lock(const wire::WriteAttempt& attempt, const Place& source);
   // Why that content is not ordinary: the settings it would change.
   std::vector<GitSetting> objections(const std::string& path, const std::string& before,
@@ -29,7 +38,7 @@ class GitGuard {
   void performed(const wire::WriteAttempt& attempt, const Place& place);
   // Removes the lock files that a command left behind; with no command, all of them.
   void remove_locks(std::optional<std::uint64_t> command);
-  // The git folders whose index or to-do lists were written since the last call.
+  // The git folders whose index, to-do lists or worktree were written since the last call.
   Strings take_written();
   // The sensitive files that have entered an index since the last call.
   Strings take_tracked();
@@ -42,8 +51,16 @@ class GitGuard {
     std::uint64_t command;
   };
 
-  // The path relative to the innermost git folder that holds it; empty if none does.
-  std::string name_of(const std::string& path) const;
+  struct GitPath {
+    std::string folder;      // the innermost git folder that holds the path, or is to; empty if none does
+    std::string name;        // relative to that
+    bool is_linked = false;  // the folder is a linked worktree's
+  };
+
+  GitPath git_path(const std::string& path) const;
+  // True for a linked worktree that is gone, is still being made, or whose files the sandbox could delete anyway.
+  bool is_disposable(const GitPath& path) const;
+  std::optional<bool> admits_for_worktrees(const wire::WriteAttempt& attempt, const GitPath& path) const;
   bool holds(const std::string& path, const Place& place);
   void watch_index(const std::string& work_tree);
 

@@ -11,10 +11,16 @@ Publisher::Listeners Publisher::listen(const SandboxPlan& plan) {
   if (plan.profile.network == NetworkMode::none || plan.shares_host_network()) return listeners;
   for (const std::uint16_t port : plan.profile.published_ports) {
     const std::string& place = plan.profile.setting("network.publish", cat(port)).place;
-    if (!listeners.emplace_back(listen_loopback(port))) {
-      throw system_error(cat(place, ": cannot publish port ", port), "stop what is using the port, or choose another");
+    for (const int family : {AF_INET, AF_INET6}) {
+      Fd listener = listen_loopback(port, family);
+      // The machine may have no IPv6. Another program on ::1 would take the visitors of localhost, though.
+      if (!listener && family == AF_INET6 && errno != EADDRINUSE) continue;
+      if (!listener) {
+        throw system_error(cat(place, ": cannot publish port ", port),
+                           "stop what is using the port, or choose another");
+      }
+      set_blocking(listeners.emplace_back(std::move(listener)).get(), false);
     }
-    set_blocking(listeners.back().get(), false);
   }
   return listeners;
 }

@@ -104,6 +104,10 @@ void Tripwire::add_git_findings(Findings& found) {
     try {
       if (runs_commands(folder))
         found.push_back({folder, "left with a rebase that runs commands when it is continued"});
+      // No mount guards the `.git` file of a worktree that the sandbox has just made.
+      const std::string pointer = base_name(parent_of(folder)) == "worktrees" ? pointer_of(folder) : "";
+      if (!pointer.empty() && git_folder_behind(pointer) != folder)
+        found.push_back({pointer, "changed to lead away from its worktree's git folder"});
     } catch (const Error& error) {
       found.push_back({folder, not_checked(error.what())});
     }

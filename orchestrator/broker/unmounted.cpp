@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/path.h"
-#include "plan/plan.h"
+#include "plan/home.h"
 
 namespace keepup {
 namespace {
@@ -24,12 +24,12 @@ bool would_create(const wire::WriteAttempt& attempt) {
 
 }  // namespace
 
-void report_unmounted(const Crossing& crossing, const wire::WriteAttempt& attempt, const Site& site,
-                      const std::string& engine_socket, Gate& gate) {
+void report_unmounted(const Crossing& crossing, const wire::WriteAttempt& attempt, const std::string& home,
+                      const Site& site, const std::string& engine_socket, Gate& gate) {
   const std::string& path = attempt.path;
   const std::string folder = best_effort::is_folder(path) ? path : parent_of(path);
-  if (belongs_to_sandbox(path) || folder == "/" || folder == "/tmp" || !best_effort::is_folder(folder) ||
-      !(would_create(attempt) || best_effort::file_info(path)))
+  if (belongs_to_sandbox(path) || is_tools_place(path, home) || folder == home || folder == "/" || folder == "/tmp" ||
+      !best_effort::is_folder(folder) || !(would_create(attempt) || best_effort::file_info(path)))
     return;
 
   std::string objection = mount_objection(folder, site, engine_socket);

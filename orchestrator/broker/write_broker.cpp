@@ -1,6 +1,7 @@
 #include "broker/write_broker.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "broker/unmounted.h"
@@ -20,6 +21,13 @@ bool is_host_folder(const Mount* mount) {
 
 // Programs that only read try these writes, and carry on when they fail.
 bool is_mere_probe(const std::string& path) { return contains(split(path, '/'), "__pycache__"); }
+
+// husky writes all its hooks again at each `npm install`, nearly always as they were. The program's name is only the
+// guest's word, and only chooses when the write is judged.
+bool is_huskys_install(const wire::WriteAttempt& attempt, const Place& place) {
+  return parent_of(attempt.path).ends_with("/.husky/_") && place.info().value_or(FileInfo{}).is_regular() &&
+         matches_any(std::array{"node*", "MainThread", "bun*", "deno", "husky"}, attempt.program);
+}
 
 // The place written, and the old one of a rename or link. Where a folder cannot be reached, the kernel will say why.
 std::optional<std::pair<Place, Place>> locate_ends(const SandboxPlan& plan, const wire::WriteAttempt& attempt) {
@@ -47,6 +55,8 @@ WriteBroker::Result WriteBroker::serve(const wire::WriteAttempt& attempt, Gate& 
   try {
     const auto ends = concerns_us(attempt, gate) ? locate_ends(plan_, attempt) : std::nullopt;
     if (!ends) return {{attempt.request, true}};
+    if (!settle(stand_ins_.take_finished(), gate)) throw FileFailure{EROFS};
+    if (auto stand_in = offer_stand_in(attempt, ends->first, gate)) return {{attempt.request}, std::move(*stand_in)};
     return {{attempt.request}, decide_and_perform(attempt, ends->first, ends->second, gate)};
   } catch (const FileFailure& failure) {
     return {{attempt.request, false, failure.error}};
@@ -62,7 +72,8 @@ bool WriteBroker::concerns_us(const wire::WriteAttempt& attempt, Gate& gate) con
     return false;
   }
   const Mount* mount = mount_holding(plan_.mounts, attempt.path);
-  if (mount == nullptr) report_unmounted(crossing_for(attempt, attempt.path), attempt, site_, engine_socket_, gate);
+  if (mount == nullptr)
+    report_unmounted(crossing_for(attempt, attempt.path), attempt, plan_.home, site_, engine_socket_, gate);
   const Mount* other = has_two_ends(attempt) ? mount_holding(plan_.mounts, attempt.source) : mount;
   if (!is_host_folder(mount) || !is_host_folder(other)) return false;
   if (mount->role == MountRole::mask || other->role == MountRole::mask) {
@@ -161,6 +172,53 @@ bool WriteBroker::knows_every_name(const FileInfo& file) {
   return file.links == 1 || linked_.contains({file.device, file.inode, file.born_ns});
 }
 
+// Gives the descriptor for an opening, and none for a removal. Gives nothing for a write to be decided as usual.
+std::optional<Fd> WriteBroker::offer_stand_in(const wire::WriteAttempt& attempt, const Place& place, Gate& gate) {
+  const bool is_husky = is_huskys_install(attempt, place);
+  if (is_husky && attempt.op == WriteOp::unlink && stand_ins_.postpone(attempt)) return Fd();
+  const bool replaces = attempt.op == WriteOp::open && (attempt.flags & (O_CREAT | O_APPEND)) == O_CREAT;
+  if (!replaces || (!is_husky && !git_.must_vet(attempt))) return std::nullopt;
+  check_possible(attempt, place, {});
+  // Git reads this file back at once.
+  if (place.name == "commondir") write_vetted(attempt, std::string(usual_commondir), gate);
+  Fd file = stand_ins_.open(attempt);
+  return file ? std::optional(std::move(file)) : std::nullopt;
+}
+
+void WriteBroker::write_vetted(const wire::WriteAttempt& attempt, const std::string& content, Gate& gate) {
+  const Place place = locate(plan_, attempt.path);
+  if (place.info() && read_at(place) == content) return;
+  require(attempt, attempt.path, git_.accepts(attempt.path, content), false, gate);
+  if (!locate(plan_, attempt.path).same_folder(place)) throw FileFailure{ESTALE};
+  const ActingAs user(plan_.host.user);
+  replace_at(place, place.info().value_or(FileInfo{.mode = attempt.mode}).mode & 0777U, content);
+  git_.performed(attempt, place);
+}
+
+bool WriteBroker::settle(const std::vector<StandIns::Finished>& finished, Gate& gate) {
+  bool all_done = true;
+  for (const auto& [attempt, content] : finished) {
+    try {
+      if (content) {
+        write_vetted(attempt, *content, gate);
+      } else if (attempt.op == WriteOp::unlink) {
+        decide_and_perform(attempt, locate(plan_, attempt.path), {}, gate);
+      } else {
+        throw Error("it is too large");
+      }
+    } catch (const FileFailure&) {
+      all_done = false;
+    } catch (const Error& error) {
+      gate.impose(crossing_for(attempt, attempt.path),
+                  {false, "fence", cat("the change cannot be checked: ", error.what())});
+      all_done = false;
+    }
+  }
+  return all_done;
+}
+
+void WriteBroker::finish(std::uint64_t command, Gate& gate) { settle(stand_ins_.take_finished(command), gate); }
+
 // The sandbox may still have the lock file open, so what was checked is written to a new file that it cannot reach.
 void WriteBroker::commit_git_lock(const wire::WriteAttempt& attempt, const Place& place, const Place& source,
                                   Gate& gate) {
@@ -180,7 +238,8 @@ void WriteBroker::commit_git_lock(const wire::WriteAttempt& attempt, const Place
   }
   if (!locate(plan_, attempt.path).same_folder(place)) throw FileFailure{ESTALE};
   const ActingAs user(plan_.host.user);
-  replace_with_copy(place, source, content);
+  replace_at(place, source.info().value_or(FileInfo{.mode = 0644}).mode & 0666U, content);
+  unlinkat(source.folder.get(), source.name.c_str(), 0);
   git_.performed(attempt, place);
 }
 
@@ -194,6 +253,12 @@ Fd WriteBroker::decide_and_perform(const wire::WriteAttempt& attempt, const Plac
   if (git_.commits_lock(attempt, source)) {
     commit_git_lock(attempt, place, source, gate);
     return {};
+  }
+
+  if (const std::string tree = git_.endangered_worktree(attempt); !tree.empty()) {
+    gate.impose(crossing_for(attempt, attempt.path),
+                {false, "fence", cat("the worktree ", tree, " still exists, outside the sandbox; remove it there")});
+    throw FileFailure{EROFS};
   }
 
   const FileInfo moved = two_ends ? source.info().value_or(FileInfo{}) : FileInfo{};

@@ -4,8 +4,10 @@
 
 #include <csignal>
 
+#include "base/path.h"
 #include "base/scope_exit.h"
 #include "daemon/findings.h"
+#include "daemon/missing_command.h"
 #include "daemon/outcome.h"
 #include "gate/advice.h"
 
@@ -30,6 +32,19 @@ wire::Start start_message(const Call& call, const Sandbox& sandbox, const Comman
           .watch_programs = call.gate->policy().restricts_programs(),
           .watch_writes = plan.watches_writes(),
           .only_command = call.launch.action == wire::Action::run};
+}
+
+// For a user who signs: the state of the files that git changes with each commit or tag.
+std::vector<std::optional<FileInfo>> signed_history(const SandboxPlan& plan) {
+  std::vector<std::optional<FileInfo>> state;
+  if (!plan.host.toolchain.git_signs) return state;
+  Strings folders = plan.host.git.git_folders;
+  add_unique(folders, child_of(plan.workspace, ".git"));
+  for (const std::string& folder : folders) {
+    for (const char* name : {"COMMIT_EDITMSG", "refs/heads", "refs/tags", "logs/HEAD", "reftable/tables.list"})
+      state.push_back(best_effort::file_info(child_of(folder, name)));
+  }
+  return state;
 }
 
 // Follows one command from its start to its outcome.
@@ -121,18 +136,21 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSet
     if (!concluded) sandbox->tripwire().cancel();
   });
   for (const std::string& line : report_findings(while_idle, plan.workspace, gate)) call.client->tell(line);
+  const auto history_before = signed_history(plan);
   call.client->link().send(wire::Starting{});
   Supervision supervision(call, *sandbox, settings);
   Outcome outcome = supervision.wait();
 
   gate.stop_holding();
+  sandbox->writes().finish(supervision.command(), gate);
   if (const std::string path = dropped_mask(plan); !path.empty()) {
     sandbox->abandon_unmasked(path);
     outcome = Lost{sandbox->why_lost()};
   }
   const auto* exited = std::get_if<wire::Exited>(&outcome);
   if (exited == nullptr && !only_command) sandbox->signal(supervision.command(), SIGKILL, wire::Reach::family);
-  if (exited == nullptr || WIFSIGNALED(exited->wait_status)) sandbox->git().remove_locks(supervision.command());
+  if (exited == nullptr || WIFSIGNALED(exited->wait_status))
+    sandbox->writes().git().remove_locks(supervision.command());
   // Nothing is reported while it may still change. A lost sandbox keeps its name, so that the next `exec` can say why.
   Strings closing_notes;
   if (only_command) closing_notes = call.daemon.retire(sandbox, "");
@@ -142,9 +160,20 @@ void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSet
 
   Conclusion end =
       conclude(outcome, settings.limits, {call.launch.command.front(), settings.folder, plan.describe_image()});
-  std::ranges::move(limits_reached(supervision.last_words(), settings.limits), std::back_inserter(end.notes));
+  if (end.outcome == "not-found") {
+    std::ranges::move(explain_missing(call.launch.command.front(), settings.folder,
+                                      to_environment(call.launch.invocation.environment), plan),
+                      std::back_inserter(end.notes));
+  }
+  std::ranges::move(limits_reached(supervision.last_words(), settings.limits, plan.home),
+                    std::back_inserter(end.notes));
   std::ranges::move(sandbox->network().report(gate), std::back_inserter(end.notes));
   std::ranges::move(closing_notes, std::back_inserter(end.notes));
+  if (signed_history(plan) != history_before) {
+    end.notes.emplace_back(
+        "warning: your git settings ask for signing, and no key is inside, so any commit or tag that this command made "
+        "is unsigned; outside, 'git commit --amend --no-edit -S' or 'git rebase -f -S BASE' signs commits");
+  }
   concluded = true;
   std::ranges::move(report_findings(sandbox->tripwire().end(before), plan.workspace, gate),
                     std::back_inserter(end.notes));

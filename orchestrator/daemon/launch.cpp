@@ -82,7 +82,7 @@ class Launcher {
     spares_ = asked || !launched_.plan.fenced() ? 0 : static_cast<std::size_t>(config.spares);
     remember_hidden(launched_.plan.host.hidden_paths, config.site);
 
-    std::unique_ptr<Container> container = obtain_container();
+    std::unique_ptr<Container> container = obtain_fitting_container();
     if (call_.client->is_gone()) throw Error("the caller left before the command started");
     launched_.warnings = launch_warnings(launched_, call_.gate->policy(), daemon_);
     announce(*container);
@@ -122,6 +122,21 @@ class Launcher {
     const Progress progress{[&](const std::string& line) { call_.client->tell(line); },
                             [&] { return !call_.client->is_gone(); }};
     return backend_->obtain_image(launched_.plan, launched_.config.site, progress);
+  }
+
+  // A file can be replaced between the plan and the mount, as /etc/ld.so.cache is by each `apt install`.
+  std::unique_ptr<Container> obtain_fitting_container() {
+    constexpr int most_plans = 4;
+    for (int plans = 1;; ++plans) {
+      try {
+        return obtain_container();
+      } catch (const Error&) {
+        SandboxPlan fresh = plan_for(launched_.config);
+        if (plans == most_plans || fresh.container_key() == launched_.plan.container_key()) throw;
+        launched_.plan = std::move(fresh);
+        remember_hidden(launched_.plan.host.hidden_paths, launched_.config.site);
+      }
+    }
   }
 
   std::unique_ptr<Container> obtain_container() {

@@ -4,8 +4,6 @@
 
 #include <csignal>
 
-#include "plan/plan.h"
-
 namespace keepup {
 namespace {
 
@@ -34,6 +32,13 @@ Conclusion failure_to_start(const wire::Exited& exited, const Attempted& attempt
               "failed",
               {"error: this runtime cannot give the command a terminal", "  hint: use pipes, as in 2>&1 | cat"}};
     case wire::StartStep::watcher:
+      if (exited.error == EBUSY) {
+        return {exit_status::failure,
+                "failed",
+                {cat("error: command rules and watch_writes cannot be enforced, as ", wire::listener_is_taken),
+                 "  hint: set networkingMode=nat in .wslconfig and run 'wsl --shutdown'; or set 'watch_writes: false' "
+                 "and drop ask and deny rules for commands"}};
+      }
       return {exit_status::failure,
               "failed",
               {cat("error: system calls cannot be held here (", cause,
@@ -76,14 +81,14 @@ Conclusion conclude(const Outcome& outcome, const Limits& limits, const Attempte
   return {killed, "caller-left"};
 }
 
-Strings limits_reached(const wire::Exited& exited, const Limits& limits) {
+Strings limits_reached(const wire::Exited& exited, const Limits& limits, const std::string& home) {
   Strings notes;
   if (exited.out_of_memory) notes.push_back(memory_note(limits));
   if (exited.out_of_pids)
     notes.push_back(cat("the limit of ", limits.pids, " processes was reached; raise limits.pids"));
   if (contains(exited.full_folders, "/dev/shm"))
     notes.push_back(cat("/dev/shm is full at ", format_size(limits.shm), "; raise limits.shm"));
-  for (const char* folder : {"/tmp", sandbox_home}) {
+  for (const std::string& folder : {std::string("/tmp"), home}) {
     if (contains(exited.full_folders, folder))
       notes.push_back(cat(folder, " is full: it holds half of the memory limit of ", format_size(limits.memory),
                           "; raise that with --memory"));

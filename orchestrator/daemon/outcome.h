@@ -34,6 +34,6 @@ struct Attempted {
 Conclusion conclude(const Outcome& outcome, const Limits& limits, const Attempted& attempted);
 
 // A line for each limit that the command ran into, however it then ended.
-Strings limits_reached(const wire::Exited& exited, const Limits& limits);
+Strings limits_reached(const wire::Exited& exited, const Limits& limits, const std::string& home);
 
 }  // namespace keepup

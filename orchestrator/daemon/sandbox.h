@@ -41,7 +41,7 @@ class Sandbox {
   const Container& container() const { return *container_; }
   Gate& own_gate() const { return *own_gate_; }
   NetworkBroker& network() { return network_; }
-  GitGuard& git() { return writes_.git(); }
+  WriteBroker& writes() { return writes_; }
   Tripwire& tripwire() { return tripwire_; }
   // True once a command has been started without a watch on the programs that it runs.
   bool has_unwatched_programs() const { return unwatched_programs_; }

@@ -35,6 +35,10 @@ Json survey_backend(Daemon& daemon, const wire::Invocation& invocation) {
   const Container container(*backend, plan, backend->obtain_image(plan, config.site, {}), daemon.owner());
 
   Strings unenforced = container.gaps();
+  const Json engine = backend->describe();
+  if (engine["selinux"].boolean())
+    unenforced.emplace_back(
+        "SELinux labels: containers run with label=disable, so that your files need no relabelling");
   if (!container.keeps_inodes())
     unenforced.emplace_back(
         "mounts cannot be checked from inside, so a folder swapped during the start could go unnoticed");
@@ -44,8 +48,7 @@ Json survey_backend(Daemon& daemon, const wire::Invocation& invocation) {
         cat(key, ' ', setting.value, " is not applied, so ",
             setting.layer == Layer::built_in ? "runs go on without this default" : "runs are refused"));
   }
-  return Json::object(
-      {{"engine", backend->describe()}, {"spares", daemon.spares().count()}, {"unenforced", unenforced}});
+  return Json::object({{"engine", engine}, {"spares", daemon.spares().count()}, {"unenforced", unenforced}});
 }
 
 }  // namespace keepup

@@ -89,7 +89,7 @@ class Checker {
     };
     const auto hides = [&](const std::string& pattern) { return path_match(pattern, path); };
     return std::ranges::any_of(plan_.host.hidden_paths, holds) || std::ranges::any_of(plan_.profile.hidden, hides) ||
-           std::ranges::any_of(plan_.host.toolchain.credentials, holds) ||
+           std::ranges::any_of(plan_.host.toolchain.masked, holds) ||
            (plan_.fenced() &&
             (holds(site_.folders.state) || holds(site_.folders.config) || holds(site_.folders.system)));
   }

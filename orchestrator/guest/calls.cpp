@@ -1,9 +1,6 @@
 #include "guest/calls.h"
 
-#include <seccomp.h>
-
 #include <array>
-#include <map>
 
 namespace keepup::guest {
 
@@ -13,6 +10,7 @@ std::span<const Call> watched_calls() {
       {.name = "execveat", .action = Action::exec, .folder = 0, .path = 1, .value = 2},
       {.name = "open", .action = Action::open, .path = 0, .value = 2, .flags = 1, .follows = true},
       {.name = "openat", .action = Action::open, .folder = 0, .path = 1, .value = 3, .flags = 2, .follows = true},
+      {.name = "openat2", .action = Action::open_how, .folder = 0, .path = 1, .value = 2},
       {.name = "creat", .action = Action::creat, .path = 0, .value = 1, .follows = true},
       {.name = "truncate", .action = Action::truncate, .path = 0, .value = 1, .follows = true},
       {.name = "mkdir", .action = Action::mkdir, .path = 0, .value = 1},
@@ -51,14 +49,20 @@ std::span<const Call> watched_calls() {
   return calls;
 }
 
-const Call* find_call(unsigned architecture, int number) {
-  static const auto by_number = [] {
-    std::map<int, const Call*> table;
-    for (const Call& call : watched_calls()) table[seccomp_syscall_resolve_name(call.name)] = &call;
-    return table;
-  }();
-  const auto found = by_number.find(number);
-  return architecture == seccomp_arch_native() && found != by_number.end() ? found->second : nullptr;
+const Call& call_named(std::string_view name) { return *std::ranges::find(watched_calls(), name, &Call::name); }
+
+CallTable::CallTable(const std::vector<wire::CallNumber>& numbers) {
+  for (const wire::CallNumber& entry : numbers) numbers_[{entry.architecture, entry.number}] = entry;
+}
+
+const Call* CallTable::find(const seccomp_data& data) const {
+  const auto found = numbers_.find({data.arch, data.nr});
+  return found != numbers_.end() && found->second.is_native ? &watched_calls()[found->second.call] : nullptr;
+}
+
+bool CallTable::is_exec(const seccomp_data& data) const {
+  const auto found = numbers_.find({data.arch, data.nr});
+  return found != numbers_.end() && watched_calls()[found->second.call].action == Action::exec;
 }
 
 }  // namespace keepup::guest

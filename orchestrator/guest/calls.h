@@ -1,12 +1,18 @@
 #pragma once
 
+#include <linux/seccomp.h>
+
+#include <map>
 #include <span>
+
+#include "wire/guest_messages.h"
 
 namespace keepup::guest {
 
 enum class Action {
   exec,
   open,
+  open_how,  // openat2, whose flags and mode are in memory
   creat,
   truncate,
   mkdir,
@@ -37,7 +43,20 @@ struct Call {
 };
 
 std::span<const Call> watched_calls();
-// Nothing for a call of another architecture, whose arguments are laid out differently.
-const Call* find_call(unsigned architecture, int number);
+const Call& call_named(std::string_view name);
+
+// Finds a held call by the numbers that the daemon looked up.
+class CallTable {
+ public:
+  explicit CallTable(const std::vector<wire::CallNumber>& numbers);
+
+  // Nothing for a call of another architecture, whose arguments are laid out differently.
+  const Call* find(const seccomp_data& data) const;
+  // On any architecture.
+  bool is_exec(const seccomp_data& data) const;
+
+ private:
+  std::map<std::pair<std::uint32_t, int>, wire::CallNumber> numbers_;
+};
 
 }  // namespace keepup::guest

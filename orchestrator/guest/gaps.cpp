@@ -18,10 +18,9 @@ Strings find_gaps(wire::HostLink& link, const wire::Setup& setup) {
     gaps.push_back(cat(error.what(), "; such a profile is refused, and under none an attempt may fail unlogged"));
   }
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  if (!can_watch() || !install_watching_filter(watching_filter(true, false, false))) {
-    gaps.emplace_back(
-        "watch_writes, and ask and deny rules for commands: system calls cannot be held here, so such a profile is "
-        "refused");
+  if (!install_holding_filter(setup.filters.holding_programs)) {
+    gaps.push_back(cat("watch_writes, and ask and deny rules for commands: system calls cannot be held here",
+                       errno == EBUSY ? cat(", as ", wire::listener_is_taken) : "", ", so such a profile is refused"));
   }
   if (!can_make_terminal()) gaps.emplace_back("a terminal for the command, so a run on one is refused");
   if (!kernel_can_fence_sockets())

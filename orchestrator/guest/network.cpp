@@ -51,7 +51,11 @@ Fd open_sniffer() {
 }  // namespace
 
 Network::Network(wire::HostLink& link, const wire::Setup& setup) : link_(link) {
-  for (const std::uint16_t port : setup.served_ports) served_.push_back(listen_on(port));
+  for (const std::uint16_t port : setup.served_ports) {
+    served_.push_back(listen_on(port));
+    // A kernel may have no IPv6.
+    if (Fd second = listen_loopback(port, AF_INET6)) set_blocking(served_.emplace_back(std::move(second)).get(), false);
+  }
   if (setup.outbound == wire::Outbound::untouched) return;
   try {
     route_everything_to_loopback();

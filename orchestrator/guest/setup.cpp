@@ -14,19 +14,32 @@
 namespace keepup::guest {
 namespace {
 
+// The engine has made the folders on the way to each mount, as root. They become the user's, to be filled.
+void claim_private_folders(const wire::Setup& setup, bool is_renamed) {
+  // Some runtimes give a tmpfs the mode of the image's folder beneath it.
+  chmod("/tmp", 01777);
+  for (const Strings& folders : {setup.sealed_folders, setup.opened_folders, Strings{setup.home_folder}}) {
+    for (const std::string& folder : folders) {
+      chmod(folder.c_str(), 0755);
+      if (!is_renamed && chown(folder.c_str(), setup.uid, setup.gid) != 0)
+        throw system_error(cat("cannot hand over the folder ", folder));
+    }
+  }
+}
+
 // The home is a convenience. An entry whose place a mount has taken is left out.
 void fill_home(const wire::Setup& setup) {
   for (const wire::HomeEntry& entry : setup.home) {
     try {
       make_folders(parent_of(entry.path), 0755);
       if (!entry.is_link) write_file(entry.path, entry.content, 0644);
-      if (entry.is_link && symlink(entry.content.c_str(), entry.path.c_str()) == 0 &&
-          !best_effort::exists(entry.content))
+      if (entry.is_link && symlink(entry.content.c_str(), entry.path.c_str()) == 0 && entry.makes_target)
         make_folders(entry.content, 0755);
     } catch (const Error&) {
       continue;
     }
   }
+  for (const std::string& folder : setup.sealed_folders) chmod(folder.c_str(), 0555);
 }
 
 }  // namespace
@@ -44,17 +57,12 @@ wire::Ready set_up(const wire::Setup& setup) {
   const bool is_renamed = is_callers_root(setup);
   if (setup.fenced) {
     if (!setup.has_engine && setup.uid == 0) seal_kernel_files();
-    // Some runtimes give a tmpfs the mode of the image's folder beneath it.
-    chmod("/tmp", 01777);
-    for (const std::string& folder : setup.sealed_folders) chmod(folder.c_str(), 0555);
-    chmod(setup.home_folder.c_str(), 0755);
-    if (!is_renamed && chown(setup.home_folder.c_str(), setup.uid, setup.gid) != 0)
-      throw system_error("cannot hand over the home folder");
+    claim_private_folders(setup, is_renamed);
   }
   drop_privileges(setup);
   fill_home(setup);
   if (setup.fenced) {
-    install_hardening_filter(setup.has_engine);
+    if (!install_filter(setup.filters.hardening)) throw system_error("cannot install the system call filter");
     fence_off_host_sockets();
   }
   wire::Ready ready{.mount_inodes = mount_inodes(setup),

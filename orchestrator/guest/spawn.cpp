@@ -15,6 +15,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "guest/filters.h"
 #include "guest/shepherd.h"
 #include "wire/codec.h"
 
@@ -53,7 +54,7 @@ void apply_limits(const std::vector<wire::ResourceLimit>& limits) {
 
 // Runs in the new process. It sends its id, with the listener, once it is set up, then a failure if any.
 [[noreturn]] void become_command(const wire::Start& start, const std::vector<Fd>& streams, const Pty& pty,
-                                 const Filter& filter, Fd report) {
+                                 const wire::Filters& filters, Fd report) {
   wire::Exited failure;
   const auto step = [&](wire::StartStep which, bool worked) {
     if (!worked && failure.failed_step == wire::StartStep::none) failure = {.failed_step = which, .error = errno};
@@ -73,8 +74,10 @@ void apply_limits(const std::vector<wire::ResourceLimit>& limits) {
   }
   umask(start.inheritance.umask);
   step(wire::StartStep::folder, chdir(start.folder.c_str()) == 0);
-  const Fd listener = filter.empty() ? Fd() : install_watching_filter(filter);
-  step(wire::StartStep::watcher, filter.empty() || listener);
+  const std::string& filter = start.watch_programs ? filters.holding_programs : filters.holding;
+  const Fd listener = filter.empty() ? Fd() : install_holding_filter(filter);
+  const bool must_hold = start.watch_programs || start.watch_writes;
+  step(wire::StartStep::watcher, filter.empty() || listener || (!must_hold && install_filter(filters.refusing)));
 
   wire::FrameSocket parent(std::move(report));
   parent.send_frame(wire::encode(getpid()), listener ? std::vector{listener.get()} : std::vector<int>{});
@@ -91,7 +94,7 @@ void apply_limits(const std::vector<wire::ResourceLimit>& limits) {
 }
 
 [[noreturn]] void become_shepherd(const wire::Start& start, const std::vector<Fd>& streams, const Pty& pty,
-                                  const Filter& filter, Fd report, Fd news) {
+                                  const wire::Filters& filters, Fd report, Fd news) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, nullptr);
@@ -99,7 +102,7 @@ void apply_limits(const std::vector<wire::ResourceLimit>& limits) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   if (start.terminal.input) ioctl(pty.slave.get(), TIOCSCTTY, 0);
   const pid_t command = fork();
-  if (command == 0) become_command(start, streams, pty, filter, std::move(report));
+  if (command == 0) become_command(start, streams, pty, filters, std::move(report));
   shepherd(command, std::move(news));
 }
 
@@ -125,7 +128,7 @@ wire::Exited Command::exited(int status) const {
   return result;
 }
 
-Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const Filter& filter) {
+Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const wire::Filters& filters) {
   Pty pty = start.terminal.wanted() ? open_pty(start.terminal) : Pty{};
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_error("cannot make a socket");
@@ -136,7 +139,7 @@ Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const Fi
   Pipe news = make_pipe();
   command.shepherd = fork();
   if (command.shepherd < 0) throw system_error("cannot start a process");
-  if (command.shepherd == 0) become_shepherd(start, streams, pty, filter, std::move(child_end), std::move(news.write));
+  if (command.shepherd == 0) become_shepherd(start, streams, pty, filters, std::move(child_end), std::move(news.write));
   child_end.reset();
   command.news = std::move(news.read);
   auto ready = wire::FrameSocket(duplicate(command.report.get())).receive_frame();

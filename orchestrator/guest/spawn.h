@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include "guest/cgroup.h"
-#include "guest/filters.h"
 #include "wire/guest_messages.h"
 
 namespace keepup::guest {
@@ -30,7 +29,7 @@ struct Command {
 bool can_make_terminal();
 
 // Starts the command in a session of its own, under a shepherd. `streams` are pipes for those of the three that are not
-// the pty. `filter` is empty when nothing is watched. Throws when no process could be made.
-Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const Filter& filter);
+// the pty. Throws when no process could be made.
+Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const wire::Filters& filters);
 
 }  // namespace keepup::guest

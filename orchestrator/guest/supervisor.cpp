@@ -36,9 +36,7 @@ class Supervisor {
       : link_(link), setup_(std::move(setup)), network_(link, setup_), watcher_(link, setup_) {}
 
   void run() {
-    wire::Ready ready = set_up(setup_);
-    if (setup_.fenced && can_watch()) filter(false, true);
-    link_.send(ready);
+    link_.send(set_up(setup_));
     while (open_) {
       list_descriptors();
       // The list changes only when a command starts or ends, so held calls are served without rebuilding it.
@@ -115,20 +113,9 @@ class Supervisor {
         received->message);
   }
 
-  const Filter& filter(bool programs, bool writes) {
-    const auto [entry, added] = filters_.try_emplace({programs, writes});
-    if (added && (programs || writes)) entry->second = watching_filter(programs, writes, setup_.workspace_read_only);
-    return entry->second;
-  }
-
   void start(const wire::Start& message, const std::vector<Fd>& streams) {
-    if ((message.watch_programs || message.watch_writes) && !can_watch()) {
-      link_.send(wire::Exited{.command = message.command, .failed_step = wire::StartStep::watcher, .error = ENOSYS});
-      return;
-    }
-    const Filter& watching = filter(message.watch_programs, message.watch_writes);
     try {
-      Command& command = commands_.emplace_back(spawn(message, streams, watching));
+      Command& command = commands_.emplace_back(spawn(message, streams, setup_.filters));
       link_.send(wire::Started{command.id},
                  command.terminal ? std::vector{command.terminal.get()} : std::vector<int>{});
       command.terminal.reset();
@@ -149,7 +136,8 @@ class Supervisor {
   }
 
   void dial(const wire::Dial& message) {
-    const Fd connection = dial_loopback(message.port);
+    Fd connection = dial_loopback(message.port);
+    if (!connection) connection = dial_loopback(message.port, AF_INET6);
     link_.send(wire::Dialed{message.request}, connection ? std::vector{connection.get()} : std::vector<int>{});
   }
 
@@ -205,7 +193,6 @@ class Supervisor {
   Fd children_ = child_signals();
   std::list<Command> commands_;
   std::vector<Fd> discarded_;
-  std::map<std::pair<bool, bool>, Filter> filters_;
   std::vector<pollfd> waiting_;
   bool open_ = true;
 };

@@ -1,7 +1,6 @@
 #include "guest/watcher.h"
 
 #include <fcntl.h>
-#include <seccomp.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -20,11 +19,6 @@ void respond(int listener, std::uint64_t call, const wire::Verdict& verdict, int
                               .error = verdict.proceed ? 0 : -verdict.error,
                               .flags = verdict.proceed ? std::uint32_t{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
   TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
-}
-
-bool is_foreign_exec(const seccomp_data& data) {
-  return data.nr == seccomp_syscall_resolve_name_arch(data.arch, "execve") ||
-         data.nr == seccomp_syscall_resolve_name_arch(data.arch, "execveat");
 }
 
 }  // namespace
@@ -66,10 +60,14 @@ bool Watcher::serve_call(const Command& command) {
   seccomp_notif held{};
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &held) != 0) return false;
   caller_.select(static_cast<pid_t>(held.pid));
-  const Call* call = find_call(held.data.arch, held.data.nr);
-  if (call != nullptr ? call->action == Action::exec : is_foreign_exec(held.data)) {
+  const Call* call = calls_.find(held.data);
+  if (calls_.is_exec(held.data)) {
     on_exec(command, call, held);
     return false;
+  }
+  if (const auto emulated = call == nullptr ? std::nullopt : emulate(*call, held.data, caller_)) {
+    on_emulated(command, *emulated, held.id);
+    return emulated->blocked == nullptr;
   }
   auto reading = call == nullptr ? proceed : writes_.read(*call, held.data, caller_);
   if (const auto* verdict = std::get_if<wire::Verdict>(&reading)) {
@@ -80,6 +78,13 @@ bool Watcher::serve_call(const Command& command) {
   const Held waiting{listener, held.id, (attempt.flags & O_CLOEXEC) != 0};
   report(std::move(attempt), command, waiting);
   return false;
+}
+
+void Watcher::on_emulated(const Command& command, const Emulated& result, std::uint64_t call) {
+  const Held held{command.listener.get(), call, result.close_on_exec, false};
+  auto reading = result.blocked == nullptr ? proceed : writes_.read(*result.blocked, result.blocked_data, caller_);
+  if (auto* attempt = std::get_if<wire::WriteAttempt>(&reading)) return report(std::move(*attempt), command, held);
+  answer(held, {.error = result.error}, result.file);
 }
 
 void Watcher::on_exec(const Command& command, const Call* call, const seccomp_notif& held) {
@@ -105,9 +110,11 @@ void Watcher::on_exec(const Command& command, const Call* call, const seccomp_no
 }
 
 void Watcher::on_verdict(const wire::Verdict& verdict, const Fd& file) {
-  const auto entry = held_.extract(verdict.request);
-  if (!entry) return;
-  const Held& held = entry.mapped();
+  if (const auto entry = held_.extract(verdict.request)) answer(entry.mapped(), verdict, file);
+}
+
+void Watcher::answer(const Held& held, const wire::Verdict& verdict, const Fd& file) {
+  if (verdict.proceed && !held.may_proceed) return respond(held.listener, held.call, {.error = EROFS});
   if (!file) return respond(held.listener, held.call, verdict);
   seccomp_notif_addfd handover{.id = held.call,
                                .flags = SECCOMP_ADDFD_FLAG_SEND,

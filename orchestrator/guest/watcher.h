@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/units.h"
+#include "guest/emulation.h"
 #include "guest/spawn.h"
 #include "guest/write_reader.h"
 
@@ -11,7 +12,8 @@ namespace keepup::guest {
 // Holds a command's system calls while the daemon decides. It only reports: the mounts enforce.
 class Watcher {
  public:
-  Watcher(wire::HostLink& link, const wire::Setup& setup) : link_(link), writes_(setup) {}
+  Watcher(wire::HostLink& link, const wire::Setup& setup)
+      : link_(link), calls_(setup.filters.numbers), writes_(setup) {}
 
   // Takes the next call from the command's listener and, while they come thick and fast, those of the next millisecond.
   void on_calls(const Command& command);
@@ -24,15 +26,19 @@ class Watcher {
     int listener;
     std::uint64_t call;
     bool close_on_exec;
+    bool may_proceed = true;  // false for a call that the guest makes in the caller's place
   };
 
   // False when there was no call, or the daemon has to be heard first.
   bool serve_call(const Command& command);
+  void on_emulated(const Command& command, const Emulated& result, std::uint64_t call);
+  static void answer(const Held& held, const wire::Verdict& verdict, const Fd& file);
   void on_exec(const Command& command, const Call* call, const seccomp_notif& held);
   template <class Attempt>
   void report(Attempt attempt, const Command& command, const Held& held);
 
   wire::HostLink& link_;
+  CallTable calls_;
   WriteReader writes_;
   Caller caller_;
   std::map<std::uint64_t, Held> held_;

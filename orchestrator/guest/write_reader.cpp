@@ -143,18 +143,21 @@ bool is_read_only(const std::string& path) {
 }
 
 // tar and `mkdir -p` find out that a folder is missing by trying it. Where it could simply be made, it is not one of
-// the host's that was left out; except in /tmp, which the host has too.
-bool may_be_unmounted(std::string folder, Caller& caller) {
+// the host's that was left out; except in /tmp and the home folder, which the host has too.
+bool may_be_unmounted(std::string folder, const std::string& home, Caller& caller) {
   int error = ENOENT;
   while (error == ENOENT && folder.size() > 1) error = caller.write_error(folder = parent_of(folder));
   if (error != 0) return true;
   const auto nearest = best_effort::file_info(cat(folder, "/."));
-  return !nearest || nearest->device == best_effort::file_info("/tmp").value_or(*nearest).device;
+  const auto holds_it = [&](const std::string& top) {
+    return nearest->device == best_effort::file_info(top).value_or(*nearest).device;
+  };
+  return !nearest || holds_it("/tmp") || holds_it(home);
 }
 
 }  // namespace
 
-WriteReader::WriteReader(const wire::Setup& setup) {
+WriteReader::WriteReader(const wire::Setup& setup) : home_(setup.home_folder) {
   for (const std::string& point : setup.mount_points) mount_names_.insert(base_name(point));
 }
 
@@ -171,7 +174,7 @@ bool WriteReader::meets_fence(const std::string& reached, bool follows, Caller& 
   std::string folder = parent_of(reached);
   if (folder == open_folder_) return false;
   const int error = caller.write_error(folder);
-  if (error == ENOENT) return may_be_unmounted(folder, caller);
+  if (error == ENOENT) return may_be_unmounted(folder, home_, caller);
   if (error == 0 && !has_text(folder, "/fd/")) open_folder_ = std::move(folder);
   return error == EROFS || error == EACCES;
 }

@@ -26,6 +26,7 @@ class WriteReader {
  private:
   bool meets_fence(const std::string& reached, bool follows, Caller& caller);
 
+  std::string home_;
   std::set<std::string, std::less<>> mount_names_;
   std::string open_folder_;  // where the last of a run of opens was found to be free to create a file
 };

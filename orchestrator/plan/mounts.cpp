@@ -22,9 +22,7 @@ class MountPlanner {
     add_submounts();
     add_masks();
     add_pins();
-    if (plan_.profile.caches && plan_.fenced()) {
-      put({host_.cache_folder, child_of(plan_.home, ".cache"), Access::read_write, MountRole::cache});
-    }
+    if (plan_.profile.caches && plan_.fenced()) add_cache();
     return listed();
   }
 
@@ -65,8 +63,7 @@ class MountPlanner {
   }
 
   void add_folders() {
-    for (const auto& [inside, real] : host_.toolchain.mounts)
-      put({real, inside, Access::read_only, MountRole::toolchain});
+    for (const std::string& path : host_.toolchain.mounts) put(path, Access::read_only, MountRole::toolchain);
     const bool writable = plan_.profile.fence == Fence::workspace_write;
     for (const std::string& path : host_.readable) put(path, Access::read_only, MountRole::extra);
     put(plan_.workspace, writable ? Access::read_write : Access::read_only, MountRole::workspace);
@@ -76,6 +73,9 @@ class MountPlanner {
   }
 
   void add_git() {
+    for (const std::string& path : host_.git_extras) {
+      if (holding(path) == nullptr) put(path, Access::read_only, MountRole::git);
+    }
     const std::string& common = host_.git.common;
     if (common.empty() || contains(host_.writable, common)) return;
     if (is_writable(common) || holding(common) == nullptr) put(common, Access::read_only, MountRole::git);
@@ -86,6 +86,14 @@ class MountPlanner {
     if (!plan_.git_is_open() || !host_.files.at(objects).is_folder() || !host_.files.at(info).is_folder()) return;
     put(objects, Access::read_write, MountRole::git);
     put(info, Access::read_only, MountRole::git);
+  }
+
+  // A sandbox can leave symlinks in its cache, so nothing is ever mounted beneath that.
+  void add_cache() {
+    std::string place = child_of(plan_.home, ".cache");
+    if (std::ranges::any_of(mounts_, [&](const auto& entry) { return is_within(entry.first, place); }))
+      place = child_of(plan_.home, ".keepup-cache");
+    put({host_.cache_folder, place, Access::read_write, MountRole::cache});
   }
 
   void guard(const std::string& path) {
@@ -103,20 +111,15 @@ class MountPlanner {
   }
 
   void add_masks() {
-    // A toolchain that is reached through a symlink shows the same file under a second name.
-    std::vector<Mount> aliases = listed();
-    std::erase_if(aliases, [](const Mount& mount) { return mount.host_path == mount.guest_path; });
-    for (const std::string& path : host_.hidden_paths) {
-      for (const Mount& mount : aliases) {
-        if (is_within(path, mount.host_path)) mask(path, cat(mount.guest_path, path.substr(mount.host_path.size())));
-      }
-      mask(path, path);
-    }
+    for (const std::string& path : host_.hidden_paths) mask(path);
     if (!plan_.fenced()) return;
-    for (const std::string& path : host_.toolchain.credentials) mask(path, path);
+    // What the user mounts by name is meant to be read.
+    for (const std::string& path : host_.toolchain.masked) {
+      if (const Mount* holder = holding(path); holder != nullptr && holder->role == MountRole::toolchain) mask(path);
+    }
   }
 
-  void mask(const std::string& host_path, const std::string& guest_path) {
+  void mask(const std::string& guest_path) {
     const std::size_t count = mounts_.size();
     mounts_.erase(guest_path);
     auto beneath = mounts_.lower_bound(guest_path == "/" ? guest_path : cat(guest_path, '/'));
@@ -124,7 +127,7 @@ class MountPlanner {
     const bool was_mounted = mounts_.size() < count;
     const Mount* holder = holding(guest_path);
     if (holder == nullptr ? was_mounted : holder->role != MountRole::mask)
-      put({host_path, guest_path, Access::read_only, MountRole::mask});
+      put(guest_path, Access::read_only, MountRole::mask);
   }
 
   void add_pins() {

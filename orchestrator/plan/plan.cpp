@@ -54,8 +54,11 @@ std::string SandboxPlan::container_key() const {
   }
   put_file(host.files.at(host.guest_program));
   key.put(setup);
+  key.put(profile.fence);
+  key.put(watches_writes());
   key.put(
       cat(profile.image, '\n', profile.dockerfile, '\n', profile.runtime, '\n', name_of(profile.backend), '\n', home));
+  for (const auto& [path, target] : links) key.put(Strings{path, target});
   for (const auto& [name, address] : profile.host_addresses) key.put(cat(name, ' ', address));
   for (const std::int64_t limit : {profile.limits.memory, profile.limits.pids, profile.limits.shm}) key.put(limit);
   key.put(profile.limits.cpus);
@@ -86,10 +89,12 @@ Strings command_or_default(const Strings& command, const SandboxPlan& plan) {
 
 SandboxPlan plan_sandbox(Profile profile, const Site& site, HostFacts host) {
   SandboxPlan plan{.profile = std::move(profile), .host = std::move(host), .workspace = site.workspace};
-  plan.home = plan.fenced() ? sandbox_home : site.folders.home;
+  plan.home = plan.fenced() ? plan.host.private_home : site.folders.home;
   // The engine refuses more processors than the machine has, and all of them is no limit.
   if (plan.profile.limits.cpus >= plan.host.cpus) plan.profile.limits.cpus = 0;
   plan.mounts = plan_mounts(plan);
+  if (const auto cache = std::ranges::find(plan.mounts, MountRole::cache, &Mount::role); cache != plan.mounts.end())
+    plan.cache = cache->guest_path;
   const Mount* start = mount_holding(plan.mounts, plan.host.cwd);
   if (start == nullptr || start->role == MountRole::mask) {
     const std::string& place = plan.profile.setting("cwd").place;
@@ -98,7 +103,7 @@ SandboxPlan plan_sandbox(Profile profile, const Site& site, HostFacts host) {
   }
   plan_ports(plan);
   plan_setup(plan);
-  if (plan.fenced()) plan.setup.home = plan_home(plan, site);
+  plan_home(plan, site);
   plan.variables = plan_variables(plan, site);
   return plan;
 }
@@ -109,7 +114,6 @@ void plan_setup(SandboxPlan& plan) {
   setup.gid = plan.host.user.gid;
   setup.groups = plan.host.user.groups;
   setup.fenced = plan.fenced();
-  setup.workspace_read_only = plan.profile.fence == Fence::read_only;
   setup.home_folder = plan.home;
   setup.daemon_uid = plan.host.daemon_uid;
   setup.has_engine = plan.profile.backend == BackendKind::docker;
@@ -120,12 +124,7 @@ void plan_setup(SandboxPlan& plan) {
   setup.outbound = has_route                                   ? wire::Outbound::untouched
                    : plan.profile.network == NetworkMode::none ? wire::Outbound::refuse
                                                                : wire::Outbound::hand_over;
-  for (const Mount& mount : plan.mounts) {
-    setup.mount_points.push_back(mount.guest_path);
-    for (std::string above = parent_of(mount.guest_path); above.starts_with("/tmp/"); above = parent_of(above)) {
-      if (mount_holding(plan.mounts, above) == nullptr) add_unique(setup.sealed_folders, above);
-    }
-  }
+  for (const Mount& mount : plan.mounts) setup.mount_points.push_back(mount.guest_path);
 }
 
 }  // namespace keepup

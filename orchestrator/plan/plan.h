@@ -5,7 +5,6 @@
 
 namespace keepup {
 
-constexpr const char* sandbox_home = "/home/sandbox";
 constexpr const char* instructions_name = ".keepup-instructions.md";
 constexpr const char* sandbox_hostname = "keepup";
 
@@ -15,7 +14,9 @@ struct SandboxPlan {
   HostFacts host;
   std::string workspace;
   std::string home;
+  std::string cache;  // where the project's cache is inside; empty without one
   std::vector<Mount> mounts;
+  std::map<std::string, std::string> links;  // the symlinks of the host image, with their text
   wire::Setup setup;
   std::map<std::uint16_t, std::string> route_ports;  // a loopback port inside, and the route behind it
   Environment variables;                             // these override the image's

@@ -27,19 +27,20 @@ void copy_matching(Environment& into, const Environment& from, const Patterns& p
 }
 
 bool is_visible(const SandboxPlan& plan, const std::string& path) {
-  return mount_holding(plan.mounts, path) != nullptr ||
-         std::ranges::any_of(plan.host.toolchain.links, [&](const auto& link) { return is_within(path, link.first); });
+  // A folder such as ~/.local/share/pnpm is borrowed entry by entry.
+  const auto is_inside = [&](const Mount& mount) { return parent_of(mount.guest_path) == path; };
+  return mount_holding(plan.mounts, path) != nullptr || plan.host.toolchain.shows(path) ||
+         std::ranges::any_of(plan.mounts, is_inside);
 }
 
 void add_host_tools(Environment& variables, const SandboxPlan& plan, const Environment& caller) {
-  variables.insert(plan.host.toolchain.variables.begin(), plan.host.toolchain.variables.end());
   Strings path;
   for (const std::string& entry : split(cat(variable(caller, "PATH"), ":/usr/local/bin:/usr/bin:/bin"), ':')) {
-    if (is_visible(plan, entry)) add_unique(path, entry);
+    if (!entry.starts_with('/') || is_visible(plan, absolute_path(entry, "/"))) add_unique(path, entry);
   }
   variables["PATH"] = join(path, ":");
   for (const char* name : {"SHELL", "VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    if (is_visible(plan, variable(caller, name))) variables[name] = caller.at(name);
+    if (variable(caller, name).starts_with('/') && is_visible(plan, caller.at(name))) variables[name] = caller.at(name);
   }
 }
 
@@ -92,6 +93,10 @@ Environment plan_variables(const SandboxPlan& plan, const Site& site) {
   // Without optional locks, `git status` does not try to refresh the index.
   Environment variables{{"HOME", plan.home}, {"KEEPUP_SANDBOX", plan.profile.name}, {"GIT_OPTIONAL_LOCKS", "0"}};
   copy_matching(variables, site.environment, shell_basics);
+  variables.insert(plan.host.toolchain.variables.begin(), plan.host.toolchain.variables.end());
+  // Tools record paths as HOME spells them.
+  if (plan.uses_host_image() && plan.home != sandbox_home) variables["HOME"] = site.folders.home;
+  if (!plan.cache.empty() && base_name(plan.cache) != ".cache") variables["XDG_CACHE_HOME"] = plan.cache;
   if (plan.uses_host_image()) add_host_tools(variables, plan, site.environment);
   for (auto& [name, value] : passed_variables(plan.profile, site.environment)) variables[name] = std::move(value);
   add_agent(variables, plan);

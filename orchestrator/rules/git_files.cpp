@@ -5,6 +5,7 @@
 
 #include "base/digest.h"
 #include "base/path.h"
+#include "rules/git_harmless.h"
 
 namespace keepup {
 namespace {
@@ -131,42 +132,40 @@ bool is_forgotten_upstream(const GitSetting& setting, const std::vector<GitSetti
   return glob_match("branch.*.remote", setting.key) && !has_key(after, setting.key);
 }
 
-bool is_harmless(const GitSetting& setting) {
-  constexpr std::array plain{"branch.*.merge",
-                             "branch.*.rebase",
-                             "branch.*.description",
-                             "remote.*.fetch",
-                             "remote.*.tagopt",
-                             "remote.*.prune",
-                             "submodule.*.active",
-                             "user.name",
-                             "user.email",
-                             "pull.rebase",
-                             "pull.ff",
-                             "push.autosetupremote",
-                             "fetch.prune",
-                             "core.autocrlf",
-                             "core.filemode",
-                             "core.ignorecase",
-                             "advice.*",
-                             "color.*",
-                             "gc.auto",
-                             "init.defaultbranch"};
-  return matches_any(plain, setting.key);
+// What editors leave beside a message or a patch while they have it open.
+bool is_editors_file(std::string_view name) {
+  return matches_any(std::array{".*.sw?", "*~", "#*#", "4913", "sed??????"}, name);
+}
+
+// Git's own state, such as MERGE_HEAD and COMMIT_EDITMSG.
+bool is_in_capitals(std::string_view name) {
+  return name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string_view::npos && contains(name, '_');
 }
 
 }  // namespace
 
 bool is_ordinary_git_file(std::string_view path) {
-  constexpr std::array folders{"refs",     "logs",    "rebase-merge", "rebase-apply", "sequencer",
-                               "rr-cache", "objects", "lfs/objects",  "lfs/tmp"};
-  constexpr std::array files{"index*",       "HEAD",         "*_HEAD",       "MERGE_*",  "AUTO_MERGE",
-                             "*_MSG",        "*_EDITMSG",    "packed-refs*", "gc.*",     "BISECT_*",
-                             "sharedindex*", "next-index-*", "shallow",      "REBASE_*", "info"};
+  constexpr std::array folders{"refs",     "logs",    "reftable", "rebase-merge", "rebase-apply",        "sequencer",
+                               "rr-cache", "objects", "lfs",      "lost-found",   "NOTES_MERGE_WORKTREE"};
+  constexpr std::array files{"index*",
+                             "HEAD",
+                             "packed-refs*",
+                             "gc.*",
+                             "sharedindex*",
+                             "next-index-*",
+                             "shallow*",
+                             "info",
+                             "locked",
+                             "description",
+                             "rebased-patches",
+                             "ADD_EDIT.patch",
+                             "addp-hunk-edit.diff",
+                             "BISECT_*",
+                             "MERGE_*"};
   if (path.ends_with(".lock")) path.remove_suffix(5);
   if (is_within(path, "objects/info") && has_text(path, "alternates")) return false;
-  if (!contains(path, '/') && matches_any(files, path)) return true;
-  if (path.starts_with("info/refs") && parent_of(path) == "info") return true;
+  if (!contains(path, '/') && (matches_any(files, path) || is_in_capitals(path) || is_editors_file(path))) return true;
+  if (parent_of(path) == "info") return matches_any(std::array{"refs*", "exclude", "sparse-checkout"}, base_name(path));
   return std::ranges::any_of(folders, [&](std::string_view folder) { return is_within(path, folder); });
 }
 
@@ -212,11 +211,43 @@ std::vector<GitSetting> risky_git_changes(std::string_view before, std::string_v
   return changes;
 }
 
+std::vector<GitSetting> changed_addresses(std::string_view before, std::string_view after) {
+  const auto was = parse_git_config(before).value_or(std::vector<GitSetting>{});
+  const auto is = parse_git_config(after).value_or(std::vector<GitSetting>{});
+  const auto is_address = [](const GitSetting& one) {
+    return matches_any(std::array{"*url", "branch.*.remote"}, one.key);
+  };
+  std::vector<GitSetting> changes;
+  for (const GitSetting& setting : is) {
+    if (is_address(setting) && !contains(was, setting)) changes.push_back(setting);
+  }
+  for (const GitSetting& setting : was) {
+    if (is_address(setting) && !has_key(is, setting.key)) changes.push_back({setting.key, "(unset)"});
+  }
+  return changes;
+}
+
 std::vector<GitSetting> upstreams_only_in(std::string_view config, std::string_view other) {
   auto settings = parse_git_config(config).value_or(std::vector<GitSetting>{});
   const auto others = parse_git_config(other).value_or(std::vector<GitSetting>{});
   std::erase_if(settings, [&](const GitSetting& one) { return !is_forgotten_upstream(one, others); });
   return settings;
+}
+
+bool is_lfs_hook(std::string_view name, std::string_view content) {
+  const Strings lines = split(content, '\n');
+  if (lines.size() != 3 || lines[0] != "#!/bin/sh" || lines[2] != cat("git lfs ", name, " \"$@\"")) return false;
+  // Between these stands a message for a machine without LFS, which differs from version to version.
+  for (const std::string_view printer : {"echo", "printf"}) {
+    std::string_view message = lines[1];
+    const std::string start = cat("command -v git-lfs >/dev/null 2>&1 || { ", printer, " >&2 \"");
+    constexpr std::string_view end = "\"; exit 2; }";
+    if (!message.starts_with(start) || !message.substr(start.size()).ends_with(end)) continue;
+    message = message.substr(start.size(), message.size() - start.size() - end.size());
+    if (message.starts_with(R"(\n%s\n\n" ")")) message.remove_prefix(message.find(' ') + 2);
+    return replace_all(std::string(message), "\\n", "").find_first_of("\"$`\\") == std::string::npos;
+  }
+  return false;
 }
 
 bool is_valid_git_head(std::string_view content) {

@@ -26,8 +26,12 @@ std::string git_setting(std::string_view config, std::string_view key);
 // How two versions of a config file differ, less what is known to be harmless. A setting that is gone has the value
 // "(unset)". What no one setting describes is given a key in parentheses, and the new text's digest.
 std::vector<GitSetting> risky_git_changes(std::string_view before, std::string_view after);
+// The remotes, upstreams and submodule addresses that one of two versions has and the other lacks.
+std::vector<GitSetting> changed_addresses(std::string_view before, std::string_view after);
 // Each `branch.NAME.remote` in `config` whose branch has no upstream in `other`.
 std::vector<GitSetting> upstreams_only_in(std::string_view config, std::string_view other);
+// True for the hook of that name that Git LFS installs, which only runs the user's own git-lfs.
+bool is_lfs_hook(std::string_view name, std::string_view content);
 // True for content that keeps a folder recognizable as a repository when it is that folder's HEAD.
 bool is_valid_git_head(std::string_view content);
 

@@ -18,15 +18,40 @@ constexpr const char* resolver_address = "127.0.0.53";
 constexpr int link_forbidden = 113;
 constexpr int link_missing = 102;
 
+// Why the kernel says EBUSY to a guest that wants to hold system calls.
+constexpr const char* listener_is_taken =
+    "another program already holds the one seccomp listener that a process can have (WSL2 does so in mirrored "
+    "networking mode)";
+
 // What the guest does with a connection that would leave the sandbox.
 enum class Outbound : std::uint8_t { untouched, refuse, hand_over };
 
-// A file or symlink to put in the private home folder.
+// A file or symlink to put in the private home folder or /tmp.
 struct HomeEntry {
   std::string path;
   std::string content;
   bool is_link = false;
-  auto fields() { return std::tie(path, content, is_link); }
+  bool makes_target = false;  // the link leads to a folder, which is made if it is missing
+  auto fields() { return std::tie(path, content, is_link, makes_target); }
+};
+
+// The number that one of the guest's watched calls has on an architecture.
+struct CallNumber {
+  std::uint32_t architecture = 0;
+  std::int32_t number = 0;
+  std::uint8_t call = 0;  // its place among the watched calls
+  bool is_native = true;  // false for a 32-bit program on a 64-bit machine
+  auto fields() { return std::tie(architecture, number, call, is_native); }
+};
+
+// Compiled seccomp filters. An empty one is not installed.
+struct Filters {
+  std::string hardening;         // for the guest and all that it starts
+  std::string holding;           // for a command
+  std::string holding_programs;  // for a command under rules about programs
+  std::string refusing;          // in place of `holding`, where no call can be held and none has to be
+  std::vector<CallNumber> numbers;
+  auto fields() { return std::tie(hardening, holding, holding_programs, refusing, numbers); }
 };
 
 // Carries the files by which the guest enters its cgroups, if it has to.
@@ -40,16 +65,17 @@ struct Setup {
   std::vector<HomeEntry> home;
   Strings mount_points;
   Strings sealed_folders;  // made by the engine on the way to a mount; a write there would vanish
-  bool workspace_read_only = true;
+  Strings opened_folders;  // made in the same way inside the home folder, where programs expect to write
   std::string home_folder;
   std::uint32_t daemon_uid = 0;
   bool has_engine = true;      // without one, the guest does some of an engine's hardening itself
   std::int64_t most_pids = 0;  // for when there is neither an engine nor a cgroup
   bool other_runtime = false;  // it may be unable to name what a closed network refuses
   bool survey = false;         // report gaps and end
+  Filters filters;
   auto fields() {
     return std::tie(uid, gid, groups, fenced, outbound, served_ports, home, mount_points, sealed_folders,
-                    workspace_read_only, home_folder, daemon_uid, has_engine, most_pids, other_runtime, survey);
+                    opened_folders, home_folder, daemon_uid, has_engine, most_pids, other_runtime, survey, filters);
   }
 };
 

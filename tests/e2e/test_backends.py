@@ -53,6 +53,77 @@ def test_a_socket_that_selinux_refuses(k, servers):
     refused(k.ww("true", env=serve_engine(servers, k, rewrite)), 125, "SELinux", "--backend process")
 
 
+def security_options(k, servers, of_engine):
+    """What keepup asks for of an engine that lists these options of its own, and what `sandbox status` says."""
+    asked = []
+
+    def rewrite(head, body):
+        if b"/info " in head:
+            return b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps({"SecurityOptions": of_engine}).encode()
+        if b"/containers/create" in head:
+            asked.extend(json.loads(body)["HostConfig"]["SecurityOpt"])
+        return head, body
+
+    status = ok(k("sandbox", "status", env=serve_engine(servers, k, rewrite)))
+    return [option.split("={")[0] for option in asked], status
+
+
+@pytest.mark.parametrize(
+    "of_engine, asked",
+    [
+        (["name=seccomp,profile=builtin"], ["seccomp"]),
+        (["name=seccomp,profile=/etc/docker/strict.json", "name=selinux"], ["label=disable"]),
+    ],
+)
+def test_selinux_labels_are_turned_off_and_an_engines_own_seccomp_profile_is_kept(k, servers, of_engine, asked):
+    options, status = security_options(k, servers, of_engine)
+    assert options == ["no-new-privileges", *asked]
+    assert ("label=disable" in status) == ("name=selinux" in of_engine)
+
+
+def test_an_engine_without_the_cpu_controller(k, servers):
+    def rewrite(head, body):
+        if re.search(rb'"NanoCpus":[1-9]', body):
+            return b'HTTP/1.0 400 Bad\r\n\r\n{"message": "NanoCPUs can not be set, as your kernel does not support it"}'
+        return head, body
+
+    env = serve_engine(servers, k, rewrite)
+    k.profile("slow", "limits: {cpus: 0.5}")
+    refused(k.ww("true", "-p", "slow", env=env), 125, "slow.yaml:1", "did not apply limits.cpus")
+    ok(k.ro("true", env=env))
+
+
+def test_a_file_that_is_replaced_while_a_run_starts(k, servers):
+    replacements = ["new\n"]
+
+    def rewrite(head, body):
+        if b"/start" in head and replacements:
+            k.write(k.base / "next", replacements.pop()).rename(k.base / "shared")
+        return head, body
+
+    shared = k.write(k.base / "shared", "old\n")
+    assert ok(k.ro(f"cat {shared}", "--readable", shared, env=serve_engine(servers, k, rewrite))) == "new\n"
+
+
+def test_a_seccomp_listener_that_is_already_taken(k):
+    # As WSL2's first process does in mirrored networking mode.
+    k.write(
+        "listen.py",
+        """import ctypes, os, struct, subprocess, sys
+libc, allow = ctypes.CDLL(None), ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7fff0000))
+libc.prctl(38, 1, 0, 0, 0)
+seccomp = {"x86_64": 317, "aarch64": 277}[os.uname().machine]
+assert libc.syscall(seccomp, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow))) > 0
+sys.exit(subprocess.call(sys.argv[1], shell=True))""",
+    )
+    k.profile("unwatched", "extends: workspace-write\nwatch_writes: false")
+    script = """keepup run --backend process -- true; echo $?; keepup sandbox status --backend process >&2
+                keepup run --backend process -p unwatched -- sh -c 'touch f; ! chmod g+s f && echo ran'"""
+    result = k.complete(["python3", "listen.py", script])
+    assert result.stdout == "125\nran\n" and result.stderr.count("WSL2") == 2
+    refused(result, 0, "networkingMode=nat", "watch_writes: false")
+
+
 def test_an_open_network_with_no_engine_is_not_the_hosts_loopback(k, servers):
     port, flags = servers.http(), ("--backend", "process", "--network", "open")
     assert ok(k.ww(f"curl -s files.test:{port}", *flags, "--add-host", "files.test:127.0.0.1")) == "served\n"

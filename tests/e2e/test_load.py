@@ -59,7 +59,7 @@ def test_a_guest_that_lies(k, programs, servers, kind):
         ("exec python3 -c 'held = []\nwhile True: held.append(b\"x\" * 2**20)'", "out of memory"),
         ("yes", "output limit of 4M"),
         ("cat /dev/zero > /tmp/big", "/tmp is full"),
-        ("cat /dev/zero > ~/big", "/home/sandbox is full"),
+        ("cat /dev/zero > ~/big", "/home is full"),
         ("cat /dev/zero > /dev/shm/big", "/dev/shm is full"),
     ],
     ids=["fork bomb", "memory hog", "endless output", "full tmp", "full home", "full shm"],

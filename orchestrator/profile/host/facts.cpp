@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "profile/host/alternates.h"
 #include "profile/host/sensitive.h"
 
 namespace keepup {
@@ -41,6 +42,14 @@ Identity identity_for(const FileInfo& workspace) {
   std::vector<gid_t> groups(static_cast<std::size_t>(std::max(getgroups(0, nullptr), 0)));
   groups.resize(static_cast<std::size_t>(std::max(getgroups(static_cast<int>(groups.size()), groups.data()), 0)));
   return {geteuid(), getegid(), groups};
+}
+
+// False for a home folder such as / or /usr/games, which the sandbox needs as it is, and for one that an engine cannot
+// name.
+bool can_be_private(const std::string& home) {
+  constexpr std::array taken{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/proc", "/sys", "/dev", sandbox_home};
+  return !contains(std::array{"/", "/tmp", "/home"}, home) && !contains(taken, home) && !is_beneath_any(home, taken) &&
+         printable(home) == home && home.find_first_of(",:") == std::string::npos;
 }
 
 Strings read_mount_table() {
@@ -82,7 +91,7 @@ class Inspector {
     if (!fenced_) find_top_folders();
     if (fenced_ || !profile_.hidden.empty()) find_hidden();
     if (fenced_) follow_earlier_links();
-    if (profile_.image == host_image && profile_.dockerfile.empty()) find_host_tools();
+    find_host_tools();
     for (Strings* paths : {&facts_.hidden_paths, &facts_.protected_paths}) {
       drop_repeats(*paths);
       for (const std::string& path : *paths) note_with_parents(path);
@@ -147,9 +156,19 @@ class Inspector {
     facts_.git = git_layout(site_.workspace);
     const std::string why = facts_.git.common.empty() ? "" : objection(facts_.git.common, places_);
     if (!why.empty()) facts_.git = {.problem = cat(facts_.git.common, " is not mounted: ", why)};
-    if (fenced_) facts_.git_preferences = git_preferences(site_);
     if (facts_.git.common.empty()) return;
     for (const char* part : {"", "/objects", "/objects/info"}) note(cat(facts_.git.common, part));
+    if (!fenced_) return;
+    facts_.git_extras = alternate_objects(facts_.git, site_, facts_.warnings);
+    // `git worktree prune` forgets each worktree whose `.git` file it cannot see.
+    for (const auto& [folder, work_tree] : facts_.git.work_trees) {
+      const std::string pointer = child_of(work_tree, ".git");
+      if (base_name(parent_of(folder)) == "worktrees" && !is_within(pointer, site_.workspace) &&
+          note(pointer).is_regular() && git_folder_behind(pointer) == folder)
+        facts_.git_extras.push_back(pointer);
+    }
+    std::erase_if(facts_.git_extras, [&](const std::string& path) { return !objection(path, places_).empty(); });
+    for (const std::string& path : facts_.git_extras) note(path);
   }
 
   void find_roots() {
@@ -266,18 +285,23 @@ class Inspector {
   }
 
   void find_host_tools() {
-    Strings off_limits{site_.workspace};
-    for (const auto& place : places_) off_limits.push_back(place.first);
-    facts_.toolchain = find_toolchain(site_, off_limits);
-    for (const auto& mount : facts_.toolchain.mounts) note(mount.second);
-    for (const std::string& path : facts_.toolchain.credentials) note(path);
+    const bool is_host_image = profile_.image == host_image && profile_.dockerfile.empty();
+    // Another image may keep its own tools at the host's home path, as in /root.
+    const std::string& home = places_.front().first;
+    facts_.private_home = is_host_image && can_be_private(home) ? home : sandbox_home;
+    ToolchainRequest request{is_host_image,       fenced_,          facts_.private_home, roots_,
+                             facts_.hidden_paths, {site_.workspace}};
+    for (const auto& place : places_) request.off_limits.push_back(place.first);
+    facts_.toolchain = find_toolchain(site_, request);
+    for (const std::string& path : facts_.toolchain.mounts) note(path);
+    for (const std::string& path : facts_.toolchain.masked) note(path);
   }
 
   void find_submounts() {
     Strings roots = facts_.readable;
     roots.push_back(site_.workspace);
     roots.push_back(facts_.git.common);
-    for (const auto& mount : facts_.toolchain.mounts) roots.push_back(mount.second);
+    std::ranges::copy(facts_.toolchain.mounts, std::back_inserter(roots));
     for (std::string& point : read_mount_table()) {
       if (is_beneath_any(point, roots) && (note(point).is_folder() || note(point).is_regular())) {
         add_unique(facts_.mount_table, std::move(point));

@@ -10,6 +10,9 @@
 
 namespace keepup {
 
+// Leads to the private home folder, or is that folder where the host's path cannot be used.
+constexpr const char* sandbox_home = "/home/sandbox";
+
 struct Identity {
   uid_t uid = 0;
   gid_t gid = 0;
@@ -32,7 +35,8 @@ struct HostFacts {
   Strings warnings;
   Strings mount_table;  // where other filesystems are mounted on the host
   GitLayout git;
-  GitPreferences git_preferences;
+  Strings git_extras;  // what git needs to see outside the workspace: alternates, and other worktrees' `.git` files
+  std::string private_home;  // where the home folder is inside a fence
   Toolchain toolchain;
   std::string cache_folder;
   std::string guest_program;

@@ -1,6 +1,8 @@
 #include "profile/host/git.h"
 
+#include "base/digest.h"
 #include "base/path.h"
+#include "base/scope_exit.h"
 #include "base/subprocess.h"
 #include "profile/host/memo.h"
 
@@ -18,9 +20,26 @@ std::optional<Captured> run_git(Strings arguments, Environment environment, cons
   return capture({.argv = arguments, .environment = environment, .folder = folder, .input = input});
 }
 
-std::optional<Captured> run_git_in(const std::string& work_tree, const std::string& git_folder, Strings arguments,
-                                   const std::string& input = {}) {
-  return run_git(std::move(arguments), {{"GIT_DIR", git_folder}, {"GIT_WORK_TREE", work_tree}}, work_tree, input);
+// A git before 2.45 refuses a repository whose refs are in a reftable, though it can read the index and the objects.
+// The user may have a newer one than the system, so such a repository is then shown to git without its refs.
+std::optional<Captured> run_git_in(const std::string& work_tree, const std::string& git_folder,
+                                   const Strings& arguments, const std::string& input = {},
+                                   Environment environment = {}) {
+  environment.insert({{"GIT_DIR", git_folder}, {"GIT_WORK_TREE", work_tree}});
+  auto result = run_git(arguments, environment, work_tree, input);
+  if (!result || result->status == 0 || !has_text(result->err, "refstorage")) return result;
+  const std::string common =
+      absolute_path(cat("./", trim(read_file(child_of(git_folder, "commondir")).value_or(""))), git_folder);
+  const std::string plain = cat("/tmp/keepup-git-", random_hex(8));
+  const ScopeExit remove([&] { remove_tree(plain); });
+  make_folders(child_of(plain, "refs"), 0700);
+  const bool is_sha256 =
+      git_setting(read_file(child_of(common, "config")).value_or(""), "extensions.objectformat") == "sha256";
+  if (is_sha256)
+    write_file(child_of(plain, "config"), "[core]\nrepositoryformatversion=1\n[extensions]\nobjectformat=sha256\n",
+               0600);
+  environment.insert({{"GIT_COMMON_DIR", plain}, {"GIT_OBJECT_DIRECTORY", child_of(common, "objects")}});
+  return run_git(arguments, environment, work_tree, input);
 }
 
 std::string output_or_nothing(std::optional<Captured> result) {
@@ -61,14 +80,6 @@ std::string pointed_at(std::string_view pointer, const std::string& base) {
 
 std::string config_of(const std::string& git_folder) { return read_file(child_of(git_folder, "config")).value_or(""); }
 
-// The `.git` file that a linked worktree's or submodule's git folder says belongs to it.
-std::string pointer_of(const std::string& git_folder) {
-  const std::string linked = read_file(child_of(git_folder, "gitdir")).value_or("");
-  if (!linked.empty()) return pointed_at(linked, git_folder);
-  const std::string tree = pointed_at(git_setting(config_of(git_folder), "core.worktree"), git_folder);
-  return tree.empty() ? "" : child_of(tree, ".git");
-}
-
 void add_git_folder(GitLayout& layout, const std::string& folder);
 
 // A submodule's name may have slashes, so its git folder can be several levels down.
@@ -101,6 +112,13 @@ std::string git_folder_behind(const std::string& dot_git) {
   return content.starts_with("gitdir:") ? pointed_at(content.substr(7), parent_of(dot_git)) : "";
 }
 
+std::string pointer_of(const std::string& git_folder) {
+  const std::string linked = read_file(child_of(git_folder, "gitdir")).value_or("");
+  if (!linked.empty()) return pointed_at(linked, git_folder);
+  const std::string tree = pointed_at(git_setting(config_of(git_folder), "core.worktree"), git_folder);
+  return tree.empty() ? "" : child_of(tree, ".git");
+}
+
 GitLayout git_layout(const std::string& work_tree) {
   const std::string dot_git = child_of(work_tree, ".git");
   const FileInfo info = file_info(dot_git).value_or(FileInfo{});
@@ -126,21 +144,25 @@ GitLayout git_layout(const std::string& work_tree) {
   return layout;
 }
 
-std::vector<GitSetting> git_settings_in(const std::string& file) {
-  if (!exists(file)) return {};
+std::vector<GitSetting> git_settings_of(const std::string& text, const std::string& file) {
   static FileMemo<std::vector<GitSetting>> memo;
-  return memo.get(file, {file}, [&] {
-    // Git would wait for ever on a FIFO, which this refuses.
-    const std::string text = read_file(file).value_or("");
+  return memo.get(sha256_hex(text), {}, [&] {
     auto listed = run_git({"config", "-z", "--no-includes", "--file", "-", "--list"}, {}, "/", text);
     if (!listed) return parse_git_config(text).value_or(std::vector<GitSetting>{});
     std::vector<GitSetting> settings;
     for (const std::string& entry : split(output_about(file, std::move(listed)), '\0')) {
       const std::size_t end = entry.find('\n');
-      if (end != std::string::npos) settings.push_back({entry.substr(0, end), entry.substr(end + 1)});
+      settings.push_back({entry.substr(0, end), end == std::string::npos ? "true" : entry.substr(end + 1)});
     }
     return settings;
   });
+}
+
+std::vector<GitSetting> git_settings_in(const std::string& file) {
+  if (!exists(file)) return {};
+  static FileMemo<std::vector<GitSetting>> memo;
+  // Git would wait for ever on a FIFO, which `read_file` refuses.
+  return memo.get(file, {file}, [&] { return git_settings_of(read_file(file).value_or(""), file); });
 }
 
 GitIndex tracked_files(const std::string& work_tree, const GitLayout& layout, const Strings& paths) {
@@ -198,6 +220,13 @@ bool is_in_commits(const Strings& commits, const std::string& path, const std::s
   return contains(split(output_or_nothing(found), '\n'), object);
 }
 
+bool holds_a_commit(const std::string& objects, const Strings& commits, const std::string& work_tree,
+                    const GitLayout& layout) {
+  const auto found = run_git_in(work_tree, layout.own, {"cat-file", "--batch-check=%(objecttype)"},
+                                cat(join(commits, "\n"), '\n'), {{"GIT_OBJECT_DIRECTORY", objects}});
+  return contains(split(output_or_nothing(found), '\n'), "commit");
+}
+
 std::string git_object_of(const std::string& path, const std::string& work_tree, const GitLayout& layout) {
   static FileMemo<std::string> memo;
   return memo.get(path, {path}, [&] {
@@ -220,30 +249,31 @@ std::string git_signing_key(const Site& site) {
       trim(output_or_nothing(run_git({"config", "--get", "user.signingkey"}, config_variables(site), site.workspace))));
 }
 
-GitPreferences git_preferences(const Site& site) {
-  const Environment environment = config_variables(site);
-  const std::string folder = child_of(parent_of(site.folders.config), "git");
-  const Strings files{child_of(site.folders.home, ".gitconfig"), child_of(folder, "config"), "/etc/gitconfig",
-                      variable(environment, "GIT_CONFIG_GLOBAL")};
-  static FileMemo<std::map<std::string, std::string>> memo;
-  GitPreferences preferences{memo.get(cat(site.workspace, '\n', join(files, "\n")), files, [&] {
-    const char* wanted =
-        R"(^(user\.(name|email)|init\.defaultbranch|pull\.(rebase|ff)|core\.(autocrlf|excludesfile))$)";
-    const Strings words = split(output_or_nothing(run_git({"config", "-z", "--show-scope", "--get-regexp", wanted},
-                                                          environment, site.workspace)),
-                                '\0');
-    std::map<std::string, std::string> settings;
-    for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
-      const std::size_t end = words[i + 1].find('\n');
-      if (words[i] == "global" || words[i] == "system")
-        settings[words[i + 1].substr(0, end)] = words[i + 1].substr(end + 1);
-    }
-    return settings;
-  })};
-  const auto excludes = preferences.settings.extract("core.excludesfile");
-  preferences.ignore = best_effort::read_file(
-      excludes ? expand_path(excludes.mapped(), site.folders.home, site.folders.home) : child_of(folder, "ignore"));
-  return preferences;
+Strings users_git_files(const Site& site) {
+  const auto given = [&](const char* name, Strings otherwise) {
+    return site.environment.contains(name) ? Strings{absolute_path(site.environment.at(name), site.folder)} : otherwise;
+  };
+  const bool skips_system = !contains(std::array{"", "0", "false"}, variable(site.environment, "GIT_CONFIG_NOSYSTEM"));
+  Strings files = skips_system ? Strings{} : given("GIT_CONFIG_SYSTEM", {"/etc/gitconfig"});
+  std::ranges::move(given("GIT_CONFIG_GLOBAL", {child_of(parent_of(site.folders.config), "git/config"),
+                                                child_of(site.folders.home, ".gitconfig")}),
+                    std::back_inserter(files));
+  return files;
+}
+
+std::vector<GitSetting> git_settings_from(const Environment& environment) {
+  std::vector<GitSetting> settings;
+  const std::int64_t count = parse_integer(variable(environment, "GIT_CONFIG_COUNT")).value_or(0);
+  for (std::int64_t i = 0; i < count && environment.contains(cat("GIT_CONFIG_KEY_", i)); ++i) {
+    std::string key = environment.at(cat("GIT_CONFIG_KEY_", i));
+    const std::size_t first = key.find('.');
+    const std::size_t last = key.rfind('.');
+    if (first == std::string::npos) continue;
+    // Only a subsection keeps its case.
+    key = cat(lower(key.substr(0, first)), key.substr(first, last - first), lower(key.substr(last)));
+    settings.push_back({key, variable(environment, cat("GIT_CONFIG_VALUE_", i))});
+  }
+  return settings;
 }
 
 }  // namespace keepup

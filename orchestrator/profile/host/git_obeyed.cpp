@@ -63,12 +63,7 @@ class Search {
           variable(environment, "GIT_CONFIG_GLOBAL")}) {
       if (!file.empty()) add_file(located(file, site_.folder));
     }
-    std::vector<GitSetting> settings;
-    while (environment.contains(cat("GIT_CONFIG_KEY_", settings.size()))) {
-      settings.push_back({lower(environment.at(cat("GIT_CONFIG_KEY_", settings.size()))),
-                          variable(environment, cat("GIT_CONFIG_VALUE_", settings.size()))});
-    }
-    add_settings(settings, work_tree_);
+    add_settings(git_settings_from(environment), work_tree_);
   }
 
   void add_file(const std::string& file) {

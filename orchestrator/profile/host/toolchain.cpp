@@ -1,114 +1,126 @@
 #include "profile/host/toolchain.h"
 
-#include "base/files.h"
+#include <mutex>
+
+#include "base/digest.h"
 #include "base/path.h"
-#include "profile/host/memo.h"
+#include "profile/host/git_settings.h"
+#include "profile/host/tool_settings.h"
+#include "wire/codec.h"
 
 namespace keepup {
 namespace {
 
-class Finder {
- public:
-  Finder(const Site& site, const Strings& off_limits) : site_(site), off_limits_(off_limits) {}
-
-  Toolchain find() {
-    for (const std::string& path : recipe_["system"].texts()) {
-      if (const auto target = best_effort::read_link(path)) {
-        found_.links[path] = *target;
-      } else {
-        borrow(path);
-      }
+void borrow_system(Borrower& borrower) {
+  Toolchain& found = borrower.found;
+  for (const std::string& path : borrower.recipe["system"].texts()) {
+    const DiskView::Route route = borrower.disk.follow(path);
+    borrower.repeat_links(route);
+    // The system's folders are borrowed even when the workspace lies in one, as in /usr/src.
+    if (route.real != path) continue;
+    found.mounts.insert(path);
+    borrower.mask(path, "masked");
+    borrower.disk.settle(path);
+  }
+  const Strings names = borrower.disk.list("/etc");
+  for (const std::string& pattern : borrower.recipe["etc"].texts()) {
+    if (!contains(pattern, '*')) borrower.mount_route(child_of("/etc", pattern));
+    for (const std::string& name : contains(pattern, '*') ? names : Strings{}) {
+      if (glob_match(pattern, name)) borrower.mount_route(child_of("/etc", name));
     }
-    borrow_etc();
-    for (const std::string& entry : split(variable(site_.environment, "PATH"), ':')) {
-      if (entry.starts_with('/')) borrow_path_entry(absolute_path(entry, "/"));
-    }
-    if (const std::string java = variable(site_.environment, "JAVA_HOME"); java.starts_with('/') && is_visible(java)) {
-      found_.variables["JAVA_HOME"] = java;
-    }
-    return std::move(found_);
   }
-
- private:
-  bool is_visible(const std::string& path) const {
-    const auto holds = [&](const auto& entry) { return is_within(path, entry.first); };
-    return std::ranges::any_of(found_.mounts, holds) || std::ranges::any_of(found_.links, holds);
+  for (const std::string& name : borrower.recipe["etc_copies"].texts()) {
+    if (contains(names, name)) found.copies.push_back(child_of("/etc", name));
   }
+}
 
-  bool borrow(const std::string& path) {
-    if (is_visible(path)) return true;
-    const auto real = best_effort::real_path(path);
-    if (!real || *real == "/tmp" ||
-        std::ranges::any_of(off_limits_, [&](const auto& own) { return is_within(own, *real); }))
-      return false;
-    found_.mounts[path] = *real;
-    if (path.starts_with("/etc/")) return true;
-    for (const yaml::Node* name : recipe_["credentials"].items()) {
-      const std::string file = child_of(path, name->text());
-      if (best_effort::file_info(file).value_or(FileInfo{}).is_regular()) found_.credentials.push_back(file);
-    }
-    return true;
+void borrow_path(Borrower& borrower, PackageFinder& packages) {
+  const Site& site = borrower.site;
+  // WSL adds Windows' own PATH, whose programs cannot run inside and whose folders are slow to list.
+  const bool in_wsl = site.environment.contains("WSL_DISTRO_NAME");
+  for (const std::string& entry : split(variable(site.environment, "PATH"), ':')) {
+    if (entry.starts_with('/') && !(in_wsl && glob_match("/mnt/?/*", entry))) packages.add_programs_in(entry);
   }
-
-  void borrow_etc() {
-    static FileMemo<Strings> listing;
-    for (const std::string& name : recipe_["etc"].texts()) {
-      if (!contains(name, '*')) {
-        borrow(child_of("/etc", name));
-        continue;
-      }
-      for (const std::string& entry : listing.get("", {"/etc"}, [] { return best_effort::list_folder("/etc"); })) {
-        if (glob_match(name, entry)) borrow(child_of("/etc", entry));
-      }
-    }
-    for (const std::string& name : recipe_["etc_copies"].texts()) found_.copies.push_back(child_of("/etc", name));
+  for (const std::string& folder : borrower.recipe["workspace_programs"].texts()) {
+    packages.add_programs_in(child_of(site.workspace, folder));
+    packages.add_programs_in(child_of(site.folder, folder));
   }
+}
 
-  void borrow_path_entry(const std::string& entry) {
-    if (is_visible(entry) || !best_effort::is_folder(entry) || site_.in_workspace(entry)) return;
-    const std::string parent = parent_of(entry);
-    for (std::string above = parent; above != "/"; above = parent_of(above)) {
-      const yaml::Node& manager = recipe_["managers"][base_name(above)];
-      if (manager.is_empty() || !borrow(above)) continue;
-      found_.variables[manager.text()] = above;
-      return keep_variable(replace_all(manager.text(), "_ROOT", "_VERSION"));
-    }
-    const auto marks_prefix = [&](const yaml::Node* marker) {
-      return best_effort::exists(child_of(parent, marker->text()));
-    };
-    if (base_name(parent) != ".local" && std::ranges::any_of(recipe_["prefix_markers"].items(), marks_prefix))
-      borrow(parent);
-    borrow(entry);
-    if (best_effort::exists(child_of(entry, "rustup"))) borrow_rustup(parent_of(parent));
-    if (base_name(parent) == ".local") borrow_user_packages(parent);
+void pass_variables(Borrower& borrower) {
+  const Strings of_versions = borrower.recipe["version_variables"].texts();
+  const Strings of_folders = borrower.recipe["folder_variables"].texts();
+  for (const auto& [name, value] : borrower.site.environment) {
+    if (matches_any(of_versions, name)) borrower.found.variables[name] = value;
+    if (!matches_any(of_folders, name) || name.starts_with("XDG_") || name.starts_with("GIT_")) continue;
+    Strings folders = split(value, ':');
+    std::erase_if(folders, [&](const std::string& folder) {
+      return !borrower.found.shows(folder) || !borrower.found.shows(borrower.disk.follow(folder).real);
+    });
+    // An empty entry of MANPATH stands for the system's own.
+    if (name == "MANPATH" && !folders.empty()) folders.emplace_back();
+    if (!folders.empty()) borrower.found.variables.emplace(name, join(folders, ":"));
   }
+}
 
-  // Only the proxies in cargo's folder are mounted: its credentials are beside them.
-  void borrow_rustup(const std::string& home) {
-    const std::string configured = variable(site_.environment, "RUSTUP_HOME");
-    const std::string folder = configured.starts_with('/') ? absolute_path(configured, "/") : child_of(home, ".rustup");
-    if (borrow(folder)) found_.variables["RUSTUP_HOME"] = folder;
-    keep_variable("RUSTUP_TOOLCHAIN");
+Toolchain search(const Site& site, const ToolchainRequest& request, DiskView& disk) {
+  Borrower borrower(site, request, disk);
+  PackageFinder packages(borrower);
+  // A home folder may be reached through a symlink, as where /home leads to /var/home.
+  if (request.private_home == borrower.home) borrower.repeat_links(disk.follow(site.folders.home));
+  if (request.host_image) {
+    borrow_system(borrower);
+    borrow_path(borrower, packages);
+    carry_version_choices(borrower, packages);
+    carry_pnpm_store(borrower, packages);
   }
-
-  // The scripts in ~/.local/bin need what pip, pipx or uv installed with them.
-  void borrow_user_packages(const std::string& local) {
-    for (const char* name : {"lib", "pipx/venvs", "share/pipx/venvs", "share/uv/tools", "share/uv/python"})
-      borrow(child_of(local, name));
+  if (request.fenced) {
+    carry_git_settings(borrower, packages);
+    carry_terminal_description(borrower);
+    carry_authorities(borrower);
   }
+  if (request.host_image) pass_variables(borrower);
+  std::erase_if(borrower.found.links,
+                [&](const auto& link) { return is_under_any(link.first, borrower.found.mounts); });
+  disk.finish();
+  return std::move(borrower.found);
+}
 
-  void keep_variable(const std::string& name) {
-    if (site_.environment.contains(name)) found_.variables.emplace(name, site_.environment.at(name));
+// Equal for two requests only if the same disk gives them the same toolchain. Shells change the variables left out
+// with each command.
+std::string request_key(const Site& site, const ToolchainRequest& request) {
+  wire::Encoder key;
+  for (const auto& [name, value] : site.environment) {
+    if (!contains(std::array{"_", "PWD", "OLDPWD", "SHLVL"}, name)) key.put(Strings{name, value});
   }
-
-  const yaml::Node& recipe_ = *built_in_source("images/host.yaml").root;
-  const Site& site_;
-  const Strings& off_limits_;
-  Toolchain found_;
-};
+  key.put(
+      Strings{site.workspace, site.folder, request.private_home, cat(int{request.host_image}, int{request.fenced})});
+  for (const Strings* paths : {&request.writable, &request.hidden, &request.off_limits}) key.put(*paths);
+  return key.take();
+}
 
 }  // namespace
 
-Toolchain find_toolchain(const Site& site, const Strings& off_limits) { return Finder(site, off_limits).find(); }
+bool Toolchain::shows(const std::string& path) const {
+  return path.starts_with('/') && (is_under_any(path, mounts) || is_under_any(path, links));
+}
+
+Toolchain find_toolchain(const Site& site, const ToolchainRequest& request) {
+  constexpr std::size_t most_kept = 32;
+  using Search = std::pair<DiskView, Toolchain>;
+  static std::mutex mutex;
+  static std::map<std::string, std::shared_ptr<const Search>> kept;
+  const std::string key = sha256_hex(request_key(site, request));
+  std::unique_lock lock(mutex);
+  const std::shared_ptr<const Search> known = kept.contains(key) ? kept.at(key) : nullptr;
+  lock.unlock();
+  if (known && known->first.is_current()) return known->second;
+  const auto fresh = std::make_shared<Search>();
+  fresh->second = search(site, request, fresh->first);
+  lock.lock();
+  if (kept.size() >= most_kept) kept.clear();
+  kept[key] = fresh;
+  return fresh->second;
+}
 
 }  // namespace keepup

@@ -6,16 +6,35 @@
 
 namespace keepup {
 
-// What the `host` image borrows, as images/host.yaml describes it.
+// What a sandbox borrows, read-only, of the user's tools and their settings. images/host.yaml has the lists.
 struct Toolchain {
-  std::map<std::string, std::string> mounts;  // a path inside, and the real path on the host
-  std::map<std::string, std::string> links;   // such as /bin, where the host has a symlink
-  Strings copies;
-  Strings credentials;
+  std::set<std::string> mounts;              // real paths
+  std::map<std::string, std::string> links;  // the host's symlinks on the way to those, with their text
+  Strings copies;                            // of /etc
+  Strings masked;
+  std::map<std::string, std::string> files;    // settings, by their path in the private home, with what is safe of them
+  std::map<std::string, std::string> ignores;  // the same for git's lists of ignored files
   Environment variables;
+  bool git_signs = false;  // the user's settings ask for signed commits or tags
+
+  // True for what is mounted, or lies behind one of the links.
+  bool shows(const std::string& path) const;
 };
 
-// A folder that holds one of the `off_limits` paths is never borrowed.
-Toolchain find_toolchain(const Site& site, const Strings& off_limits);
+struct ToolchainRequest {
+  bool host_image = false;  // another image gets the user's settings, and not the programs on PATH
+  bool fenced = false;      // under full-access everything is there already
+  std::string private_home;
+  Strings writable;  // where sandboxes write; nothing there may choose what is borrowed
+  Strings hidden;
+  Strings off_limits;  // no folder that holds one of these is borrowed
+};
+
+// The result is kept until a file that it came from changes.
+Toolchain find_toolchain(const Site& site, const ToolchainRequest& request);
+
+// Folders in the private home where tools keep their downloads. They are never borrowed, as they have to be writable.
+inline constexpr std::array download_folders{
+    ".npm", ".cargo/registry", ".cargo/git", ".m2/repository", ".gradle/caches", "go/pkg", ".local/share/pnpm/store"};
 
 }  // namespace keepup

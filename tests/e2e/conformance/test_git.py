@@ -73,7 +73,7 @@ def test_a_submodule_from_its_parents_workspace(k):
         "echo x > .git/A_HEAD && mv .git/A_HEAD .git/config",
         "mv .git/refs .git/logs/x",
         "mv .git/objects/info .git/objects/old",
-        "git worktree add -q inner",
+        "git config alias.x '!sh'",
     ],
 )
 def test_nothing_can_be_planted(k, attempt):

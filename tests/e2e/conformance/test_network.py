@@ -234,12 +234,21 @@ def test_publish_serves_on_loopback_only(k):
         "s.accept()[0].sendall(b'inside')"
     )
     process = k.start_ready(f'python3 -c "{serve}"', "--publish", port)
-    assert k.host(f"ss -Hltn sport = :{port} | awk '{{print $4}}'") == f"127.0.0.1:{port}\n"
+    assert k.host(f"ss -Hltn sport = :{port} | awk '{{print $4}}' | sort") == f"127.0.0.1:{port}\n[::1]:{port}\n"
     refused(k.ww("touch ran", "--publish", port), 125, "--publish", "in use")
     assert socket.create_connection(("127.0.0.1", port)).makefile().read() == "inside"
     ok(finish(process))
     assert not k.exists("ran")
     ok(k.ww("true", "--publish", port))
+
+
+def test_ports_work_on_both_loopback_addresses(k, servers):
+    port, served = free_port(), servers.http()
+    k.write("page", "inside\n")
+    script = f"python3 -um http.server -b ::1 {port} | (read line; echo ready; cat)"
+    k.start_ready(script, "--publish", port)
+    assert k.host(f"curl -sS 127.0.0.1:{port}/page [::1]:{port}/page") == "inside\ninside\n"
+    assert ok(k.ww(f"curl -sS [::1]:{served}", "--host-port", served)) == "served\n"
 
 
 @pytest.mark.parametrize("tunnels", [True, False])

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace keepup {
+
+// The parts of a mise configuration that choose versions. The rest may hold secrets, as `[env]` often does.
+std::string mise_versions(const std::string& toml);
+
+}  // namespace keepup
