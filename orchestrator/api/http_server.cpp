@@ -1,11 +1,18 @@
 #include "api/http_server.h"
 
+#include <fcntl.h>
 #include <httplib.h>
 #include <poll.h>
 
+#include <thread>
+
+#include "api/connection.h"
 #include "api/fields.h"
 #include "base/digest.h"
+#include "base/environment.h"
 #include "base/files.h"
+#include "base/path.h"
+#include "base/scope_exit.h"
 #include "base/sockets.h"
 #include "base/workers.h"
 
@@ -13,70 +20,6 @@ namespace keepup::api {
 namespace {
 
 constexpr std::size_t most_connections = 512;
-constexpr std::size_t largest_head = std::size_t{64} << 10U;
-constexpr Duration request_patience = std::chrono::seconds(10);
-
-// The library's own loop has a small thread pool, shares its port and bounds neither headers nor chunked bodies. So
-// connections are accepted here, and it reads them through this.
-class BoundedStream : public httplib::Stream {
- public:
-  BoundedStream(int socket, int stop_fd) : socket_(socket), stop_fd_(stop_fd) {}
-
-  bool is_readable() const override {
-    return !buffered_.empty() || wait(POLLIN, std::chrono::ceil<Duration>(deadline_ - Clock::now()));
-  }
-  bool is_writable() const override { return true; }
-  ssize_t read(char* into, std::size_t most) override {
-    if (buffered_.empty()) {
-      const ssize_t count =
-          received_ < allowance && is_readable() ? recv(socket_, buffer_.data(), buffer_.size(), 0) : -1;
-      if (count <= 0) return count;
-      buffered_ = {buffer_.data(), static_cast<std::size_t>(count)};
-      received_ += buffered_.size();
-    }
-    const std::size_t count = buffered_.copy(into, most);
-    buffered_.remove_prefix(count);
-    return static_cast<ssize_t>(count);
-  }
-  ssize_t write(const char* bytes, std::size_t count) override {
-    for (std::string_view rest(bytes, count); !rest.empty();) {
-      const ssize_t sent = wait(POLLOUT, std::chrono::minutes(5))
-                               ? send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL | MSG_DONTWAIT)
-                               : -1;
-      if (sent < 0) return -1;
-      rest.remove_prefix(static_cast<std::size_t>(sent));
-    }
-    return static_cast<ssize_t>(count);
-  }
-  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  socket_t socket() const override { return socket_; }
-
-  // Closing with input unread would reset the connection, and the client could miss its 413.
-  void linger() {
-    shutdown(socket_, SHUT_WR);
-    deadline_ = Clock::now() + std::chrono::seconds(2);
-    buffered_ = {};
-    while (is_readable() && recv(socket_, buffer_.data(), buffer_.size(), 0) > 0) {
-    }
-  }
-
-  std::size_t allowance = largest_head;
-
- private:
-  bool wait(short events, Duration patience) const {
-    std::array<pollfd, 2> waiting{{{socket_, events, 0}, {stop_fd_, POLLIN, 0}}};
-    return patience.count() > 0 && poll(waiting.data(), waiting.size(), static_cast<int>(patience.count())) > 0 &&
-           waiting[0].revents != 0;
-  }
-
-  int socket_;
-  int stop_fd_;
-  Clock::time_point deadline_ = Clock::now() + request_patience;
-  std::array<char, 16384> buffer_{};
-  std::string_view buffered_;
-  std::size_t received_ = 0;
-};
 
 // A sandbox is in another PID namespace. It must not answer its own requests, even if the socket lies in a mount.
 bool is_own_program(int socket) {
@@ -97,45 +40,111 @@ void put_reply(httplib::Response& response, const ApiReply& reply) {
       });
 }
 
-// One request on one connection.
-class Exchange : public httplib::Server {
+// A thread for each connection, in place of the library's small pool, which a few streams would fill.
+class ThreadEach : public httplib::TaskQueue {
  public:
-  Exchange(int socket, const HttpSettings& settings, const std::function<ApiReply(const ApiRequest&)>& handle)
-      : stream_(socket, settings.stop_fd), settings_(settings), handle_(handle) {
-    // The library ends a streamed reply when it has no listener.
-    svr_sock_ = settings.listener.get();
-    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+  // void in older versions of the library, bool in newer.
+  using Accepted = decltype(std::declval<httplib::TaskQueue>().enqueue({}));
+
+  Accepted enqueue(std::function<void()> job) override { return static_cast<Accepted>(workers_.start(std::move(job))); }
+  void shutdown() override {}
+
+ private:
+  Workers workers_{2 * most_connections};
+};
+
+// A listening socket with no name, which only this process can connect to.
+class NamelessListener {
+ public:
+  NamelessListener() {
+    std::string folder = child_of(temporary_folder(current_environment()), "keepup-api.XXXXXX");
+    if (mkdtemp(folder.data()) == nullptr) throw system_error(cat("cannot make ", folder), "set TMPDIR");
+    const ScopeExit remove([&] { remove_tree(folder); });
+    listener_ = listen_unix(child_of(folder, "socket"));
+    file_ = Fd(open(child_of(folder, "socket").c_str(), O_PATH | O_CLOEXEC));
+  }
+
+  int get() const { return listener_.get(); }
+  Fd connect() const { return connect_unix(proc_path(file_.get())); }
+
+ private:
+  Fd listener_;
+  Fd file_;
+};
+
+class ApiServer {
+ public:
+  ApiServer(const HttpSettings& settings, const std::function<ApiReply(const ApiRequest&)>& handle)
+      : settings_(settings), handle_(handle) {
+    server_.new_task_queue = [] { return std::make_unique<ThreadEach>().release(); };
+    server_.set_keep_alive_max_count(1).set_read_timeout(10).set_write_timeout(300);
+    server_.set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
       const auto refusal = objection(request);
       const bool has_body =
           request.method == "POST" && (request.has_header("Content-Length") || request.has_header("Transfer-Encoding"));
-      if (!refusal && has_body) return HandlerResponse::Unhandled;
+      if (!refusal && has_body) return httplib::Server::HandlerResponse::Unhandled;
       put_reply(response, refusal ? *refusal : answer(request, ""));
-      return HandlerResponse::Handled;
+      return httplib::Server::HandlerResponse::Handled;
     });
-    Post(".*", [this](const httplib::Request& request, httplib::Response& response,
-                      const httplib::ContentReader& reader) { put_reply(response, read_and_answer(request, reader)); });
+    server_.Post(
+        ".*", [this](const httplib::Request& request, httplib::Response& response,
+                     const httplib::ContentReader& reader) { put_reply(response, read_and_answer(request, reader)); });
+    listen();
+  }
+  ApiServer(const ApiServer&) = delete;
+  ApiServer& operator=(const ApiServer&) = delete;
+  ~ApiServer() {
+    server_.stop();
+    listening_.join();
   }
 
-  void serve() {
-    bool closed = false;
-    process_request(stream_, true, closed, [](httplib::Request& request) {
-      request.ranges.clear();
-      request.headers.erase("Accept-Encoding");
+  void serve(const std::shared_ptr<Fd>& client) {
+    const Fd library = listener_.connect();
+    if (!library) return turn_away(client->get(), "503 Service Unavailable");
+    const Connection connection{client->get(), library.get(), settings_.stop_fd, random_hex(16)};
+    const ScopeExit forget([&] {
+      const std::lock_guard lock(mutex_);
+      clients_.erase(connection.id);
     });
-    stream_.linger();
+    {
+      const std::lock_guard lock(mutex_);
+      clients_[connection.id] = client;
+    }
+    pass_request(connection);
   }
 
  private:
+  // The library cannot be given a socket, and before 0.11 cannot make a unix one. It shows the socket that it has
+  // made, and the nameless one takes that one's place before anything is accepted.
+  void listen() {
+    int made = -1;
+    server_.set_socket_options([&made](int socket) { made = socket; });
+    if (server_.bind_to_any_port("127.0.0.1") < 0 || dup3(listener_.get(), made, O_CLOEXEC) < 0)
+      throw system_error("cannot start the HTTP server");
+    listening_ = std::thread([this] { server_.listen_after_bind(); });
+    // Until then, stop() would do nothing.
+    while (!server_.is_running()) std::this_thread::yield();
+  }
+
+  // Nothing once the client has gone.
+  std::shared_ptr<Fd> client_of(const httplib::Request& request) const {
+    const std::lock_guard lock(mutex_);
+    const auto found = clients_.find(request.get_header_value(connection_header));
+    return found == clients_.end() ? nullptr : found->second;
+  }
+
   std::optional<ApiReply> objection(const httplib::Request& request) const {
     const auto refuse = [](int status, const char* what, const char* hint) {
       return failure_reply(status, Error(what, hint));
     };
+    const auto client = client_of(request);
+    if (!client) return refuse(400, "the Keepup-Connection header is the server's own", "leave it out");
     if (settings_.token.empty()) {
-      if (!is_own_program(stream_.socket()))
+      if (!is_own_program(client->get()))
         return refuse(403, "the caller is another user, or is in a container",
                       "call from beside the server, or use --port with a token");
     } else {
-      const std::string port = cat(':', local_port(stream_.socket()));
+      const std::string port = cat(':', local_port(client->get()));
       const std::string host = lower(request.get_header_value("Host"));
       if (host != cat("127.0.0.1", port) && host != cat("localhost", port))
         return refuse(403, "the Host header is not this server's", "use 127.0.0.1 or localhost, with the port");
@@ -149,10 +158,10 @@ class Exchange : public httplib::Server {
     return std::nullopt;
   }
 
-  ApiReply read_and_answer(const httplib::Request& request, const httplib::ContentReader& reader) {
-    stream_.allowance = 2 * largest_request;
+  ApiReply read_and_answer(const httplib::Request& request, const httplib::ContentReader& reader) const {
     std::string body;
-    const bool too_large = request.get_header_value<std::uint64_t>("Content-Length") > largest_request;
+    const bool too_large =
+        std::cmp_greater(parse_integer(request.get_header_value("Content-Length")).value_or(0), largest_request);
     const bool whole = !too_large && reader([&](const char* bytes, std::size_t count) {
       return body.append(bytes, count).size() <= largest_request;
     });
@@ -163,19 +172,29 @@ class Exchange : public httplib::Server {
   }
 
   ApiReply answer(const httplib::Request& request, std::string body) const {
-    ApiRequest parsed{
-        request.method, {}, {request.params.begin(), request.params.end()}, std::move(body), stream_.socket()};
-    parsed.path = split(request.path, '/');
+    const auto client = client_of(request);
+    if (!client) return failure_reply(400, Error("the client has gone"));
     try {
-      return handle_(parsed);
+      ApiReply reply = handle_({request.method,
+                                split(request.path, '/'),
+                                {request.params.begin(), request.params.end()},
+                                std::move(body),
+                                client->get()});
+      // A stream watches the client's socket, which has to stay open for as long.
+      if (reply.stream) reply.stream = [client, stream = reply.stream](const Send& send) { stream(send); };
+      return reply;
     } catch (const Error& error) {
       return failure_reply(400, error);
     }
   }
 
-  BoundedStream stream_;
   const HttpSettings& settings_;
   const std::function<ApiReply(const ApiRequest&)>& handle_;
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Fd>> clients_;
+  NamelessListener listener_;
+  httplib::Server server_;
+  std::thread listening_;
 };
 
 }  // namespace
@@ -187,12 +206,13 @@ ApiReply failure_reply(int status, const std::exception& error) {
 }
 
 void serve_api_requests(const HttpSettings& settings, const std::function<ApiReply(const ApiRequest&)>& handle) {
+  ApiServer server(settings, handle);
   Workers connections(most_connections);
   std::array<pollfd, 2> waiting{{{settings.stop_fd, POLLIN, 0}, {settings.listener.get(), POLLIN, 0}}};
   while (TEMP_FAILURE_RETRY(poll(waiting.data(), waiting.size(), -1)) > 0 && waiting[0].revents == 0) {
     const auto socket = std::make_shared<Fd>(accept_from(settings.listener.get()));
-    if (!*socket || connections.start([&, socket] { Exchange(socket->get(), settings, handle).serve(); })) continue;
-    write_all(socket->get(), "HTTP/1.1 429 Too Many Requests\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+    if (*socket && !connections.start([&server, socket] { server.serve(socket); }))
+      turn_away(socket->get(), "429 Too Many Requests");
   }
 }
 

@@ -183,6 +183,21 @@ def test_bad_requests_get_a_4xx_and_the_server_lives_on(api):
     assert api("POST", "/v1/check", {"command": "true"})["decision"] == "allow"
 
 
+def test_a_reply_is_whole_and_plain_whatever_the_client_asks(api):
+    assert api("GET", "/v1/approvals", headers={"Range": "bytes=0-0", "Accept-Encoding": "gzip, br"}) == []
+    with api.connect() as connection:
+        connection.sendall(b"GET /v1/approvals HTTP/1.1\r\n\r\n")
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.makefile("rb").read().endswith(b"\r\n\r\n[]\n")
+
+
+def test_a_server_leaves_no_other_way_in(k):
+    temporary = k.folder(k.base / "temporary")
+    api = Api(k, env={"TMPDIR": str(temporary)})
+    assert api("GET", "/v1/approvals") == [] and not list(temporary.iterdir())
+    assert f"pid={api.process.pid}," not in k.host("ss -Hltnp")
+
+
 def test_the_socket_is_for_its_owner_and_not_for_a_sandbox(k):
     api = Api(k, "--socket", "api.sock")
     assert stat.S_IMODE((k.workspace / "api.sock").stat().st_mode) == 0o600
