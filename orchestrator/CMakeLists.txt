@@ -3,14 +3,26 @@ find_package(CURL REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
-find_package(Boost REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+find_path(BOOST_HEADERS boost/beast.hpp REQUIRED)
+# Debian and Ubuntu describe cpp-httplib to pkg-config, and other systems to CMake.
+find_package(httplib CONFIG QUIET)
+if(NOT httplib_FOUND)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+  add_library(httplib::httplib ALIAS PkgConfig::HTTPLIB)
+endif()
 
-# Each shared object adds to the start-up of every `keepup run`, so these are linked as archives.
-foreach(library yaml-cpp sqlite3 nettle idn2 unistring ncursesw tinfo seccomp)
-  find_library(LIB_${library} NAMES lib${library}.a REQUIRED)
+# Each shared object adds to the start-up of every `keepup run`, so archives are used where the system has them, and
+# keepup is static if it has them all.
+set(all_archives ON)
+foreach(library yaml-cpp sqlite3 nettle idn2 unistring ncursesw seccomp)
+  find_library(LIB_${library} NAMES lib${library}.a ${library} REQUIRED)
+  if(NOT LIB_${library} MATCHES "\\.a$")
+    set(all_archives OFF)
+  endif()
 endforeach()
+# Some systems build terminfo into ncurses.
+find_library(LIB_tinfo NAMES libtinfo.a tinfow tinfo ncursesw REQUIRED)
 
 # A folder is a library of all its sources but main.cpp. ci/lint checks that includes point only upwards in this list.
 function(keepup_module name)
@@ -21,7 +33,9 @@ function(keepup_module name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-keepup_module(base Threads::Threads nlohmann_json::nlohmann_json ${LIB_nettle})
+keepup_module(base Threads::Threads nlohmann_json::nlohmann_json)
+# A guest is static everywhere and hashes nothing, so it is linked without Nettle, which may be a shared object.
+target_link_libraries(base INTERFACE $<$<NOT:$<BOOL:$<TARGET_PROPERTY:IS_GUEST>>>:${LIB_nettle}>)
 keepup_module(wire base)
 keepup_module(yaml base ${LIB_yaml-cpp})
 keepup_module(rules base ${LIB_idn2} ${LIB_unistring})
@@ -34,12 +48,15 @@ target_include_directories(engine PRIVATE ${CURL_INCLUDE_DIRS})
 keepup_module(store base ${LIB_sqlite3} ${CMAKE_DL_LIBS})
 keepup_module(gate plan engine store)
 keepup_module(backend plan engine guest CURL::libcurl ${LIB_seccomp})
-keepup_module(broker gate backend Boost::headers)
+keepup_module(broker gate backend)
+target_include_directories(broker SYSTEM PRIVATE ${BOOST_HEADERS})
 keepup_module(review gate client)
 # Only keepupd links libcurl and cpp-httplib; keepup uses none of the files that need them.
 keepup_module(api gate client)
-target_compile_options(api PRIVATE ${HTTPLIB_CFLAGS})
-keepup_module(daemon api broker spdlog::spdlog PkgConfig::HTTPLIB)
+target_compile_options(api PRIVATE $<TARGET_PROPERTY:httplib::httplib,INTERFACE_COMPILE_OPTIONS>)
+target_compile_definitions(api PRIVATE $<TARGET_PROPERTY:httplib::httplib,INTERFACE_COMPILE_DEFINITIONS>)
+target_include_directories(api SYSTEM PRIVATE $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)
+keepup_module(daemon api broker spdlog::spdlog httplib::httplib)
 keepup_module(cli api review engine CLI11::CLI11 ${LIB_ncursesw} ${LIB_tinfo})
 target_compile_definitions(cli PRIVATE KEEPUP_VERSION="${PROJECT_VERSION}")
 
@@ -48,8 +65,10 @@ keepup_embed(profile profiles/*.yaml policy/default.yaml policy/host-sets.yaml i
 
 add_executable(keepup cli/main.cpp)
 target_link_libraries(keepup PRIVATE cli)
-# SQLite can load extensions but is never asked to, so its dlopen is left out.
-target_link_options(keepup PRIVATE -static -Wl,--wrap=dlopen -Wl,--defsym=__wrap_dlopen=abort)
+if(all_archives)
+  # SQLite can load extensions but is never asked to, so its dlopen is left out.
+  target_link_options(keepup PRIVATE -static -Wl,--wrap=dlopen -Wl,--defsym=__wrap_dlopen=abort)
+endif()
 
 add_executable(keepupd daemon/main.cpp)
 target_link_libraries(keepupd PRIVATE daemon)
@@ -57,6 +76,7 @@ target_link_libraries(keepupd PRIVATE daemon)
 add_executable(keepup-guest guest/main.cpp)
 target_link_libraries(keepup-guest PRIVATE guest)
 target_link_options(keepup-guest PRIVATE -static)
+set_target_properties(keepup-guest PROPERTIES IS_GUEST ON)
 
 foreach(pair bash:bash-completion/completions/keepup zsh:zsh/vendor-completions/_keepup man:man/man1/keepup.1)
   string(REPLACE ":" ";" pair ${pair})

@@ -18,11 +18,25 @@ enum RpcCode {
   invalid_request = -32600,
   unknown_method = -32601,
   invalid_params = -32602,
-  busy = -32000
+  busy = -32000,
+  unsupported_version = -32022
 };
 
-constexpr std::array protocol_versions{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
+// From this revision on there is no handshake: each request names its version, and each result its type.
+constexpr const char* stateless_version = "2026-07-28";
+constexpr std::array handshake_versions{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
 constexpr std::size_t most_calls = 32;
+
+Strings supported_versions() {
+  Strings versions{stateless_version};
+  versions.insert(versions.end(), handshake_versions.begin(), handshake_versions.end());
+  return versions;
+}
+
+Json capabilities() { return Json::object({{"tools", Json::object()}}); }
+
+// For a result that stays the same as long as this program does.
+Json cacheable(Json result) { return result.set("ttlMs", 3'600'000).set("cacheScope", "private"); }
 
 class McpServer {
  public:
@@ -73,26 +87,47 @@ class McpServer {
     if (method == "notifications/cancelled") return cancel(parameters["requestId"]);
     if (id.is_null()) return;
     if (method == "initialize") return reply(id, "result", greeting(parameters["protocolVersion"].text()));
-    if (method == "ping") return reply(id, "result", Json::object());
-    if (method == "tools/list") return reply(id, "result", Json::object({{"tools", McpTools::list()}}));
-    if (method == "tools/call") return call(id, parameters["name"].text(), parameters["arguments"]);
+    const Json& version = parameters["_meta"]["io.modelcontextprotocol/protocolVersion"];
+    if (!version.is_null() && !contains(supported_versions(), version.text())) {
+      return reply(
+          id, "error",
+          Json::object(
+              {{"code", static_cast<int>(unsupported_version)},
+               {"message", "Unsupported protocol version"},
+               {"data", Json::object({{"supported", supported_versions()}, {"requested", version.plain()}})}}));
+    }
+    const bool stateless = version.text() == stateless_version;
+    if (method == "server/discover") {
+      return succeed(
+          id, cacheable(Json::object({{"supportedVersions", supported_versions()}, {"capabilities", capabilities()}})),
+          true);
+    }
+    if (method == "ping" && !stateless) return succeed(id, Json::object(), false);
+    if (method == "tools/list") {
+      const Json tools = Json::object({{"tools", McpTools::list()}});
+      return succeed(id, stateless ? cacheable(tools) : tools, stateless);
+    }
+    if (method == "tools/call") return call(id, parameters["name"].text(), parameters["arguments"], stateless);
     fail(id, unknown_method, cat("unknown method '", method.substr(0, 80), "'"));
   }
 
+  Json identity() const { return Json::object({{"name", "keepup"}, {"version", version_}}); }
+
   Json greeting(const std::string& wanted) const {
-    return Json::object({{"protocolVersion", contains(protocol_versions, wanted) ? wanted : protocol_versions.front()},
-                         {"capabilities", Json::object({{"tools", Json::object()}})},
-                         {"serverInfo", Json::object({{"name", "keepup"}, {"version", version_}})}});
+    return Json::object(
+        {{"protocolVersion", contains(handshake_versions, wanted) ? wanted : handshake_versions.front()},
+         {"capabilities", capabilities()},
+         {"serverInfo", identity()}});
   }
 
-  void call(const Json& id, const std::string& name, const Json& arguments) {
+  void call(const Json& id, const std::string& name, const Json& arguments, bool stateless) {
     if (!McpTools::has(name)) return fail(id, invalid_params, cat("unknown tool '", name.substr(0, 80), "'"));
     const auto cancelled = std::make_shared<Event>();
     if (!track(id, cancelled)) return fail(id, invalid_request, "a call with this id is still running");
     const bool started = calls_.start([=, this] {
       const Json result = result_of(name, arguments, cancelled->fd());
       track(id, nullptr);
-      if (!wait_readable(cancelled->fd(), {})) reply(id, "result", result);
+      if (!wait_readable(cancelled->fd(), {})) succeed(id, result, stateless);
     });
     if (started) return;
     track(id, nullptr);
@@ -116,6 +151,13 @@ class McpServer {
   void cancel(const Json& id) {
     const std::lock_guard lock(mutex_);
     if (const auto found = running_.find(id.dump()); found != running_.end()) found->second->set();
+  }
+
+  void succeed(const Json& id, Json result, bool stateless) {
+    if (stateless)
+      result.set("resultType", "complete")
+          .set("_meta", Json::object({{"io.modelcontextprotocol/serverInfo", identity()}}));
+    reply(id, "result", result);
   }
 
   void fail(const Json& id, int code, const std::string& message) {

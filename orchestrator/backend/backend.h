@@ -29,6 +29,8 @@ class Enclosure {
 
   // Throws, with the cause, if the guest has ended without having connected.
   virtual void require_running() const = 0;
+  // What to do when the guest could not set up, if these walls are the likely cause.
+  virtual std::string setup_remedy() const { return {}; }
   // Files through which the guest enters its cgroups, when nothing has put it there.
   virtual std::vector<int> cgroup_doors() const { return {}; }
   virtual bool ran_out_of_memory() const = 0;

@@ -82,7 +82,10 @@ wire::Ready Container::exchange(const wire::ToGuest& message, const std::vector<
   if (ready == nullptr)
     throw Error("the sandbox ended while it was being set up",
                 "raise limits.memory and limits.pids if they are very low");
-  if (!ready->failure.empty()) throw Error(cat("the sandbox could not be set up: ", ready->failure), ready->hint);
+  if (!ready->failure.empty()) {
+    const std::string remedy = enclosure_->setup_remedy();
+    throw Error(cat("the sandbox could not be set up: ", ready->failure), remedy.empty() ? ready->hint : remedy);
+  }
   return *ready;
 }
 

@@ -5,6 +5,7 @@
 #include "backend/build_context.h"
 #include "base/digest.h"
 #include "base/path.h"
+#include "engine/buildkit.h"
 #include "engine/tar.h"
 
 namespace keepup {
@@ -43,7 +44,7 @@ Json host_image_of(const Engine& engine, const SandboxPlan& plan) {
   return inspect_or_make(engine, reference, [&] { engine.import_image(reference, tar); });
 }
 
-// A credential helper runs outside the fence, so it may not come from the workspace.
+// A credential helper or Docker's client runs outside the fence, so it may not come from the workspace.
 Environment for_helpers(const Site& site) {
   Environment environment = site.environment;
   Strings path = split(variable(environment, "PATH"), ':');
@@ -58,7 +59,18 @@ Json built_image(const Engine& engine, const SandboxPlan& plan, const Site& site
   const std::string reference = tag_for("keepup-build", cat(name, sha256_hex(tar)));
   return inspect_or_make(engine, reference, [&] {
     progress.report(cat("building ", plan.profile.dockerfile));
-    engine.build_image(reference, name, tar, build_auth(for_helpers(site)), progress);
+    // Podman's own builder has BuildKit's features.
+    const std::string feature =
+        engine.traits().is_podman ? "" : buildkit_feature(best_effort::read_file(plan.profile.dockerfile));
+    if (!feature.empty() && build_with_client(engine, reference, name, tar, for_helpers(site), progress)) return;
+    try {
+      engine.build_image(reference, name, tar, build_auth(for_helpers(site)), progress);
+    } catch (const Error& error) {
+      if (feature.empty()) throw;
+      throw Error(error.what(), cat("it uses ", feature,
+                                    ", which needs BuildKit: put Docker's client on PATH, with its buildx plugin, or "
+                                    "build the image yourself and name it with 'image'"));
+    }
   });
 }
 

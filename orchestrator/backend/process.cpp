@@ -20,17 +20,6 @@ bool may_mount() {
   return syscall(SYS_capget, &header, own.data()) == 0 && (own[0].effective & (1U << CAP_SYS_ADMIN)) != 0;
 }
 
-// So it does on Ubuntu since 23.10.
-bool apparmor_restricts_namespaces() {
-  return !may_mount() &&
-         best_effort::read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1');
-}
-
-std::string apparmor_remedy() {
-  return cat("AppArmor restricts user namespaces here; load keepup's profile as the top of ",
-             parent_of(programs_folder()), "/share/keepup/apparmor/keepup says (ci/apparmor/keepup in the sources)");
-}
-
 // bubblewrap works through its options in order, so a folder has to come before what is mounted beneath it.
 class BwrapLine {
  public:
@@ -110,12 +99,26 @@ class ProcessEnclosure : public Enclosure {
 
   void require_running() const override {
     if (!has_exited()) return;
+    const std::string remedy = setup_remedy();
     throw Error(
         cat("bubblewrap could not make the sandbox: ", trim(best_effort::read_file(proc_path(messages_.get())))),
-        apparmor_restricts_namespaces()
-            ? apparmor_remedy()
+        !remedy.empty()
+            ? remedy
             : "it needs version 0.8 and leave to make user namespaces; a container must allow that in its seccomp "
               "and AppArmor profiles");
+  }
+
+  // Ubuntu restricts user namespaces since 23.10. AppArmor's own profile for bubblewrap lets it make them, and then
+  // denies the guest its capabilities.
+  std::string setup_remedy() const override {
+    const bool restricted =
+        best_effort::read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1') &&
+        !best_effort::read_file("/proc/self/attr/current").starts_with("keepupd");
+    if (may_mount() ||
+        !(restricted || best_effort::read_file(cat("/proc/", pid_, "/attr/current")).starts_with("bwrap")))
+      return {};
+    return cat("AppArmor restricts user namespaces here; load keepup's profile as the top of ",
+               parent_of(programs_folder()), "/share/keepup/apparmor/keepup says (ci/apparmor/keepup in the sources)");
   }
 
   std::vector<int> cgroup_doors() const override { return cgroups_->doors(); }

@@ -3,6 +3,7 @@
 #include <nettle/base16.h>
 #include <nettle/base64.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <sys/random.h>
 
 #include <array>
@@ -30,7 +31,11 @@ std::string sha256_hex(std::string_view data) {
   sha256_init(&state);
   sha256_update(&state, data.size(), bytes_of(data));
   std::array<std::uint8_t, SHA256_DIGEST_SIZE> digest{};
+#if NETTLE_VERSION_MAJOR >= 4
+  sha256_digest(&state, digest.data());
+#else
   sha256_digest(&state, digest.size(), digest.data());
+#endif
   return hex(digest);
 }
 
@@ -58,7 +63,7 @@ std::optional<std::string> base64_decode(std::string_view text) {
   base64_decode_ctx state{};
   base64_decode_init(&state);
   std::string out(BASE64_DECODE_LENGTH(text.size()), '\0');
-  std::size_t length = 0;
+  std::size_t length = out.size();  // Nettle 4 reads this as the capacity
   if (base64_decode_update(&state, &length, reinterpret_cast<std::uint8_t*>(out.data()), text.size(), text.data()) ==
       0) {
     return std::nullopt;

@@ -46,6 +46,11 @@ std::string child_of(std::string_view folder, std::string_view name) {
   return cat(folder, folder.ends_with('/') ? "" : "/", name);
 }
 
+std::string fixed_part(const std::string& pattern) {
+  const std::size_t wildcard = pattern.find_first_of("*?");
+  return wildcard == std::string::npos ? pattern : parent_of(pattern.substr(0, wildcard + 1));
+}
+
 bool path_match(std::string_view pattern, std::string_view path) {
   const Strings names = split(path, '/');
   // reached[i]: the pattern so far matches exactly the first i names.

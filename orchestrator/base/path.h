@@ -24,6 +24,8 @@ std::string child_of(std::string_view folder, std::string_view name);
 
 // `*` and `?` stay within a name and `**` spans folders. A pattern that matches a folder covers all beneath it.
 bool path_match(std::string_view pattern, std::string_view path);
+// The folders of an absolute pattern before its first wildcard; all of one that has none.
+std::string fixed_part(const std::string& pattern);
 
 // True for a path inside `folder`, and not for the folder itself.
 inline bool is_beneath(std::string_view path, std::string_view folder) {

@@ -40,6 +40,18 @@ pid_t start_process(const Subprocess& process, const std::array<int, 3>& streams
   return pid;
 }
 
+namespace {
+
+bool show_errors(const Subprocess& process, std::string& errors, std::size_t& shown) {
+  constexpr std::size_t kept = 4096;
+  const bool goes_on = process.on_error_output(std::string_view(errors).substr(shown));
+  errors.erase(0, errors.size() - std::min(errors.size(), kept));
+  shown = errors.size();
+  return goes_on;
+}
+
+}  // namespace
+
 Captured capture(const Subprocess& process) {
   const Fd in = memory_file(process.input);
   Pipe out = make_pipe();
@@ -52,13 +64,13 @@ Captured capture(const Subprocess& process) {
   Captured result;
   std::array<pollfd, 2> open{{{out.read.get(), POLLIN, 0}, {err.read.get(), POLLIN, 0}}};
   const auto deadline = Clock::now() + process.timeout;
-  while (open[0].fd >= 0 || open[1].fd >= 0) {
+  for (std::size_t shown = 0; open[0].fd >= 0 || open[1].fd >= 0;) {
     const auto left = std::chrono::ceil<Duration>(deadline - Clock::now()).count();
-    if (left <= 0) {
+    if (left <= 0 || (process.on_error_output && !show_errors(process, result.err, shown))) {
       kill(process.keeps_terminal ? pid : -pid, SIGKILL);
       break;
     }
-    if (poll(open.data(), open.size(), static_cast<int>(left)) <= 0) continue;
+    if (poll(open.data(), open.size(), static_cast<int>(std::min<Duration::rep>(left, 1000))) <= 0) continue;
     for (pollfd& stream : open) {
       if (stream.revents == 0) continue;
       std::array<char, 16384> buffer;

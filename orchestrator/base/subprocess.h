@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,8 @@ struct Subprocess {
   bool keeps_terminal = false;  // so that it can ask for a passphrase
   // A stdin and stdout for `capture` to use in place of its own.
   std::optional<std::array<int, 2>> streams;
+  // Gets stderr as it comes, and nothing once a second. False kills the program. Only the end of stderr is then kept.
+  std::function<bool(std::string_view)> on_error_output;
 };
 
 struct Captured {

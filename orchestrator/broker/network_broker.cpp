@@ -5,6 +5,7 @@
 
 #include "base/sockets.h"
 #include "broker/forward.h"
+#include "broker/go_proxy.h"
 #include "broker/outside.h"
 #include "rules/proxy.h"
 #include "rules/tls_hello.h"
@@ -106,6 +107,11 @@ void NetworkBroker::serve_port(std::uint16_t port, int socket) {
   if (const auto route = routes_.find(port); route != routes_.end()) {
     endpoint = route->second.endpoint();
     traffic = route->second.serve(socket, wiring_, gate_);
+    traffic_.add(endpoint, "", traffic, began);
+  } else if (port == plan_.go_proxy_port) {
+    const GoProxy proxy(plan_.profile, caller_);
+    endpoint = proxy.endpoint();
+    traffic = proxy.serve(socket, wiring_, gate_);
     traffic_.add(endpoint, "", traffic, began);
   } else {
     const std::shared_ptr<Gate> gate = gate_();

@@ -46,6 +46,10 @@ void UsageMeter::count(std::string_view object) {
   };
   input_ = std::max(input_,
                     sum({"input_tokens", "prompt_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"}));
+  // Anthropic counts cached tokens beside the other input, and OpenAI as a part of it.
+  cached_ =
+      std::max({cached_, sum({"cache_read_input_tokens"}), usage["input_tokens_details"]["cached_tokens"].integer(),
+                usage["prompt_tokens_details"]["cached_tokens"].integer()});
   output_ = std::max(output_, sum({"output_tokens", "completion_tokens"}));
   found_ = input_ + output_ > 0;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -15,6 +16,8 @@ class UsageMeter {
   bool found() const { return found_; }
   // A stream repeats running totals, so these are the largest seen.
   std::int64_t input_tokens() const { return input_; }
+  // How many of the input tokens were read from the upstream's cache.
+  std::int64_t cached_tokens() const { return std::min(cached_, input_); }
   std::int64_t output_tokens() const { return output_; }
 
  private:
@@ -23,6 +26,7 @@ class UsageMeter {
   std::string window_;
   bool found_ = false;
   std::int64_t input_ = 0;
+  std::int64_t cached_ = 0;
   std::int64_t output_ = 0;
 };
 

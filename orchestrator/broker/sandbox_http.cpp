@@ -123,8 +123,12 @@ void serve_http(int socket, Wiring& wiring, const std::function<void(SandboxRequ
     const ReadResult reading = read_request(socket, wiring, parser, pending, memory);
     if (reading == ReadResult::closed) return;
     if (reading != ReadResult::done || !parser.get().target().starts_with('/')) {
+      const bool too_large = reading == ReadResult::too_large;
       SandboxReply(socket, wiring, false, false)
-          .refuse(reading == ReadResult::too_large ? 413 : 400, "the request is malformed or too large");
+          .refuse(too_large ? 413 : 400, too_large
+                                             ? cat("a request may have at most ", format_size(largest_sandbox_head),
+                                                   " of headers and ", format_size(largest_sandbox_body), " of body")
+                                             : "the request is malformed");
       return;
     }
     again = parser.get().version() >= 11 && parser.keep_alive();

@@ -3,17 +3,19 @@
 #include "broker/forward.h"
 #include "broker/reply_filters.h"
 #include "plan/variables.h"
-#include "rules/proxy.h"
 
 namespace keepup {
 namespace {
 
 constexpr std::int64_t bytes_a_token = 4;
+// Makers charge about a tenth for input that they read from their cache.
+constexpr std::int64_t cached_discount = 10;
 
-Endpoint endpoint_of(const std::string& url) {
-  const std::size_t start = url.find("://") + 3;
-  const std::string authority = url.substr(start, url.find('/', start) - start);
-  return parse_endpoint(contains(authority, ':') || url.starts_with("https") ? authority : cat(authority, ":80"));
+double cost_of(const Route& route, std::int64_t fresh, std::int64_t cached, std::int64_t output) {
+  const double cached_price = route.cached_input_price.value_or(route.input_price / cached_discount);
+  return (static_cast<double>(fresh) * route.input_price + static_cast<double>(cached) * cached_price +
+          static_cast<double>(output) * route.output_price) /
+         1e6;
 }
 
 // The key is for the upstream's base path only, and TRACE would reflect it.
@@ -31,21 +33,15 @@ bool stays_in_route(const SandboxRequest& request) {
 SecretRoute::SecretRoute(std::string name, const Profile& profile, const Environment& caller)
     : name_(std::move(name)),
       route_(profile.routes.at(name_)),
-      endpoint_(endpoint_of(route_.upstream)),
-      secret_(trim(variable(caller, route_.secret))) {
-  reach_.proxy = proxy_for(endpoint_, route_.upstream.starts_with("http:"), caller);
-  reach_.ca_file = variable(caller, caller.contains("SSL_CERT_FILE") ? "SSL_CERT_FILE" : "CURL_CA_BUNDLE");
-  if (const auto fixed = profile.host_addresses.find(endpoint_.host); fixed != profile.host_addresses.end()) {
-    reach_.fixed_address =
-        cat(endpoint_.text(), ':', contains(fixed->second, ':') ? cat('[', fixed->second, ']') : fixed->second);
-  }
-}
+      upstream_(route_.upstream, profile, caller),
+      secret_(trim(variable(caller, route_.secret))) {}
 
 std::string SecretRoute::admit() {
   const std::lock_guard lock(mutex_);
   if (route_.budget.max_requests > 0 && requests_ >= route_.budget.max_requests)
     return cat("max_requests ", route_.budget.max_requests);
-  if (route_.budget.max_tokens > 0 && input_tokens_ + output_tokens_ >= route_.budget.max_tokens)
+  const std::int64_t tokens = input_tokens_ - cached_tokens_ + cached_tokens_ / cached_discount + output_tokens_;
+  if (route_.budget.max_tokens > 0 && tokens >= route_.budget.max_tokens)
     return cat("max_tokens ", route_.budget.max_tokens);
   if (route_.budget.max_budget_usd > 0 && cost_ >= route_.budget.max_budget_usd)
     return cat("max_budget_usd ", format_number(route_.budget.max_budget_usd));
@@ -55,7 +51,7 @@ std::string SecretRoute::admit() {
 }
 
 Ruling SecretRoute::decide(Gate& gate) {
-  Crossing crossing = network_crossing(endpoint_);
+  Crossing crossing = network_crossing(endpoint());
   crossing.tool = cat("route:", name_);
   const Judgement judgement = gate.policy().judge(crossing);
   if (judgement.rule != nullptr && judgement.decision != Decision::allow) {
@@ -79,12 +75,7 @@ void SecretRoute::forward(SandboxRequest& request, SandboxReply& reply, const Wi
   request.headers.emplace_back("Accept-Encoding: identity");
 
   HttpRequest out = forwarding(request, route_.upstream, reply, wiring);
-  out.proxy = reach_.proxy;
-  out.ca_file = reach_.ca_file;
-  out.fixed_address = reach_.fixed_address;
-  out.may_connect = [&](const std::string& address) {
-    return !out.proxy.empty() || address_objection(endpoint_.host, address, true).empty();
-  };
+  upstream_.direct(out);
   // With a budget the reply is read to its end even if the client leaves, since the usage comes last.
   const bool metered = route_.budget.max_tokens > 0 || route_.budget.max_budget_usd > 0;
   UsageMeter meter;
@@ -112,8 +103,8 @@ void SecretRoute::forward(SandboxRequest& request, SandboxReply& reply, const Wi
     const std::lock_guard lock(mutex_);
     input_tokens_ += input;
     output_tokens_ += output;
-    cost_ +=
-        (static_cast<double>(input) * route_.input_price + static_cast<double>(output) * route_.output_price) / 1e6;
+    cached_tokens_ += meter.cached_tokens();
+    cost_ += cost_of(route_, input - meter.cached_tokens(), meter.cached_tokens(), output);
     unreported_ = true;
   }
   if (response.failure.empty()) reply.data(scrubber.rest());
@@ -142,6 +133,7 @@ Json SecretRoute::take_usage() {
                        {"upstream", route_.upstream},
                        {"requests", requests_},
                        {"input_tokens", input_tokens_},
+                       {"cached_input_tokens", cached_tokens_},
                        {"output_tokens", output_tokens_},
                        {"cost_usd", cost_}});
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/sandbox_http.h"
-#include "engine/http.h"
+#include "broker/upstream.h"
 #include "gate/gate.h"
 
 namespace keepup {
@@ -13,7 +13,7 @@ class SecretRoute {
 
   // `gate` gives the gate to log with, which can change while a connection is kept alive.
   Traffic serve(int socket, Wiring& wiring, const std::function<std::shared_ptr<Gate>()>& gate);
-  const Endpoint& endpoint() const { return endpoint_; }
+  const Endpoint& endpoint() const { return upstream_.endpoint(); }
   // The totals so far for the log; null if nothing has changed since the last call.
   Json take_usage();
 
@@ -25,13 +25,13 @@ class SecretRoute {
 
   std::string name_;
   Route route_;
-  Endpoint endpoint_;
+  Upstream upstream_;
   std::string secret_;
-  HttpRequest reach_;  // the proxy, certificates and address to use
 
   std::mutex mutex_;
   std::int64_t requests_ = 0;
   std::int64_t input_tokens_ = 0;
+  std::int64_t cached_tokens_ = 0;  // a part of the input
   std::int64_t output_tokens_ = 0;
   double cost_ = 0;
   bool unreported_ = false;

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "cli/context.h"
 #include "cli/report.h"
+#include "cli/stripped_variables.h"
 #include "wire/codec.h"
 
 namespace keepup::cli {
@@ -61,6 +62,8 @@ int hook(const Arguments& arguments) {
 }
 
 int mcp(const Arguments& arguments) {
+  for (const auto& [name, value] : stripped_variables(current_environment()))
+    setenv(name.c_str(), value.c_str(), 0);  // NOLINT(concurrency-mt-unsafe): no other thread has started
   wire::Launch launch = base_launch(arguments);
   launch.project = absolute_path(arguments.get("--cd"), launch.invocation.folder);
   api::serve_mcp(launch, KEEPUP_VERSION);

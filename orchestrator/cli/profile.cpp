@@ -89,12 +89,12 @@ int show_profile(const Arguments& arguments) {
 }
 
 int import_file(const Arguments& arguments) {
-  const Imported imported = import_settings(arguments.operand);
+  const Site site = locate_site(current_folder(), current_environment());
+  const Imported imported = import_settings(arguments.operand, site);
   const std::string text = yaml::emit(imported.document());
   // What is printed has to load.
   const Source source{arguments.operand + " as imported", Layer::user, "",
                       std::make_shared<yaml::Node>(yaml::parse(text, "the import"))};
-  const Site site = locate_site(current_folder(), current_environment());
   Profile profile;
   if (!imported.is_policy) apply_file(profile, source, *source.root, site);
   for (const Source& policy : imported.is_policy ? std::vector{source} : profile.inline_policies)

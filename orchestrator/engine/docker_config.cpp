@@ -1,5 +1,7 @@
 #include "engine/docker_config.h"
 
+#include <unistd.h>
+
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -86,11 +88,16 @@ EngineAddress find_socket(const Environment& environment) {
     if (meta.is_null()) throw Error(cat(origin, " does not exist"), "see 'docker context ls', or set DOCKER_HOST");
     return unix_address(meta["Endpoints"]["docker"]["Host"].text(), origin);
   }
-  const std::string runtime = variable(environment, "XDG_RUNTIME_DIR");
+  std::string runtime = variable(environment, "XDG_RUNTIME_DIR");
+  if (runtime.empty()) runtime = cat("/run/user/", geteuid());
   const Strings usual{"/var/run/docker.sock", cat(runtime, "/docker.sock"), cat(runtime, "/podman/podman.sock"),
                       "/run/podman/podman.sock"};
-  const auto found = std::ranges::find_if(usual, exists);
-  return {found == usual.end() ? usual.front() : *found, ""};
+  const auto found = std::ranges::find_if(usual, best_effort::exists);
+  if (found == usual.end()) return {usual.front()};
+  // It is only named, never chosen: another engine has other images, and maybe weaker limits.
+  const auto open =
+      std::find_if(found, usual.end(), [](const std::string& path) { return access(path.c_str(), W_OK) == 0; });
+  return {.socket = *found, .alternative = open == usual.end() || open == found ? "" : *open};
 }
 
 }  // namespace

@@ -8,7 +8,8 @@ namespace keepup {
 
 struct EngineAddress {
   std::string socket;
-  std::string origin;                           // what chose it, for messages; empty for a default location
+  std::string origin;       // what chose it, for messages; empty for a default location
+  std::string alternative;  // when the user may not open `socket`, another engine's that the user may
   Duration patience = std::chrono::minutes(1);  // for an answer; KEEPUP_ENGINE_TIMEOUT sets it
 };
 

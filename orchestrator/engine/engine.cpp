@@ -61,8 +61,11 @@ HttpResponse Engine::send(const HttpRequest& request) const {
     throw Error(cat(engine, " failed: ", response.failure), "check that the engine is healthy with 'docker info'");
   if (errno == EACCES)
     throw system_error(cat("cannot use ", engine),
-                       "ask to be added to the group that owns the socket (usually 'docker'), then log in again; or "
-                       "use --backend process");
+                       cat(address_.alternative.empty() ? ""
+                                                        : cat("to use your other engine, set DOCKER_HOST=unix://",
+                                                              address_.alternative, "; or "),
+                           "ask to be added to the group that owns the socket (usually 'docker'), then log in again; "
+                           "or use --backend process"));
   throw system_error(
       cat("cannot reach ", engine),
       "start Docker or Podman, point DOCKER_HOST at a running engine, or use --backend process, which needs none");

@@ -25,12 +25,17 @@ void plan_ports(SandboxPlan& plan) {
     }
   }
   plan.setup.served_ports = profile.host_ports;
-  std::uint16_t port = first_route_port;
-  for (const auto& route : profile.routes) {
+  const auto serve_next_port = [&] {
+    std::uint16_t port = first_route_port;
     while (contains(plan.setup.served_ports, port) || contains(profile.published_ports, port)) ++port;
-    plan.setup.served_ports.push_back(port);
-    plan.route_ports[port] = route.first;
-  }
+    return plan.setup.served_ports.emplace_back(port);
+  };
+  for (const auto& route : profile.routes) plan.route_ports[serve_next_port()] = route.first;
+  const auto names_go_proxy = [](const HostPattern& host) {
+    return !host.is_wildcard() && host.matches({go_proxy_host, 443});
+  };
+  if (profile.network == NetworkMode::gated && std::ranges::any_of(profile.allowed_hosts, names_go_proxy))
+    plan.go_proxy_port = serve_next_port();
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 namespace keepup {
 
+constexpr const char* go_proxy_host = "proxy.golang.org";
+
 constexpr const char* instructions_name = ".keepup-instructions.md";
 constexpr const char* sandbox_hostname = "keepup";
 
@@ -18,6 +20,7 @@ struct SandboxPlan {
   std::vector<Mount> mounts;
   std::map<std::string, std::string> links;  // the symlinks of the host image, with their text
   wire::Setup setup;
+  std::uint16_t go_proxy_port = 0;                   // inside; 0 unless the profile allows `go_proxy_host`
   std::map<std::uint16_t, std::string> route_ports;  // a loopback port inside, and the route behind it
   Environment variables;                             // these override the image's
 

@@ -5,12 +5,6 @@
 namespace keepup {
 namespace {
 
-// The folders of a pattern before its first wildcard; all of one that has none.
-std::string fixed_part(const std::string& pattern) {
-  const std::size_t wildcard = pattern.find_first_of("*?");
-  return wildcard == std::string::npos ? pattern : parent_of(pattern.substr(0, wildcard + 1));
-}
-
 // True when the pattern covers `folder`, or could match something in it.
 bool may_reach(const std::string& pattern, const std::string& folder) {
   const Strings wanted = split(pattern, '/');

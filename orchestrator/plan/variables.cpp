@@ -98,6 +98,7 @@ Environment plan_variables(const SandboxPlan& plan, const Site& site) {
   if (plan.uses_host_image() && plan.home != sandbox_home) variables["HOME"] = site.folders.home;
   if (!plan.cache.empty() && base_name(plan.cache) != ".cache") variables["XDG_CACHE_HOME"] = plan.cache;
   if (plan.uses_host_image()) add_host_tools(variables, plan, site.environment);
+  if (plan.go_proxy_port != 0) variables["GOPROXY"] = cat("http://127.0.0.1:", plan.go_proxy_port, ",direct");
   for (auto& [name, value] : passed_variables(plan.profile, site.environment)) variables[name] = std::move(value);
   add_agent(variables, plan);
   add_routes(variables, plan, site.environment);

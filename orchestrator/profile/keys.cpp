@@ -100,7 +100,7 @@ const std::vector<Key>& keys() {
       {"network.publish", [](Value& v) { v.profile.published_ports.push_back(parse_port(v.text)); }, list},
       {"additional_directories", [](Value& v) { v.profile.writable.push_back(v.path()); }, list},
       {"readable_directories", [](Value& v) { v.profile.readable.push_back(v.path()); }, list},
-      {"hide", [](Value& v) { v.profile.hidden.push_back(hide_pattern(v.path())); }, list},
+      {"hide", [](Value& v) { v.profile.hidden.push_back(v.path()); }, list},
       {"env.inherit", inherit_variable, list},
       {"env.set.*", [](Value& v) { v.profile.variables[variable_name(v.name)] = v.text; }},
       {"cwd", [](Value& v) { v.profile.cwd = v.path(); }},
@@ -141,6 +141,7 @@ const std::vector<Key>& keys() {
       {"routes.*.max_tokens", [](Value& v) { v.route().budget.max_tokens = count_limit(v.text); }},
       {"routes.*.max_budget_usd", [](Value& v) { v.route().budget.max_budget_usd = positive_number(v.text); }},
       {"routes.*.prices.input", [](Value& v) { v.route().input_price = parse_number(v.text); }},
+      {"routes.*.prices.cached_input", [](Value& v) { v.route().cached_input_price = parse_number(v.text); }},
       {"routes.*.prices.output", [](Value& v) { v.route().output_price = parse_number(v.text); }}};
   return table;
 }

@@ -68,6 +68,7 @@ struct Route {
   Budget budget;
   double input_price = 0;  // dollars for a million tokens
   double output_price = 0;
+  std::optional<double> cached_input_price;
   bool operator==(const Route&) const = default;
 };
 

@@ -37,14 +37,6 @@ std::string variable_pattern(const std::string& text) {
   return is_variable_name(replace_all(text, "*", "_")) ? text : variable_name(text);
 }
 
-std::string hide_pattern(const std::string& path) {
-  if (has_text(path, "**")) {
-    throw Error(cat("'", path, "' would search every folder at each start"),
-                "name the folder, or use one * for each level");
-  }
-  return path;
-}
-
 std::string image_reference(const std::string& text) {
   if (!only_has(text, "._-:/@") || has_text(text, "..") || has_text(text, "//") || !only_has(text.substr(0, 1), "")) {
     throw Error(cat("'", text, "' is not an image reference"),

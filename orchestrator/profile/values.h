@@ -15,7 +15,6 @@ const std::string& not_blank(const std::string& text);
 std::string variable_name(const std::string& text);
 // A variable's name, in which `*` may stand for any run of characters.
 std::string variable_pattern(const std::string& text);
-std::string hide_pattern(const std::string& path);
 std::string image_reference(const std::string& text);
 std::string ip_address(const std::string& text);
 // "NAME:IP"

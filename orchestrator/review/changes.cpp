@@ -85,6 +85,9 @@ std::optional<Effect> ordered_effect(const std::string& key, const std::string& 
   // A lower price makes the same dollars go further.
   if (last == "input" || last == "output")
     return by_order(to.empty() ? 0 : parse_number(to), from.empty() ? 0 : parse_number(from));
+  // Unset, it follows the input price, which is not known here.
+  if (last == "cached_input")
+    return from.empty() || to.empty() ? Effect::widening : by_order(parse_number(to), parse_number(from));
   return std::nullopt;
 }
 

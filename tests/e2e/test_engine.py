@@ -84,6 +84,20 @@ def test_an_image_is_built_from_a_profiles_dockerfile(k, busybox):
     refused(k.ww("true", "-p", "built"), 125, "could not build")
 
 
+def test_a_dockerfile_that_needs_buildkit_is_built_by_the_engines_client(k, busybox):
+    k.profile("built", "extends: locked-down\ndockerfile: image/Dockerfile\n")
+    step = f'FROM {busybox}\nRUN --mount=type=cache,target=/cache ["touch", "/cache/a", "/made"]\n'
+    dockerfile = k.write(k.config / "profiles/image/Dockerfile", step)
+    # The workspace may not supply the client, which runs outside the fence.
+    k.write("bin/docker", f"#!/bin/sh\n: > {k.base}/ran\n").chmod(0o755)
+    no_client = {"PATH": str(k.workspace / "bin")}
+    refused(k("run", "-p", "built", "--", "ls", "/made", env=no_client), 125, "RUN --mount", "BuildKit")
+    assert not k.exists("../ran")
+    assert ok(k.ww("ls /made", "-p", "built")) == "/made\n"
+    dockerfile.write_text(step + 'RUN ["false"]\n')
+    refused(k.ww("true", "-p", "built"), 125, "could not build Dockerfile", "false")
+
+
 def test_a_dockerfile_in_the_workspace_needs_trust_and_gets_no_hidden_file(k, busybox):
     k.profile("built", "extends: workspace-write\ndockerfile: Dockerfile\n")
     digest = hashlib.sha256(k.write("Dockerfile", f"FROM {busybox}\nCOPY . /copied\n").read_bytes()).hexdigest()

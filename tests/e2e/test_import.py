@@ -104,6 +104,63 @@ def test_sandbox_runtime(k):
     assert (verdict(k, "--host", "a.docs.test:443"), verdict(k, "--host", "bad.docs.test:443")) == ("allow", "deny")
 
 
+def test_claude_codes_paths_hold_where_it_would_find_them(k):
+    for name in ("sub/.env", "sub/deep/a.pem", "sub/secrets/a", "top/a", "sub/top/a", "only", "sub/only"):
+        k.write(name)
+    deny = ["Read(.env)", "Read(*.p[e]m)", "Read(secrets/**)", "Read(/top/**)", "Read(./only)"]
+    settings = {"sandbox": {"enabled": True}, "permissions": {"deny": deny, "additionalDirectories": ["../gone", "~"]}}
+    notes = imported(k, ".claude/settings.json", settings)
+    assert "../gone: it does not exist" in notes and "the home folder" in notes
+    assert ok(k.ww("touch made; grep -rl content * | sort", "-p", "imported")) == "sub/only\nsub/top/a\n"
+    k.write(k.home / ".claude/private/a")
+    imported(k, k.home / ".claude/settings.json", {"permissions": {"deny": ["Read(/private)"]}})
+    assert str(k.home / ".claude/private") in k.read(k.config / "profiles/imported.yaml")
+
+
+def test_a_write_restriction_that_no_mount_can_hold_leaves_the_other_writes(k):
+    k.repository()
+    k.write("sub/a.lock")
+    deny = ["Edit(*.lock)", "Edit(./absent)", "Edit(~/.ssh/**)"]
+    assert "slower" in imported(k, "settings.json", {"sandbox": {"enabled": True}, "permissions": {"deny": deny}})
+    ok(k.ww("mkdir new; echo x > new/a; mv new/a b", "-p", "imported"))
+    for path in ("sub/a.lock", "new/b.lock", "absent", ".git/hooks/pre-commit"):
+        assert k.ww(f"echo x > {path} || mv b {path}", "-p", "imported").returncode != 0
+    assert k.read("sub/a.lock") == "content\n" and k.read("b") == "x\n"
+
+
+def test_a_hidden_home_folder_leaves_the_project_in_it(k):
+    k.workspace = k.folder(k.home / "project")
+    imported(k, "srt.json", {"filesystem": {"denyRead": ["~/"], "allowRead": ["."], "allowWrite": [".", "/tmp"]}})
+    assert ok(k.ww("touch made; git config user.name || echo none", "-p", "imported")) == "none\n"
+
+
+@pytest.mark.parametrize(
+    "head, table",
+    [
+        ('sandbox_mode = "workspace-write"\nsandbox_workspace_write.network_access = true', "features.network_proxy"),
+        ('default_permissions = "a"\npermissions.a.extends = ":workspace"', "permissions.a.network"),
+    ],
+)
+def test_codexs_domains_are_an_allow_list(k, head, table):
+    domains = '{"**.a.test" = "allow", "*.b.test" = "allow", "bad.a.test" = "deny"}'
+    text = f"{head}\n{table}.enabled = true\n{table}.domains = {domains}\n"
+    imported(k, "config.toml", text)
+    hosts = ("a.test", "x.a.test", "bad.a.test", "b.test", "x.b.test", "c.test")
+    assert [host for host in hosts if verdict(k, "--host", host) != "deny"] == ["a.test", "x.a.test", "x.b.test"]
+    ok(k.ww("touch made", "-p", "imported"))
+    assert "limited" in imported(k, "config.toml", f'{text}{table}.mode = "limited"')
+    assert verdict(k, "--host", "a.test") == "deny"
+
+
+def test_codexs_named_permissions(k):
+    k.write("sub/a.env")
+    k.write("docs/a")
+    text = """default_permissions = "mine"\n[permissions.mine]\nextends = ":workspace"
+[permissions.mine.filesystem]\n":minimal" = "read"\n":workspace_roots" = {"**/*.env" = "deny", docs = "read"}\n"""
+    imported(k, "config.toml", text)
+    assert ok(k.ww("touch made; ! touch docs/b && cat sub/a.env docs/a", "-p", "imported")) == "content\n"
+
+
 def test_a_tanstack_policy_is_never_wider(k):
     k.write(
         "policy.json",
@@ -136,7 +193,9 @@ def test_a_tanstack_policy_is_never_wider(k):
         ("a.json", "{,}", "a.json"),
         ("a.json", '{"name": "app"}', "no setting"),
         ("a.json", '{"disallowedTools": [1]}', "disallowedTools"),
-        ("a.json", '{"filesystem": {"denyRead": ["**/*.pem"]}}', "wider"),
+        ("a.json", '{"filesystem": {"denyRead": ["{a/b,c}"]}}', "wider"),
+        ("a.json", '{"permissions": {"deny": ["Read(**)"]}}', "hides the workspace"),
+        ("a.toml", 'default_permissions = "a"\n[permissions.a]\nextends = "a"', "extend themselves"),
     ],
 )
 def test_what_cannot_be_imported_prints_nothing(k, name, content, phrase):

@@ -112,6 +112,44 @@ def test_bad_messages_get_errors_and_the_server_lives_on(k):
     assert replies[-1] == {"jsonrpc": "2.0", "id": 3, "result": {}}
 
 
+MODERN = """
+import {Client} from '@modelcontextprotocol/client';
+import {StdioClientTransport} from '@modelcontextprotocol/client/stdio';
+const [cwd, command] = process.argv.slice(1);
+const client = new Client({name: 'test', version: '1'}, {versionNegotiation: {mode: {pin: '2026-07-28'}}});
+await client.connect(new StdioClientTransport({command, args: ['mcp'], cwd}));
+const run = command => client.callTool({name: 'run_command', arguments: {command}});
+console.log(JSON.stringify([await client.listTools(), await run('echo hi'), await run('touch made')]));
+await client.close();
+"""
+
+
+def test_the_newest_revision_from_a_client_that_strips_the_environment(root):
+    elsewhere = {"XDG_CONFIG_HOME": str(root.base / "config"), "XDG_STATE_HOME": str(root.base / "state")}
+    root.write("../config/keepup/policy.yaml", "rules: [{command: touch, decision: deny}]")
+    try:
+        argv = ["node", "--input-type=module", "-e", MODERN, root.workspace, root.program]
+        listed, allowed, denied = json.loads(ok(root.complete(argv, cwd=CLIENTS, env=elsewhere)))
+        assert len(listed["tools"]) == 3 and allowed["structuredContent"]["stdout"] == "hi\n"
+        assert denied["isError"] and not root.exists("made")
+        assert "touch" in ok(root("audit", "show", env=elsewhere)) and not root.records()
+    finally:
+        root("daemon", "stop", env=elsewhere)
+
+
+def test_a_request_with_no_handshake_names_its_version(k):
+    def ask(method, version):
+        meta = {"io.modelcontextprotocol/protocolVersion": version}
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"_meta": meta}}
+        return json.loads(ok(k("mcp", input=json.dumps(request))))
+
+    for method in ("server/discover", "tools/list"):
+        result = ask(method, "2026-07-28")["result"]
+        assert (result["resultType"], result["cacheScope"]) == ("complete", "private") and result["ttlMs"] > 0
+    error = ask("tools/list", "2099-01-01")["error"]
+    assert error["code"] == -32022 and error["data"]["supported"][:2] == ["2026-07-28", "2025-11-25"]
+
+
 def test_another_projects_sandbox_is_refused(root):
     ok(root("up", "dev", cwd=root.folder(root.base / "second")))
     mcp = Mcp(root, "--name", "dev")

@@ -70,6 +70,8 @@ void git_config(std::string_view text) {
   require(!risky_git_changes("", planted).empty(), "nothing that follows a risky setting hides it");
   is_ordinary_git_file(text);
   is_valid_git_head(text);
+  require(changed_addresses(text, text).empty(), "no address differs from itself");
+  require(!is_lfs_hook("pre-push", cat(text, "\nrun-me\n")), "a hook with more in it is not Git LFS's");
 }
 
 // What a reader makes of a stream must not depend on where it was cut.

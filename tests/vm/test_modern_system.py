@@ -113,6 +113,20 @@ def test_the_apparmor_profile_lifts_the_restriction_on_bubblewrap(k):
         sh(f"sudo apparmor_parser -R {stock}; sudo apparmor_parser -R {own} || true")
 
 
+@only("podman")
+def test_a_docker_socket_that_is_closed_to_the_user_points_to_podmans(k):
+    del k.env["DOCKER_HOST"]
+    sh("sudo chgrp root /run/docker.sock")
+    try:
+        result = k("run", "--", "true")
+        setting = f"DOCKER_HOST=unix://{ENGINES['podman']}"
+        assert result.returncode == 125 and setting in result.stderr, result.stderr
+        k.env.update([setting.split("=")])
+        ok(k("run", "--", "true"))
+    finally:
+        sh("sudo chgrp docker /run/docker.sock")
+
+
 # This comes last, since it takes the controller from the whole login, as systemd before 252 does.
 @only("podman")
 def test_a_built_in_profile_starts_without_the_cpu_controller(k):

@@ -245,8 +245,9 @@ class Inspector {
       }
       if (!pattern.empty() && is_beneath(real, site_.workspace)) in_workspace.push_back(real);
     }
-    std::ranges::copy_if(profile_.hidden, std::back_inserter(facts_.idle_patterns),
-                         [&](const std::string& pattern) { return !matched.contains(pattern); });
+    std::ranges::copy_if(profile_.hidden, std::back_inserter(facts_.idle_patterns), [&](const std::string& pattern) {
+      return !matched.contains(pattern) && !has_text(pattern, "**");
+    });
     try {
       const GitIndex tracked = tracked_files(site_.workspace, facts_.git, in_workspace);
       if (tracked.empty()) return;
@@ -326,6 +327,11 @@ HostFacts inspect_host(const Profile& profile, const Site& site, const std::stri
 
 std::string mount_objection(const std::string& path, const Site& site, const std::string& engine_socket) {
   return objection(path, own_places(site, engine_socket));
+}
+
+std::string mount_objection(const std::string& path, const Site& site) {
+  const auto real = best_effort::real_path(path);
+  return real ? objection(*real, own_places(site, "")) : "it does not exist";
 }
 
 }  // namespace keepup

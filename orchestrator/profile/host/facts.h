@@ -31,7 +31,7 @@ struct HostFacts {
   Strings guarded_paths;     // all that are protected by name, to be reported if they change
   Strings hidden_paths;
   std::vector<FencedLink> links;  // the symlinks that lead to hidden and restricted paths, where a sandbox can write
-  Strings idle_patterns;          // those of `hide` that match nothing
+  Strings idle_patterns;          // those of `hide` that match nothing, though they name a place
   Strings warnings;
   Strings mount_table;  // where other filesystems are mounted on the host
   GitLayout git;
@@ -48,5 +48,8 @@ struct HostFacts {
 HostFacts inspect_host(const Profile& profile, const Site& site, const std::string& engine_socket);
 // Why a sandbox may not be given this real path; empty when it may.
 std::string mount_objection(const std::string& path, const Site& site, const std::string& engine_socket);
+
+// Why a fenced profile could not mount this path; empty if it could.
+std::string mount_objection(const std::string& path, const Site& site);
 
 }  // namespace keepup

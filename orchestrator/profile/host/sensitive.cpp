@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "profile/host/deep_search.h"
 #include "profile/host/git_obeyed.h"
 #include "profile/host/index_watch.h"
 #include "profile/host/memo.h"
@@ -146,11 +147,18 @@ std::vector<HiddenPath> hidden_paths(const Profile& profile, const Site& site, c
     }
   };
   add(secret_dotenv_files(site, git, tracked), "");
+  Strings deep;
   for (const std::string& pattern : profile.hidden) {
     Strings named;
-    expand_glob(named, "/", split(pattern, '/'), 0);
+    has_text(pattern, "**") ? deep.push_back(pattern) : expand_glob(named, "/", split(pattern, '/'), 0);
     add(named, pattern);
   }
+  if (deep.empty()) return paths;
+  Strings mounted{site.workspace};
+  for (const Strings* more : {&profile.writable, &profile.readable})
+    std::ranges::copy(*more, std::back_inserter(mounted));
+  if (profile.fence == Fence::full_access) mounted.push_back(site.folders.home);
+  for (const auto& [pattern, named] : search_deep(deep, mounted)) add(named, pattern);
   return paths;
 }
 

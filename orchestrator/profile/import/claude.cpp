@@ -1,21 +1,16 @@
-#include "base/error.h"
+#include "base/files.h"
 #include "base/path.h"
-#include "profile/import/import.h"
+#include "profile/import/fence.h"
 #include "rules/tool_effects.h"
 
 namespace keepup {
 namespace {
 
-bool has_wildcard(const std::string& text) { return text.find_first_of("*?[{") != std::string::npos; }
-
-std::string without_tail(const std::string& path) {
-  return path.ends_with("/**") ? path.substr(0, path.size() - 3) : path;
-}
-
 // Claude Code's settings and sandbox-runtime's share their `network` and `filesystem` blocks.
 class ClaudeImporter {
  public:
-  explicit ClaudeImporter(ForeignSettings& settings) : settings_(settings) {}
+  ClaudeImporter(ForeignSettings& settings, const Site& site)
+      : settings_(settings), site_(site), fence_(result_, site) {}
 
   Imported import_runtime() {
     result_ = {.origin = "sandbox-runtime's settings",
@@ -32,11 +27,14 @@ class ClaudeImporter {
     result_.put("network", "mode", "gated");
     read_blocks("sandbox.");
     for (const char* path : {"additionalDirectories", "addDirs", "permissions.additionalDirectories"}) {
-      for (const std::string& folder : settings_.list(path)) result_.append("", "additional_directories", folder);
+      for (const std::string& folder : settings_.list(path)) fence_.allow_writes(path, folder);
     }
     result_.add_variables("env", settings_.members("env"));
-    for (const char* key : {"cwd", "model"}) {
-      if (settings_.has(key)) result_.profile.set(key, settings_.text(key));
+    if (settings_.has("model")) result_.profile.set("model", settings_.text("model"));
+    if (const std::string cwd = settings_.text("cwd"); !cwd.empty()) {
+      const std::string folder = expand_path(cwd, site_.workspace, site_.folders.home);
+      best_effort::is_folder(folder) ? result_.put("", "cwd", cwd)
+                                     : result_.leave_out(cat("cwd ", cwd), "it does not exist");
     }
     if (!settings_.text("maxBudgetUsd").empty()) {
       result_.put("budget", "max_budget_usd", settings_.text("maxBudgetUsd"));
@@ -54,10 +52,8 @@ class ClaudeImporter {
 
  private:
   Imported finish() {
-    if (read_only_) result_.profile.set("sandbox", "read-only");
-    const Strings writable = result_.profile["additional_directories"].strings();
-    if (read_only_ && !writable.empty())
-      result_.profile.set("readable_directories", writable).set("additional_directories", Strings{});
+    if (fence_.opens_workspace()) result_.profile.set("sandbox", "workspace-write");
+    fence_.finish(read_only_);
     return result_;
   }
 
@@ -78,57 +74,35 @@ class ClaudeImporter {
   void read_blocks(const std::string& prefix) {
     for (const auto& [key, decision] :
          {std::pair{"network.allowedDomains", Decision::allow}, {"network.deniedDomains", Decision::deny}}) {
-      for (const std::string& host : settings_.list(prefix + key)) add_host(prefix + key, host, decision);
+      for (const std::string& host : settings_.list(prefix + key)) fence_.add_host(prefix + key, host, decision);
     }
-    for (const std::string& written : settings_.list(cat(prefix, "filesystem.allowWrite"))) {
-      const std::string path = without_tail(written);
-      if (absolute_path(path, "/w") == "/w") {
-        result_.profile.set("sandbox", "workspace-write");
-      } else if (has_wildcard(path) || contains(std::array{"/", "/tmp", "~"}, path)) {
-        result_.leave_out(cat("filesystem.allowWrite ", written),
-                          "name a narrower folder; /tmp and the home folder are private");
-      } else {
-        result_.append("", "additional_directories", path);
-      }
-    }
-    for (const std::string& path : settings_.list(cat(prefix, "filesystem.denyWrite")))
-      restrict_writes("filesystem.denyWrite", path, Decision::deny);
-    for (const std::string& path : settings_.list(cat(prefix, "filesystem.denyRead")))
-      hide("filesystem.denyRead", path);
-  }
-
-  void add_host(const std::string& setting, const std::string& host, Decision decision) {
-    try {
-      const std::string pattern =
-          HostPattern(decision == Decision::allow || contains(host, ':') ? host : cat(host, ":*")).text();
-      if (decision == Decision::ask)
-        return result_.rules.push_back(Json::object({{"host", pattern}, {"decision", "ask"}}));
-      result_.append("network", decision == Decision::allow ? "allowed_domains" : "denied_domains", pattern);
-    } catch (const Error& error) {
-      if (decision != Decision::allow) throw error.at(setting);
-      result_.leave_out(cat(setting, ' ', host), error.what());
+    const auto paths = [&](const char* key) { return settings_.list(cat(prefix, key)); };
+    for (const std::string& path : paths("filesystem.allowWrite")) fence_.allow_writes("filesystem.allowWrite", path);
+    for (const std::string& path : paths("filesystem.denyWrite"))
+      fence_.restrict_writes("filesystem.denyWrite", path, Decision::deny);
+    for (const std::string& path : paths("filesystem.denyRead")) fence_.hide("filesystem.denyRead", path);
+    for (const std::string& path : paths("filesystem.allowRead")) {
+      fence_.allow_reads(path);
+      if (path != "." && path != "./")
+        result_.leave_out(cat("filesystem.allowRead ", path), "nothing shows through 'hide'");
     }
   }
 
-  void hide(const std::string& setting, const std::string& written) {
-    const std::string path = without_tail(written);
-    if (has_text(path, "**") || path.find_first_of("[{") != std::string::npos) {
-      throw Error(cat(setting, " '", written, "' cannot be carried over, and without it the profile would be wider"),
-                  "in a copy, name the files or use one * for each level");
+  // Permissions write paths as .gitignore does: a bare name is found at any depth. Two slashes start at the root.
+  Strings meanings(const std::string& written) const {
+    if (written.starts_with("//")) return {written.substr(1)};
+    if (written.starts_with('~') || written == "." || written == "**") return {written};
+    if (!written.starts_with('/')) {
+      const std::size_t slash = std::min(written.find('/'), written.size());
+      const bool is_bare = contains(std::array{"", "/", "/**"}, written.substr(slash)) && !written.starts_with("./");
+      return {is_bare ? cat("**/", written) : written};
     }
-    result_.append("", "hide", path);
-  }
-
-  // A mount can guard a named path, but not a pattern.
-  void restrict_writes(const std::string& setting, const std::string& written, Decision decision) {
-    const std::string path = without_tail(written);
-    if (path.find_first_of("[{") != std::string::npos)
-      throw Error(cat(setting, " '", written, "' cannot be carried over"), "in a copy, write it with * and ? only");
-    result_.rules.push_back(Json::object({{"path", path}, {"decision", name_of(decision)}}));
-    if (!has_wildcard(path) && absolute_path(path, "/w") != "/w") return;
-    read_only_ = true;
-    result_.notes.push_back(
-        cat("made narrower: ", setting, " '", written, "' can be kept only with every folder read-only"));
+    // One slash starts at the settings' own folder, which for a project's settings can mean the project.
+    Strings folders{settings_.folder()};
+    if (base_name(folders[0]) == ".claude" && parent_of(folders[0]) != site_.folders.home)
+      folders.push_back(parent_of(folders[0]));
+    for (std::string& folder : folders) folder = cat(relative_to(folder, site_.workspace), written);
+    return folders;
   }
 
   // An entry is `Tool` or `Tool(what)`.
@@ -137,20 +111,22 @@ class ClaudeImporter {
     const std::string tool = entry.substr(0, open);
     const std::string what =
         open == std::string::npos || !entry.ends_with(')') ? "" : entry.substr(open + 1, entry.size() - open - 2);
-    // In these entries one slash means the project, and two the root.
-    const std::string path = what.starts_with("//") ? what.substr(1) : what.starts_with('/') ? cat('.', what) : what;
     if (tool == "Bash" && what.ends_with(":*")) return add_prefix(setting, what.substr(0, what.size() - 2), decision);
     if (tool == "Bash" && !what.empty()) return result_.add_command_rule(setting, what, decision);
-    if (tool == "WebFetch" && what.starts_with("domain:")) return add_host(setting, what.substr(7), decision);
+    if (tool == "WebFetch" && what.starts_with("domain:")) return fence_.add_host(setting, what.substr(7), decision);
     if (open != std::string::npos && decision == Decision::allow)
       return result_.leave_out(cat(setting, ' ', entry), "it would allow more than that tool");
-    if (tool == "Read" && !what.empty()) return hide(setting, path);
-    if (contains(writing_tools(), tool) && !what.empty()) return restrict_writes(setting, path, decision);
+    if (!what.empty() && (tool == "Read" || contains(writing_tools(), tool))) {
+      if (what.starts_with('!')) return result_.leave_out(cat(setting, ' ', entry), "a restriction has no exceptions");
+      for (const std::string& path : meanings(what))
+        tool == "Read" ? fence_.hide(setting, path) : fence_.restrict_writes(setting, path, decision);
+      return;
+    }
     if (open != std::string::npos)
       result_.notes.push_back(cat("made broader: ", setting, ' ', entry, " now covers every use of ", tool));
     result_.append("tools", name_of(decision), tool);
     const bool names_server =
-        tool.starts_with("mcp__") && tool.find("__", 5) == std::string::npos && !has_wildcard(tool);
+        tool.starts_with("mcp__") && tool.find("__", 5) == std::string::npos && !contains(tool, '*');
     if (names_server) result_.append("tools", name_of(decision), cat(tool, "__*"));
     if (entry == "Bash" && decision == Decision::allow) result_.defaults.set("command", "allow");
   }
@@ -161,13 +137,19 @@ class ClaudeImporter {
   }
 
   ForeignSettings& settings_;
+  const Site& site_;
   Imported result_;
+  ImportedFence fence_;
   bool read_only_ = false;
 };
 
 }  // namespace
 
-Imported import_claude(ForeignSettings& settings) { return ClaudeImporter(settings).import_agent(); }
-Imported import_sandbox_runtime(ForeignSettings& settings) { return ClaudeImporter(settings).import_runtime(); }
+Imported import_claude(ForeignSettings& settings, const Site& site) {
+  return ClaudeImporter(settings, site).import_agent();
+}
+Imported import_sandbox_runtime(ForeignSettings& settings, const Site& site) {
+  return ClaudeImporter(settings, site).import_runtime();
+}
 
 }  // namespace keepup

@@ -1,5 +1,5 @@
 #include "base/environment.h"
-#include "profile/import/import.h"
+#include "profile/import/fence.h"
 #include "profile/values.h"
 
 namespace keepup {
@@ -7,7 +7,8 @@ namespace {
 
 class CodexImporter {
  public:
-  explicit CodexImporter(ForeignSettings& settings) : settings_(settings), selected_(settings.text("profile")) {}
+  CodexImporter(ForeignSettings& settings, const Site& site)
+      : settings_(settings), selected_(settings.text("profile")), fence_(result_, site) {}
 
   Imported read() {
     read_fence();
@@ -29,23 +30,108 @@ class CodexImporter {
       throw Error(cat("it selects the profile '", selected_, "', which keepup cannot find in it"),
                   cat("import ", selected_, ".config.toml"));
     }
-    if (settings_.has(at("default_permissions"))) {
-      throw Error("default_permissions selects permissions that may forbid reads, and those cannot be carried over",
-                  "remove it from a copy, and add 'hide:' by hand");
-    }
-    const Fence fence =
-        settings_.has(at("sandbox_mode")) ? parse_fence(settings_.text(at("sandbox_mode"))) : Fence::read_only;
-    const bool writes = fence == Fence::workspace_write;
-    const bool online = fence == Fence::full_access ||
-                        (writes && settings_.flag(at("sandbox_workspace_write.network_access")).value_or(false));
-    result_.profile =
-        Json::object({{"sandbox", name_of(fence)}, {"network", Json::object({{"mode", online ? "open" : "none"}})}});
+    settings_.has(at("default_permissions")) ? read_permissions(settings_.text(at("default_permissions")), 0)
+                                             : read_sandbox_mode();
+    if (!reads_workspace_ && !fence_.opens_workspace())
+      throw Error("its permissions do not let the workspace be read, and every sandbox shows it",
+                  "in a copy, add 'extends = \":read-only\"' to them");
+    if (fence_.opens_workspace() && mode_ == Fence::read_only && !reads_only_) mode_ = Fence::workspace_write;
+    result_.profile.set("sandbox", name_of(mode_));
+    read_network();
     // Codex keeps .git read-only, which the write gate would open.
-    if (writes) result_.profile.set("watch_writes", false);
+    if (mode_ == Fence::workspace_write) result_.profile.set("watch_writes", false);
+    fence_.finish(false);
+    if (result_.profile["watch_writes"].plain() == "true")
+      result_.rules.push_back(Json::object({{"path", ".git"}, {"decision", "deny"}}));
+  }
+
+  void read_sandbox_mode() {
+    reads_workspace_ = true;
+    if (settings_.has(at("sandbox_mode"))) mode_ = parse_fence(settings_.text(at("sandbox_mode")));
+    const bool writes = mode_ == Fence::workspace_write;
+    online_ = mode_ == Fence::full_access ||
+              (writes && settings_.flag(at("sandbox_workspace_write.network_access")).value_or(false));
     for (const std::string& root : settings_.list(at("sandbox_workspace_write.writable_roots"))) {
-      writes ? result_.append("", "additional_directories", root)
+      writes ? fence_.allow_writes("writable_roots", root)
              : result_.leave_out(cat("writable_roots ", root), "it applies under workspace-write only");
     }
+  }
+
+  // A named set of permissions, after the one that it extends.
+  void read_permissions(const std::string& name, int depth) {
+    constexpr int deepest = 16;
+    if (name == ":read-only" || name == ":workspace" || name == ":danger-full-access") {
+      mode_ = name == ":workspace" ? Fence::workspace_write : parse_fence(name.substr(1));
+      online_ = mode_ == Fence::full_access;
+      fence_.allow_reads(".");
+      reads_workspace_ = true;
+      return;
+    }
+    const std::string table = cat("permissions.", name);
+    if (contains(name, '.') || !settings_.has(table) || depth > deepest)
+      throw Error(cat("keepup cannot find the permissions '", name, "' in it, or they extend themselves"),
+                  "copy their table into the file, under a name with no dot");
+    if (settings_.has(cat(table, ".extends"))) read_permissions(settings_.text(cat(table, ".extends")), depth + 1);
+    const std::string setting = cat(table, ".filesystem");
+    for (const auto& [path, access] : settings_.members(setting)) {
+      if (!access.is_object()) read_access(setting, path, ".", access.plain());
+      for (const auto& [beneath, inner] : access.members()) read_access(setting, path, beneath, inner.plain());
+    }
+    online_ = settings_.flag(cat(table, ".network.enabled")).value_or(online_);
+    if (settings_.has(cat(table, ".network"))) proxies_.push_back(cat(table, ".network"));
+  }
+
+  void read_access(const std::string& setting, const std::string& place, const std::string& beneath,
+                   const std::string& access) {
+    const bool is_workspace = place == ":workspace_roots" || place == ":project_roots" || place == ":cwd";
+    const std::string path =
+        is_workspace ? beneath : cat(place == ":root" ? "/" : place, beneath == "." ? "" : cat('/', beneath));
+    // The system's own files are always there, and temporary folders are private.
+    if (path.starts_with(':') || path == "glob_scan_max_depth") return;
+    if (access == "write") return fence_.allow_writes(setting, path);
+    if (access != "read") return fence_.hide(setting, path);
+    fence_.allow_reads(path);
+    reads_workspace_ = reads_workspace_ || path == "/" || path == ".";
+    if (path == ".") {
+      mode_ = Fence::read_only;
+      reads_only_ = true;
+    } else if (path != "/" && path != "~") {
+      fence_.restrict_writes(setting, path, Decision::deny);
+    }
+  }
+
+  // With its proxy on, Codex reaches only the domains that are listed.
+  void read_network() {
+    const std::string feature = at("features.network_proxy");
+    const bool is_table = settings_.is_table(feature);
+    const bool is_on = settings_.flag(is_table ? cat(feature, ".enabled") : feature).value_or(is_table);
+    if (is_on && is_table) proxies_.push_back(feature);
+    const bool gated =
+        online_ && (is_on || std::ranges::any_of(proxies_, [&](const std::string& table) {
+                      return settings_.has(cat(table, ".domains")) || settings_.has(cat(table, ".allowed_domains")) ||
+                             settings_.has(cat(table, ".denied_domains")) || settings_.has(cat(table, ".mode"));
+                    }));
+    result_.put("network", "mode", gated ? "gated" : online_ ? "open" : "none");
+    if (!gated) return;
+    result_.defaults.set("network", "deny");
+    const bool limited = std::ranges::any_of(
+        proxies_, [&](const std::string& table) { return settings_.text(cat(table, ".mode")) == "limited"; });
+    if (limited)
+      return result_.leave_out("the allowed domains",
+                               "mode 'limited' lets only reads through, and an allowed host takes any request");
+    for (const std::string& table : proxies_) {
+      for (const auto& [domain, answer] : settings_.members(cat(table, ".domains")))
+        add_domain(table, domain, answer.text() == "allow");
+      for (const std::string& domain : settings_.list(cat(table, ".allowed_domains"))) add_domain(table, domain, true);
+      for (const std::string& domain : settings_.list(cat(table, ".denied_domains"))) add_domain(table, domain, false);
+    }
+  }
+
+  // `**.x` is both `x` and `*.x`.
+  void add_domain(const std::string& table, const std::string& domain, bool allowed) {
+    for (const std::string& host :
+         domain.starts_with("**.") ? Strings{domain.substr(3), domain.substr(1)} : Strings{domain})
+      fence_.add_host(cat(table, ".domains"), host, allowed ? Decision::allow : Decision::deny);
   }
 
   void read_approval() {
@@ -95,10 +181,16 @@ class CodexImporter {
   ForeignSettings& settings_;
   std::string selected_;
   Imported result_{.origin = "Codex's settings"};
+  ImportedFence fence_;
+  Fence mode_ = Fence::read_only;
+  bool reads_only_ = false;  // some permissions say so of the workspace, whatever others say
+  bool reads_workspace_ = false;
+  bool online_ = false;
+  Strings proxies_;  // the tables that may list domains
 };
 
 }  // namespace
 
-Imported import_codex(ForeignSettings& settings) { return CodexImporter(settings).read(); }
+Imported import_codex(ForeignSettings& settings, const Site& site) { return CodexImporter(settings, site).read(); }
 
 }  // namespace keepup

@@ -1,7 +1,9 @@
 #include "profile/import/foreign.h"
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/units.h"
 #include "yaml/convert.h"
 #include "yaml/encoding.h"
@@ -24,7 +26,8 @@ Error wrong_type(const std::string& path, const Json& value, const char* wanted)
 
 }  // namespace
 
-ForeignSettings::ForeignSettings(const std::string& path) {
+ForeignSettings::ForeignSettings(const std::string& path)
+    : folder_(real_path_so_far(parent_of(absolute_path(path, current_folder())))) {
   const auto bytes = read_file(path);
   if (!bytes) throw Error(cat(path, " does not exist"), "check the path");
   const std::string text = yaml::normalize_text(*bytes, path);

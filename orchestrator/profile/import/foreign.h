@@ -16,7 +16,9 @@ class ForeignSettings {
   ForeignSettings& operator=(const ForeignSettings&) = delete;
 
   bool is_toml() const { return is_toml_; }
+  const std::string& folder() const { return folder_; }
   bool has(const std::string& path) const { return !find(path).empty(); }
+  bool is_table(const std::string& path) const { return has(path) && find(path).front()->is_object(); }
   // These mark the setting as dealt with, and throw for a value of the wrong type.
   std::string text(const std::string& path);
   std::optional<bool> flag(const std::string& path);
@@ -30,6 +32,7 @@ class ForeignSettings {
   std::vector<const Json*> find(const std::string& path) const;
   void list_unread(const Json& value, const std::string& path, Strings& found) const;
 
+  std::string folder_;
   bool is_toml_ = false;
   Json root_;
   std::set<const Json*> read_;

@@ -35,13 +35,14 @@ Imported import_tanstack(ForeignSettings& settings) {
   return result;
 }
 
-Imported import_by_kind(ForeignSettings& settings) {
-  if (settings.is_toml()) return import_codex(settings);
-  if (has_any(settings, {"sandbox", "permissions", "permissionMode", "permission_bypass", "disallowedTools",
-                         "allowedTools", "additionalDirectories", "addDirs", "env", "cwd"})) {
-    return import_claude(settings);
+Imported import_by_kind(ForeignSettings& settings, const Site& site) {
+  if (settings.is_toml()) return import_codex(settings, site);
+  if (has_any(settings,
+              {"sandbox", "permissions", "permissionMode", "permission_bypass", "disallowedTools", "allowedTools",
+               "additionalDirectories", "addDirs", "env", "cwd", "hooks", "model", "enabledPlugins", "statusLine"})) {
+    return import_claude(settings, site);
   }
-  if (has_any(settings, {"network", "filesystem"})) return import_sandbox_runtime(settings);
+  if (has_any(settings, {"network", "filesystem"})) return import_sandbox_runtime(settings, site);
   if (has_any(settings, {"commands", "capabilities", "default"})) return import_tanstack(settings);
   throw Error("it has no setting that keepup knows",
               "give Codex's config.toml, Claude Code, Agent SDK or sandbox-runtime settings, or a TanStack policy");
@@ -110,10 +111,10 @@ Json Imported::document() const {
   return policy.members().empty() ? profile : Json(profile).set("policy", policy);
 }
 
-Imported import_settings(const std::string& path) {
+Imported import_settings(const std::string& path, const Site& site) {
   ForeignSettings settings(path);
   try {
-    Imported result = import_by_kind(settings);
+    Imported result = import_by_kind(settings, site);
     for (const std::string& setting : settings.unread()) result.leave_out(setting, "keepup has no such setting");
     return result;
   } catch (const Error& error) {

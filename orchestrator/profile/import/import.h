@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profile/import/foreign.h"
+#include "profile/source.h"
 #include "rules/crossing.h"
 
 namespace keepup {
@@ -29,10 +30,10 @@ struct Imported {
 };
 
 // Throws when the file is of no known kind, or has a restriction that cannot be kept.
-Imported import_settings(const std::string& path);
+Imported import_settings(const std::string& path, const Site& site);
 
-Imported import_codex(ForeignSettings& settings);
-Imported import_claude(ForeignSettings& settings);
-Imported import_sandbox_runtime(ForeignSettings& settings);
+Imported import_codex(ForeignSettings& settings, const Site& site);
+Imported import_claude(ForeignSettings& settings, const Site& site);
+Imported import_sandbox_runtime(ForeignSettings& settings, const Site& site);
 
 }  // namespace keepup

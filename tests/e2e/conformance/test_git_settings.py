@@ -32,7 +32,10 @@ def test_credentials_stay_outside(k):
         '[credential]\nhelper = store --file made-up-2\n[url "https://made-up-3@git.test/"]\ninsteadOf = https://git.test/\n'
         "[github]\ntoken = made-up-4\n[include]\npath = more\n",
     )
-    assert ok(k.ro("! grep -r made-up ~ /etc/gitconfig 2>/dev/null; git config -l | grep -e made-up -e merge")) == "merge.ff=only\n"
+    assert (
+        ok(k.ro("! grep -r made-up ~ /etc/gitconfig 2>/dev/null; git config -l | grep -e made-up -e merge"))
+        == "merge.ff=only\n"
+    )
 
 
 def test_a_global_hook_stops_a_commit(k):

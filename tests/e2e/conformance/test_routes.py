@@ -1,6 +1,7 @@
 """Secrets that the command never sees."""
 
 import json
+import ssl
 import threading
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from harness import BACKEND, docker, finish, ok, refused
 SECRET = "sk-real-0123456789"
 ENV = {"MODEL_KEY": SECRET}
 CALL = "curl -s -o /dev/null -w '%{http_code} ' -d '{}' $MODEL_URL/messages;"
+CACHED = b'{"usage": {"input_tokens": 10, "cache_read_input_tokens": 1000}}'
 
 
 def route(k, port, **more):
@@ -82,15 +84,25 @@ def test_redirects_and_odd_requests_go_nowhere(k, servers):
             b'data: {"usage": {"output_tokens": 10}}\n\n',
         ),
         ({"max_tokens": 200}, b"x" * 400),
+        ({"max_tokens": 200}, CACHED),
+        ({"max_budget_usd": 0.2, "prices": {"input": 1000}}, CACHED),
+        ({"max_budget_usd": 0.2, "prices": {"input": 200, "cached_input": 100}}, CACHED),
         ({"max_budget_usd": 1, "prices": {"input": 3, "output": 15}}, b'{"usage": {"output_tokens": 40000}}'),
     ],
-    ids=["requests", "openai", "anthropic", "no-usage", "dollars"],
+    ids=["requests", "openai", "anthropic", "no-usage", "cached", "cached-dollars", "cached-price", "dollars"],
 )
 def test_a_spent_budget_refuses(k, servers, budget, reply):
     route(k, servers.http(lambda request: (200, {}, [reply])), **budget)
     result = k.ww(CALL * 3, "-p", "agent", env=ENV)
     assert ok(result) == "200 200 402 " and next(iter(budget)) in result.stderr
     assert k.records("decision", decided_by="budget", decision="deny") and k.records("route", requests=2)
+
+
+def test_a_body_that_is_too_large_is_told_the_limit(k, servers):
+    route(k, servers.http(lambda request: (200, {}, [b"%d" % len(request.body)])))
+    post = "head -c {} /dev/zero | curl -s --data-binary @- $MODEL_URL/a"
+    assert ok(k.ww(post.format("1M"), "-p", "agent", env=ENV)) == str(1 << 20)
+    assert "32M of body" in ok(k.ww(post.format("64M"), "-p", "agent", env=ENV))
 
 
 def test_a_route_that_cannot_work_stops_the_launch(k):
@@ -101,3 +113,33 @@ def test_a_route_that_cannot_work_stops_the_launch(k):
     assert ok(k.ww(CALL, "-p", "agent", env=ENV)) == "502 "
     route(k, 1, max_budget_usd=1)
     refused(k.ww("true", "-p", "agent", env=ENV), 125, "prices")
+
+
+def test_go_reaches_its_proxys_bucket_and_no_other(k, servers):
+    hosts = ("proxy.golang.org", "storage.googleapis.com")
+    k.host(
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ../key.pem -out ../cert.pem "
+        f"-subj /CN=go -addext subjectAltName=DNS:{hosts[0]},DNS:{hosts[1]}"
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(k.base / "cert.pem", k.base / "key.pem")
+
+    def reply(request):
+        if request.headers["Host"] == hosts[0] and request.path.endswith(".zip"):
+            return 302, {"Location": f"https://{hosts[1]}{request.path}"}, []
+        return 200, {}, [request.headers["Host"].encode()]
+
+    servers.http(reply, ("127.0.0.9", 443), context)
+    flags = ["--allow-host", "@go", *(f"--add-host={host}:127.0.0.9" for host in hosts)]
+
+    def get(path, *more):
+        script = f'curl -fsSL "${{GOPROXY%,*}}"/{path}'
+        return k.ww(script, *flags, *more, env={"SSL_CERT_FILE": str(k.base / "cert.pem")})
+
+    assert (ok(get("a/@v/list")), ok(get("proxy-golang-org-prod/a.zip"))) == hosts
+    refused(get("other-bucket/a.zip"), 35, f"network {hosts[1]}:443")
+    refused(get("a -d upload"), 22, "405")
+    k.policy(f"rules: [{{host: {hosts[1]}, decision: deny}}]")
+    refused(get("proxy-golang-org-prod/a.zip"), 22, "403")
+    assert [request.headers["Host"] for request in servers.requests].count(hosts[1]) == 1
+    assert ok(k.ww("echo $GOPROXY")) == "\n" and ok(k.ww("echo $GOPROXY", *flags, "-e", "GOPROXY=off")) == "off\n"

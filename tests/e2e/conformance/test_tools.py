@@ -88,7 +88,9 @@ def test_programs_under_opt_and_homebrew(k, opt):
     k.host(f"cd {brew}; mkdir bin opt; ln -s ../Cellar/t/1/bin/t bin; ln -s ../Cellar/dep/2 opt/dep")
     (brew / "bin/browser").symlink_to(opt / "current/start")
     on_path(k, brew / "bin")
-    assert ok(k.ro("t; browser; echo $HOMEBREW_PREFIX", env={"HOMEBREW_PREFIX": str(brew)})) == f"brewed\npacked\n{brew}\n"
+    assert (
+        ok(k.ro("t; browser; echo $HOMEBREW_PREFIX", env={"HOMEBREW_PREFIX": str(brew)})) == f"brewed\npacked\n{brew}\n"
+    )
     unreadable(k, database, opt / "other")
 
 

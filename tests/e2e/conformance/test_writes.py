@@ -121,7 +121,8 @@ def test_a_write_that_is_not_mounted_fails_and_can_be_mounted_next_time(anyone):
         ok(anyone.ww(f"echo x > {folder}/file"))
         assert (folder / "file").read_text() == "x\n"
         assert anyone.ww(f"cat {folder}/file").returncode == 1
-    refused(anyone.ww(f"echo x > {anyone.home}/.bashrc"), 2, "home folder")
+    ok(anyone.ww(f"echo x > {anyone.home}/.bashrc"))
+    assert not (anyone.home / ".bashrc").exists()
     assert anyone.ww("echo x > ../file").returncode == 2 and not anyone.pending()
 
 

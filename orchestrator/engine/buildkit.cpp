@@ -1,0 +1,72 @@
+#include "engine/buildkit.h"
+
+#include "base/error.h"
+#include "base/subprocess.h"
+
+namespace keepup {
+namespace {
+
+constexpr std::size_t largest_line = std::size_t{64} << 10U;
+
+std::string feature_of(const Strings& words) {
+  const std::string instruction = lower(words.front());
+  const bool takes_files = instruction == "copy" || instruction == "add";
+  bool in_flags = true;
+  for (auto word = words.begin() + 1; word != words.end(); ++word) {
+    for (const char* name : {"BUILDPLATFORM", "BUILDARCH", "TARGETPLATFORM", "TARGETARCH", "TARGETOS"}) {
+      if (has_text(*word, name)) return name;
+    }
+    if (!takes_files && instruction != "run") continue;
+    in_flags = in_flags && word->starts_with("--");
+    const std::string flag = word->substr(0, word->find('='));
+    if (in_flags && flag != "--from" && flag != "--chown") return cat(words.front(), ' ', flag);
+    if (word->starts_with("<<") && word->size() > 2 && !word->starts_with("<<<")) return "a here-document";
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string buildkit_feature(std::string_view dockerfile) {
+  std::string joined;
+  for (const std::string& line : split(dockerfile, '\n')) {
+    const std::string_view text = trim(line);
+    if (text.starts_with('#')) continue;
+    joined += text.ends_with('\\') ? cat(text.substr(0, text.size() - 1), ' ') : cat(text, '\n');
+  }
+  for (const std::string& line : split(replace_all(joined, "\t", " "), '\n')) {
+    const Strings words = split(line, ' ');
+    if (std::string feature = words.empty() ? "" : feature_of(words); !feature.empty()) return feature;
+  }
+  return {};
+}
+
+bool build_with_client(const Engine& engine, const std::string& reference, const std::string& dockerfile,
+                       std::string_view tar, Environment environment, const Progress& progress) {
+  const std::string client = find_program("docker", environment);
+  if (client.empty()) return false;
+  // These could send the build to another engine or builder.
+  for (const char* name : {"DOCKER_CONTEXT", "BUILDX_BUILDER"}) environment.erase(name);
+  environment["DOCKER_HOST"] = cat("unix://", engine.socket());
+  environment.insert_or_assign("DOCKER_BUILDKIT", std::string("1"));
+  std::string pending;
+  const Captured built =
+      capture({.argv = {client, "build", "--progress=plain", "--tag", reference, cat("--file=", dockerfile), "-"},
+               .environment = environment,
+               .input = std::string(tar),
+               .timeout = std::chrono::hours(6),
+               .on_error_output = [&](std::string_view bytes) {
+                 pending.append(bytes);
+                 const std::size_t whole = pending.size() > largest_line ? pending.size() : pending.rfind('\n') + 1;
+                 for (const std::string& line : split(pending.substr(0, whole), '\n')) progress.report(line);
+                 pending.erase(0, whole);
+                 return !progress.still_wanted || progress.still_wanted();
+               }});
+  if (built.status == 0) return true;
+  if (has_text(built.err, "buildx component is missing")) return false;
+  const Strings lines = split(built.err, '\n');
+  throw Error(cat("Docker's client could not build ", dockerfile, ": ",
+                  lines.empty() ? cat("status ", built.status) : lines.back()));
+}
+
+}  // namespace keepup

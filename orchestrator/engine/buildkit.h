@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/engine.h"
+
+// The Engine API's own builder is the classic one. BuildKit needs a session that only Docker's client can open.
+namespace keepup {
+
+// The first thing in a Dockerfile that only BuildKit understands, such as "RUN --mount"; empty if there is none.
+std::string buildkit_feature(std::string_view dockerfile);
+
+// Builds the context `tar` with the `docker` on the environment's PATH. False if there is none, or it lacks BuildKit.
+bool build_with_client(const Engine& engine, const std::string& reference, const std::string& dockerfile,
+                       std::string_view tar, Environment environment, const Progress& progress);
+
+}  // namespace keepup
