@@ -19,6 +19,12 @@ inputs:
   fail-on-deny:
     description: Fail when something was denied, even if the script went on
     default: "true"
+  archive:
+    description: The path or https URL of keepup's archive. Without it, keepup is built once and cached, unless it is on PATH.
+    default: ""
+  archive-sha256:
+    description: What the archive's SHA-256 has to be
+    default: ""
   artifact:
     description: The name of the log's artifact, which must be unique in the workflow run
     default: keepup-log-${{ github.job }}-${{ strategy.job-index }}
@@ -29,6 +35,28 @@ outputs:
 runs:
   using: composite
   steps:
+    - id: sources
+      if: inputs.archive == ''
+      shell: bash
+      run: |
+        command -v keepup >/dev/null || echo "key=$("$GITHUB_ACTION_PATH/cache-key")" >>"$GITHUB_OUTPUT"
+    - id: cache
+      if: steps.sources.outputs.key != ''
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/keepup-cache
+        key: ${{ steps.sources.outputs.key }}
+    # The build is saved before the script runs, so that it is kept even if the script fails.
+    - if: steps.sources.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/provide" "$(mktemp -d -p "$RUNNER_TEMP")"'
+      env:
+        KEEPUP_CACHE: ${{ runner.temp }}/keepup-cache
+    - if: steps.sources.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/keepup-cache
+        key: ${{ steps.sources.outputs.key }}
     - id: sandbox
       shell: bash
       run: '"$GITHUB_ACTION_PATH/step"'
@@ -39,6 +67,9 @@ runs:
         KEEPUP_ENV: ${{ inputs.env }}
         KEEPUP_TRUST: ${{ inputs.trust }}
         KEEPUP_FAIL_ON_DENY: ${{ inputs.fail-on-deny }}
+        KEEPUP_ARCHIVE: ${{ inputs.archive }}
+        KEEPUP_ARCHIVE_SHA256: ${{ inputs.archive-sha256 }}
+        KEEPUP_CACHE: ${{ runner.temp }}/keepup-cache
     - if: always() && steps.sandbox.outputs.log != ''
       uses: actions/upload-artifact@v4
       with:

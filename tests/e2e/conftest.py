@@ -27,6 +27,15 @@ def programs():
         yield Path(folder)
 
 
+@pytest.fixture(scope="session")
+def packages():
+    """A folder with the archive and the .deb."""
+    with tempfile.TemporaryDirectory(prefix="keepup-packages-") as folder:
+        os.chmod(folder, 0o755)
+        subprocess.run(["cpack", "--config", ROOT / "build/CPackConfig.cmake"], cwd=folder, check=True, timeout=600)
+        yield Path(folder)
+
+
 def project_of(user, programs):
     if user == "root" and ENGINE.endswith("-rootless"):
         pytest.skip("a rootless engine serves only its own user")

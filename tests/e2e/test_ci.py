@@ -1,5 +1,6 @@
 """The GitHub action and the GitLab example."""
 
+import hashlib
 import json
 import shutil
 
@@ -15,12 +16,13 @@ TOKEN = "ghs_runner0123456789"
 
 def start_step(k, job, **inputs):
     """Runs the action's script as a runner would, with the variables that action.yml gives it."""
-    step = ACTION["runs"]["steps"][0]
+    step = ACTION["runs"]["steps"][-2]
     values = {
         f"${{{{ inputs.{name} }}}}": inputs.get(name.replace("-", "_"), declared.get("default"))
         for name, declared in ACTION["inputs"].items()
     }
     temporary = k.folder(k.base / job)
+    values["${{ runner.temp }}/keepup-cache"] = str(k.base / "keepup-cache")
     return k.spawn(
         ["bash", "-ec", step["run"]],
         env={
@@ -94,9 +96,28 @@ def test_two_jobs_cannot_see_or_end_each_other(root):
     ok(root("daemon", "stop", env=one))
 
 
+def test_the_action_takes_an_archive_or_its_cached_build(root, packages):
+    root.env["PATH"] = "/usr/bin:/bin"
+    [archive] = packages.glob("keepup-*.tar.gz")
+    digest = hashlib.sha256(archive.read_bytes()).hexdigest()
+    assert "inside" in ok(finish(start_step(root, "1", run="echo inside", archive=str(archive), archive_sha256=digest)))
+    for job, (given, phrase) in enumerate(
+        [(str(archive), digest), ("missing.tar.gz", "does not exist"), ("http://127.0.0.1:1/a", "https")], 2
+    ):
+        refused(
+            finish(start_step(root, str(job), run="touch ran", archive=given, archive_sha256="0" * 64)), 125, phrase
+        )
+    assert not root.exists("ran")
+
+    key = root.host(str(ROOT / "ci/action/cache-key")).strip()
+    shutil.copy(archive, root.folder("../keepup-cache") / f"{key}.tar.gz")
+    result = finish(start_step(root, "9", run="echo inside"))
+    assert "inside" in ok(result) and result.stderr == ""
+
+
 def test_the_gitlab_example(root):
     job = yaml.safe_load((ROOT / "ci/gitlab-ci.yml").read_text())["test"]
-    script = job["script"][0].replace("/usr/share/keepup/ci", str(ROOT / "ci/action"))
-    out = root.host(script, env={**job["variables"], "KEEPUP_RUN": "env", "CI_JOB_ID": "7", "CI_JOB_TOKEN": TOKEN})
+    variables = {**job["variables"], "KEEPUP_STEP": str(ROOT / "ci/action/step"), "KEEPUP_RUN": "env"}
+    out = root.host(job["script"][0], env={**variables, "CI_JOB_ID": "7", "CI_JOB_TOKEN": TOKEN})
     assert "KEEPUP_SANDBOX=ci" in out and TOKEN not in out and "::" not in out
     assert '"event":"exit"' in root.read(job["artifacts"]["paths"][0])

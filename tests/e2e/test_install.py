@@ -2,8 +2,11 @@
 
 import json
 import os
+import platform
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -23,10 +26,22 @@ def build(*argv, **options):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_package(k):
-    build("cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", k.base / "package", cwd=k.base)
-    [package] = (k.base / "package").glob("keepup_*.deb")
-    assert "libcurl" in k.host(f"dpkg-deb --field {package} Depends")
+def test_the_archive_needs_only_the_c_and_cpp_run_time(k, packages):
+    top = k.folder(k.base / "any where")
+    build("tar", "-C", top, "--strip-components", "1", "-xf", next(packages.glob("keepup-*.tar.gz")))
+    from_system = re.findall(r"(\S+)\.so\S* => /(?:usr/)?lib", k.host(f"ldd '{top}/bin/keepupd'"))
+    assert "libc" in from_system and set(from_system) <= {"libc", "libm", "libresolv", "libgcc_s", "libstdc++"}
+    assert list(top.glob("share/doc/keepup/licences/libcurl*")) or not Path("/etc/debian_version").exists()
+    needed = re.findall(r"Name: GLIBC_2\.(\d+)", k.host(f"readelf -V '{top}'/bin/* '{top}'/lib/keepup/*"))
+    own = int(platform.libc_ver()[1].split(".")[1])
+    assert max(map(int, needed)) <= (35 if own <= 36 else own)
+    run_main_job(k, top / "bin/keepup")
+
+
+def test_the_package(k, packages):
+    [package] = packages.glob("keepup_*.deb")
+    needed = k.host(f"dpkg-deb --field {package} Depends").split(", ")
+    assert [one.split()[0] for one in needed] == ["libc6", "libgcc-s1", "libstdc++6"]
     build("dpkg-deb", "--extract", package, k.base / "root")
     share = k.base / "root/usr/share"
     for path in ("bash-completion/completions/keepup", "zsh/vendor-completions/_keepup", "keepup/ci/step"):
@@ -45,13 +60,27 @@ def test_a_build_from_a_git_url(k):
     source = k.base / "source"
     build("git", "clone", "-q", f"file://{k.base}/origin", source)
     # With the same flags and relative paths as ci/build, the compiler's cache does nearly all the work.
-    build("cmake", "-S", source, "-B", source / "build", "-G", "Ninja", "-DKEEPUP_WERROR=ON", "-DKEEPUP_TESTS=OFF")
+    [strict] = re.findall("KEEPUP_WERROR:.*", (ROOT / "build/CMakeCache.txt").read_text())
+    build("cmake", "-S", source, "-B", source / "build", "-G", "Ninja", f"-D{strict}", "-DKEEPUP_TESTS=OFF")
     build("cmake", "--build", source / "build", env={**os.environ, "CCACHE_BASEDIR": str(source)})
     build("cmake", "--install", source / "build", "--prefix", k.base / "prefix")
     build("rm", "-rf", source)
     link = k.home / "keepup"
     link.symlink_to(k.base / "prefix/bin/keepup")
     run_main_job(k, link)
+
+
+@pytest.mark.parametrize(
+    "manager, query, package", [("dnf", "rpm", "yaml-cpp-devel"), ("pacman", "pacman", "yaml-cpp")]
+)
+def test_other_package_managers_are_told_what_is_missing(k, manager, query, package):
+    k.write(f"bin/{manager}", "").chmod(0o755)
+    k.write(f"bin/{query}", '#!/bin/sh\ncase "$*" in *"$MISSING") exit 1;; esac\n').chmod(0o755)
+    argv = ["/bin/bash", k.write("install", (ROOT / "ci/install").read_text()), "build"]
+    result = k.complete(argv, env={"PATH": str(k.workspace / "bin"), "MISSING": package})
+    refused(result, 1, f"sudo {manager} ")
+    assert result.stderr.endswith(f" {package}\n") and "cmake" not in result.stderr
+    ok(k.complete(argv, env={"PATH": str(k.workspace / "bin"), "MISSING": "nothing"}))
 
 
 def test_every_command_has_help_with_an_example(k):

@@ -1,8 +1,7 @@
-#include <catch2/catch.hpp>
-
 #include "../fuzz/targets.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "catch.h"
 
 using namespace keepup;
 

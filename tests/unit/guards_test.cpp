@@ -1,11 +1,10 @@
 #include <unistd.h>
 
-#include <catch2/catch.hpp>
-
 #include "base/digest.h"
 #include "base/path.h"
 #include "base/scope_exit.h"
 #include "broker/tripwire.h"
+#include "catch.h"
 #include "client/screen_modes.h"
 #include "gate/secrets.h"
 #include "plan/unenforced.h"

@@ -1,7 +1,7 @@
-#include <catch2/catch.hpp>
-
 #include "base/error.h"
+#include "broker/go_proxy.h"
 #include "broker/reply_filters.h"
+#include "catch.h"
 #include "engine/engine.h"
 #include "guest/resolver.h"
 #include "rules/proxy.h"
@@ -118,6 +118,27 @@ TEST_CASE("usage and an echoed secret are found wherever a reply is cut") {
     REQUIRE(meter.output_tokens() == 30);
     REQUIRE(shown + scrubber.rest() == replace_all(reply, "sk-KEY", "x"));
   }
+}
+
+TEST_CASE("cached tokens are a part of the input, however a maker counts them") {
+  for (const char* usage : {R"("input_tokens": 10, "cache_read_input_tokens": 90)",
+                            R"("input_tokens": 100, "input_tokens_details": {"cached_tokens": 90})",
+                            R"("prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 90})"}) {
+    UsageMeter meter;
+    meter.feed(cat(R"({"usage": {)", usage, "}}"));
+    CHECK(meter.input_tokens() == 100);
+    CHECK(meter.cached_tokens() == 90);
+  }
+  UsageMeter meter;
+  meter.feed(R"({"usage": {"prompt_tokens": 5, "prompt_tokens_details": {"cached_tokens": 900}}})");
+  CHECK(meter.cached_tokens() == 5);
+}
+
+TEST_CASE("only the Go proxy's own bucket is followed to") {
+  CHECK(is_in_go_bucket("https://storage.googleapis.com/proxy-golang-org-prod/a%2Fb:v1.zip?Signature=a..b"));
+  for (const char* rest : {"/other/a.zip", "/proxy-golang-org-prod-2/a", "/proxy-golang-org-prod/../other/a",
+                           "/proxy-golang-org-prod/.%2E/a", ".test/proxy-golang-org-prod/a"})
+    CHECK_FALSE(is_in_go_bucket(cat("https://storage.googleapis.com", rest)));
 }
 
 TEST_CASE("API versions are compared as numbers") {

@@ -1,8 +1,8 @@
 #include "rules/policy.h"
 
-#include <catch2/catch.hpp>
 #include <random>
 
+#include "catch.h"
 #include "rules/git_files.h"
 
 using namespace keepup;

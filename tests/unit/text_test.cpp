@@ -1,15 +1,13 @@
-#include <catch2/catch.hpp>
-
 #include "base/json.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "catch.h"
 #include "cli/record_formats.h"
 #include "wire/codec.h"
 #include "wire/guest_messages.h"
 #include "yaml/node.h"
 
 using namespace keepup;
-using Catch::Contains;
 
 TEST_CASE("text that a terminal would obey is escaped") {
   CHECK(printable("caf\xc3\xa9 ok") == "caf\xc3\xa9 ok");
@@ -55,16 +53,16 @@ TEST_CASE("YAML scalars stay as typed") {
 }
 
 TEST_CASE("bad YAML is named with its place") {
-  CHECK_THROWS_WITH(yaml::parse("a: 1\na: 2\n", "f"), Contains("f:2:1: repeated key 'a'"));
-  CHECK_THROWS_WITH(yaml::parse("a: &a [*a]\n", "f"), Contains("refers to itself"));
-  CHECK_THROWS_WITH(yaml::parse("a:\n\tb: 1\n", "f"), Contains("f:2") && Contains("tab"));
-  CHECK_THROWS_WITH(yaml::parse("a: 1\nb: caf\xe9\n", "f"), Contains("f:2") && Contains("UTF-8"));
-  CHECK_THROWS_WITH(yaml::parse("a: 1\n---\nb: 2\n", "f"), Contains("first document"));
+  CHECK_THROWS_WITH(yaml::parse("a: 1\na: 2\n", "f"), says("f:2:1: repeated key 'a'"));
+  CHECK_THROWS_WITH(yaml::parse("a: &a [*a]\n", "f"), says("refers to itself"));
+  CHECK_THROWS_WITH(yaml::parse("a:\n\tb: 1\n", "f"), says("f:2") && says("tab"));
+  CHECK_THROWS_WITH(yaml::parse("a: 1\nb: caf\xe9\n", "f"), says("f:2") && says("UTF-8"));
+  CHECK_THROWS_WITH(yaml::parse("a: 1\n---\nb: 2\n", "f"), says("first document"));
   CHECK_THROWS_AS(yaml::parse(",", "f"), Error);
   CHECK_THROWS_AS(yaml::parse(std::string(5000, '['), "f"), Error);
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 30; ++i) bomb += cat('a', i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
-  CHECK_THROWS_WITH(yaml::parse(bomb, "f"), Contains("values"));
+  CHECK_THROWS_WITH(yaml::parse(bomb, "f"), says("values"));
 }
 
 TEST_CASE("a message survives the wire, and no part of one is taken for a whole") {
@@ -78,8 +76,8 @@ TEST_CASE("a message survives the wire, and no part of one is taken for a whole"
 
 TEST_CASE("a target is neither a formula nor markup") {
   const auto record = [](const char* target) { return Json::object({{"target", target}}); };
-  CHECK_THAT(cli::csv_row(record("plain")), Contains(",plain,"));
-  CHECK_THAT(cli::csv_row(record("=1+1")), Contains(",'=1+1,"));
-  CHECK_THAT(cli::csv_row(record(" @x;=y,\"")), Contains(",\"' @x;'=y,\"\"\","));
-  CHECK_THAT(cli::markdown_row(record("<b>|[a](u)\n")), Contains("&lt;b&gt;\\|\\[a\\]\\(u\\)\\\\n"));
+  CHECK_THAT(cli::csv_row(record("plain")), says(",plain,"));
+  CHECK_THAT(cli::csv_row(record("=1+1")), says(",'=1+1,"));
+  CHECK_THAT(cli::csv_row(record(" @x;=y,\"")), says(",\"' @x;'=y,\"\"\","));
+  CHECK_THAT(cli::markdown_row(record("<b>|[a](u)\n")), says("&lt;b&gt;\\|\\[a\\]\\(u\\)\\\\n"));
 }
