@@ -156,7 +156,7 @@ def test_codexs_named_permissions(k):
     k.write("sub/a.env")
     k.write("docs/a")
     text = """default_permissions = "mine"\n[permissions.mine]\nextends = ":workspace"
-[permissions.mine.filesystem]\n":minimal" = "read"\n":workspace_roots" = {"**/*.env" = "deny", docs = "read"}\n"""
+[permissions.mine.filesystem]\n":minimal" = "read"\n":workspace_roots" = {"**/*.env" = "deny",\ndocs = "read"\n}\n"""
     imported(k, "config.toml", text)
     assert ok(k.ww("touch made; ! touch docs/b && cat sub/a.env docs/a", "-p", "imported")) == "content\n"
 

@@ -1,3 +1,5 @@
+// Codex reads TOML 1.1, where an inline table may span lines.
+#define TOML_ENABLE_UNRELEASED_FEATURES 1
 #include <toml++/toml.h>
 
 #include <sstream>
