@@ -47,6 +47,10 @@ class ClaudeImporter {
                                          {"permissions.allow", Decision::allow}}) {
       for (const std::string& entry : settings_.list(path)) read_permission(path, entry, decision);
     }
+    if (result_.defaults["command"].text() == "ask") {
+      result_.notes.emplace_back(
+          "a command that no rule allows is asked about, as it is there; remove policy.defaults.command to run it");
+    }
     return finish();
   }
 
