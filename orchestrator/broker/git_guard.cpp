@@ -112,11 +112,12 @@ std::optional<bool> GitGuard::admits_for_worktrees(const wire::WriteAttempt& att
   constexpr std::size_t most_worktrees = 200;
   const bool shapes_folder = attempt.op == WriteOp::mkdir || attempt.op == WriteOp::chmod;
   if (path.name == "worktrees") return !path.is_linked && (shapes_folder || attempt.op == WriteOp::rmdir);
+  // A linked worktree has a folder of refs only once it needs one, as for a bisection.
+  if (path.is_linked && path.name == "refs" && shapes_folder) return true;
   if (!is_disposable(path)) return std::nullopt;
   if (removes(attempt) && !path.name.ends_with(".lock")) return true;
   if (path.name == ".")
     return shapes_folder && best_effort::list_folder(parent_of(path.folder)).size() < most_worktrees;
-  if (path.name == "refs") return shapes_folder;
   // With no valid HEAD, git refuses a linked worktree rather than look for another repository.
   if (path.name == "HEAD") return attempt.op == WriteOp::open || attempt.op == WriteOp::chmod;
   return std::nullopt;

@@ -28,7 +28,8 @@ constexpr auto harmless_names = std::to_array<std::pair<std::string_view, std::s
      "compression createobject deltabasecachelimit eol filemode filesreflocktimeout fsync fsyncmethod "
      "fsyncobjectfiles ignorecase ignorestat logallrefupdates longpaths loosecompression maxtreedepth "
      "multipackindex packedgitlimit packedgitwindowsize packedrefstimeout precomposeunicode preloadindex "
-     "quotepath repositoryformatversion safecrlf sparsecheckout sparsecheckoutcone splitindex symlinks "
+     "configlocktimeout hidedotfiles notesref quotepath repositoryformatversion safecrlf sparsecheckout "
+     "sparsecheckoutcone splitindex symlinks "
      "trustctime untrackedcache usereplacerefs warnambiguousrefs whitespace"},
     {"diff",
      "algorithm autorefreshindex colormoved colormovedws context dirstat dstprefix ignoresubmodules "
@@ -40,7 +41,8 @@ constexpr auto harmless_names = std::to_array<std::pair<std::string_view, std::s
     {"fastimport", "unpacklimit"},
     {"feature", "experimental manyfiles"},
     {"fetch",
-     "fsckobjects negotiationalgorithm output parallel prune prunetags showforcedupdates unpacklimit "
+     "all followremotehead fsckobjects negotiationalgorithm output parallel prune prunetags showforcedupdates "
+     "unpacklimit "
      "writecommitgraph"},
     {"format",
      "attach coverfromdescription coverletter encodeemailheaders filenamemaxlength forceinbodyfrom from mboxrd "
@@ -59,27 +61,34 @@ constexpr auto harmless_names = std::to_array<std::pair<std::string_view, std::s
     {"lfs", "repositoryformatversion concurrenttransfers fetchexclude fetchinclude locksverify"},
     {"lfs.*", "access locksverify"},
     {"log",
-     "abbrevcommit date decorate diffmerges excludedecoration follow graphcolors initialdecorationset mailmap "
-     "showroot"},
-    {"maintenance", "auto autodetach"},
+     "abbrevcommit date decorate diffmerges excludedecoration follow graphcolors graphindent initialdecorationset "
+     "mailmap showroot"},
+    {"mailinfo", "quotedcr scissors"},
+    {"maintenance", "auto autodetach strategy"},
+    {"maintenance.*", "auto batchsize enabled schedule splitfactor"},
     {"merge",
      "autostash branchdesc conflictstyle defaulttoupstream directoryrenames ff log renamelimit renames "
      "renormalize stat summary suppressdest verbosity"},
     {"merge.*", "name"},
     {"mergetool", "hideresolved keepbackup keeptemporaries prompt writetotemp"},
+    {"mergetool.*", "hasoutput hideresolved trustexitcode useautomerge"},
     {"notes", "displayref mergestrategy rewritemode rewriteref"},
     {"notes.*", "mergestrategy amend rebase"},
     {"pack",
      "allowpackreuse compression deltacachelimit deltacachesize depth indexversion packsizelimit "
-     "readreverseindex threads usebitmaps usesparse window windowmemory writebitmaphashcache writereverseindex"},
+     "island islandcore preferbitmaptips readreverseindex threads usebitmapboundarytraversal usebitmaps usepathwalk "
+     "usesparse window windowmemory writebitmaphashcache writebitmaplookuptable writereverseindex"},
     {"protocol", "version"},
     {"pull", "autostash ff rebase"},
     {"push", "autosetupremote default followtags negotiate usebitmaps useforceifincludes"},
     {"rebase",
      "abbreviatecommands autosquash autostash backend forkpoint maxlabellength missingcommitscheck "
      "rebasemerges reschedulefailedexec stat updaterefs"},
+    {"reftable", "blocksize geometricfactor indexobjects locktimeout restartinterval"},
     {"remote.*", "fetch followremotehead prune prunetags skipdefaultupdate skipfetchall tagopt"},
-    {"repack", "cruftdepth cruftwindow packkeptobjects usedeltabaseoffset usedeltaislands writebitmaps"},
+    {"repack",
+     "cruftdepth cruftthreads cruftwindow cruftwindowmemory packkeptobjects updateserverinfo "
+     "usedeltabaseoffset usedeltaislands writebitmaps"},
     {"rerere", "autoupdate enabled"},
     {"reset", "quiet"},
     {"revert", "reference"},
@@ -88,9 +97,9 @@ constexpr auto harmless_names = std::to_array<std::pair<std::string_view, std::s
     {"splitindex", "maxpercentchange sharedindexexpire"},
     {"stash", "index showincludeuntracked showpatch showstat"},
     {"status",
-     "aheadbehind branch displaycommentprefix relativepaths renamelimit renames short showstash "
+     "aheadbehind branch comparebranches displaycommentprefix relativepaths renamelimit renames short showstash "
      "showuntrackedfiles submodulesummary"},
-    {"submodule", "fetchjobs"},
+    {"submodule", "active fetchjobs"},
     {"submodule.*", "active branch ignore shallow"},
     {"tag", "forcesignannotated gpgsign sort"},
     {"trailer", "ifexists ifmissing separators where"},
@@ -116,6 +125,16 @@ bool is_plain_alias(const std::string& value) {
   return !words.empty() && contains(commands, words.front()) && std::ranges::none_of(words, reaches_further);
 }
 
+// A strategy is a program, and so is what signs; --edit starts only the user's own editor.
+bool are_plain_merge_options(const std::string& value) {
+  constexpr std::array options{"autostash", "commit",  "edit",   "ff",   "ff-only",
+                               "log",       "signoff", "squash", "stat", "summary"};
+  return std::ranges::all_of(split(value, ' '), [&](const std::string& word) {
+    return word == "-n" ||
+           (word.starts_with("--") && contains(options, word.substr(word.starts_with("--no-") ? 5 : 2)));
+  });
+}
+
 }  // namespace
 
 bool is_harmless(const GitSetting& setting) {
@@ -124,6 +143,7 @@ bool is_harmless(const GitSetting& setting) {
   const std::string section = setting.key.substr(0, first);
   if (section == "alias") return first == last && is_plain_alias(setting.value);
   const std::string group = first == last ? section : cat(section, ".*");
+  if (group == "branch.*" && setting.key.ends_with(".mergeoptions")) return are_plain_merge_options(setting.value);
   const auto names = std::ranges::find(harmless_names, group, [](const auto& entry) { return entry.first; });
   return contains(harmless_sections, section) ||
          (names != harmless_names.end() && contains(split(names->second, ' '), setting.key.substr(last + 1)));

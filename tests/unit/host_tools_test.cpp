@@ -35,6 +35,7 @@ struct Scratch {
 TEST_CASE("a git setting is harmless unless it can run a program or send work elsewhere") {
   for (const GitSetting& setting : std::vector<GitSetting>{{"merge.ff", "only"},
                                                            {"diff.renames", "copies"},
+                                                           {"branch.main.mergeoptions", "--no-ff --log -n"},
                                                            {"core.sparsecheckout", "true"},
                                                            {"color.diff.meta", "blue"}}) {
     INFO(setting.key);
@@ -42,6 +43,8 @@ TEST_CASE("a git setting is harmless unless it can run a program or send work el
   }
   for (const GitSetting& setting : std::vector<GitSetting>{{"core.fsmonitor", "./run"},
                                                            {"core.hookspath", "hooks"},
+                                                           {"branch.main.mergeoptions", "--no-ff -s own"},
+                                                           {"branch.main.mergeoptions", "--log\t--strategy=own"},
                                                            {"diff.x.textconv", "run"},
                                                            {"filter.x.clean", "run"},
                                                            {"alias.st", "!run"},

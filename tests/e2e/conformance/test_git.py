@@ -39,6 +39,13 @@ def test_everyday_git_needs_no_prompt(anyone, prepare, folder):
     anyone.host("! find .. -name '*.lock' | grep .")
 
 
+def test_a_bisection_in_a_linked_worktree(k):
+    k.repository()
+    k.host("git worktree add -q ../linked; rm -rf .git/worktrees/linked/refs")
+    script = "git bisect start; git bisect bad; git rev-parse refs/bisect/bad; git bisect reset"
+    assert k.host("git rev-parse HEAD") in ok(k.ww(script, cwd=k.workspace / "../linked"))
+
+
 def test_a_submodule_from_its_parents_workspace(k):
     k.repository()
     k.host("git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib lib; git commit -qm lib")
