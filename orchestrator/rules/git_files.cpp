@@ -134,7 +134,7 @@ bool is_forgotten_upstream(const GitSetting& setting, const std::vector<GitSetti
 
 // What editors leave beside a message or a patch while they have it open.
 bool is_editors_file(std::string_view name) {
-  return matches_any(std::array{".*.sw?", "*~", "#*#", "4913", "sed??????"}, name);
+  return matches_any(std::array{".*.sw?", "*~", "#*#", "4913", "*_EDITMSG*", "sed??????"}, name);
 }
 
 // Git's own state, such as MERGE_HEAD and COMMIT_EDITMSG.

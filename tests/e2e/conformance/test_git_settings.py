@@ -109,7 +109,7 @@ TASKS = {
     "sparse": """mkdir a b; touch a/f b/f; git add .; git commit -qm two; git sparse-checkout set --sparse-index a
                  git worktree add -q inner; test ! -e b; test ! -e inner/b; git sparse-checkout disable""",
     "edit": """echo two >> tracked; echo e | GIT_EDITOR='sed -i s/two/three/' git add -p; git show :tracked | grep three
-               GIT_EDITOR='sed -i s/two/four/' git add -e; GIT_EDITOR='sed -i 1imessage' git commit -q""",
+               GIT_EDITOR='sed -i s/two/four/' git add -e; GIT_EDITOR='sed -i.old 1imessage' git commit -q""",
     "apply": """git switch -qc side; echo two >> tracked; git commit -qam two; git format-patch -1 --stdout > /tmp/p
                 git switch -q main; touch f; git add f; git commit -qm f; git rebase -q --apply main side
                 git switch -q main; git am -q -3 /tmp/p; git notes add -m note""",
