@@ -191,11 +191,11 @@ def test_a_reply_is_whole_and_plain_whatever_the_client_asks(api):
         assert connection.makefile("rb").read().endswith(b"\r\n\r\n[]\n")
 
 
-def test_a_server_leaves_no_other_way_in(k):
-    temporary = k.folder(k.base / "temporary")
-    api = Api(k, env={"TMPDIR": str(temporary)})
+def test_a_server_leaves_no_other_way_in(root):
+    temporary = root.folder(root.base / "temporary")
+    api = Api(root, env={"TMPDIR": str(temporary)})
     assert api("GET", "/v1/approvals") == [] and not list(temporary.iterdir())
-    assert f"pid={api.process.pid}," not in k.host("ss -Hltnp")
+    assert f"pid={api.process.pid}," not in root.host("ss -Hltnp")
 
 
 def test_the_socket_is_for_its_owner_and_not_for_a_sandbox(k):

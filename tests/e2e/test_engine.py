@@ -93,6 +93,8 @@ def test_a_dockerfile_that_needs_buildkit_is_built_by_the_engines_client(k, busy
     no_client = {"PATH": str(k.workspace / "bin")}
     refused(k("run", "-p", "built", "--", "ls", "/made", env=no_client), 125, "RUN --mount", "BuildKit")
     assert not k.exists("../ran")
+    # The distribution's client came with the engine, and with BuildKit.
+    k.env["PATH"] = "/usr/bin:/bin"
     assert ok(k.ww("ls /made", "-p", "built")) == "/made\n"
     dockerfile.write_text(step + 'RUN ["false"]\n')
     refused(k.ww("true", "-p", "built"), 125, "could not build Dockerfile", "false")

@@ -79,8 +79,8 @@ def test_agent_sdk_settings_in_either_spelling(k, names):
 def test_skipping_prompts_keeps_the_fence(k, settings):
     imported(k, "settings.json", settings)
     assert (plan(k)["mode"], plan(k)["approval"]) == ("workspace-write", "never")
-    assert k.ww(f"touch inside; touch {k.home}/outside", "-p", "imported").returncode == 1
-    assert k.exists("inside") and not k.pending()
+    assert k.ww(f"touch inside {k.home}/outside; touch {k.folder(k.base / 'out')}/a", "-p", "imported").returncode == 1
+    assert k.exists("inside") and not k.exists(k.home / "outside") and not k.pending()
 
 
 def test_sandbox_runtime(k):
@@ -123,7 +123,7 @@ def test_a_write_restriction_that_no_mount_can_hold_leaves_the_other_writes(k):
     deny = ["Edit(*.lock)", "Edit(./absent)", "Edit(~/.ssh/**)"]
     assert "slower" in imported(k, "settings.json", {"sandbox": {"enabled": True}, "permissions": {"deny": deny}})
     ok(k.ww("mkdir new; echo x > new/a; mv new/a b", "-p", "imported"))
-    for path in ("sub/a.lock", "new/b.lock", "absent", ".git/hooks/pre-commit"):
+    for path in ("sub/a.lock", "new/b.lock", "absent", ".git/hooks/pre-commit", ".envrc"):
         assert k.ww(f"echo x > {path} || mv b {path}", "-p", "imported").returncode != 0
     assert k.read("sub/a.lock") == "content\n" and k.read("b") == "x\n"
 

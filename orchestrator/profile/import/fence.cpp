@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "profile/host/facts.h"
+#include "profile/host/sensitive.h"
 #include "rules/host.h"
 
 namespace keepup {
@@ -125,10 +126,15 @@ void ImportedFence::finish(bool read_only) {
   if (!folders_.empty()) result_.profile.set("readable_directories", folders_);
   if (read_only) return;
   result_.profile.set("watch_writes", true);
-  for (const std::string& folder : writable)
+  for (const std::string& folder : writable) {
     result_.rules.push_back(Json::object({{"path", folder}, {"decision", "allow"}}));
-  result_.notes.push_back(cat("made slower: no mount can hold ", reason->setting, " '", reason->path,
-                              "', so the sandbox is read-only and each write passes the gate"));
+    // Unlike a writable mount, the rule would open these too.
+    for (const std::string& path : protected_by_name(folder))
+      result_.rules.push_back(Json::object({{"path", path}, {"decision", "ask"}}));
+  }
+  result_.notes.push_back(
+      cat("made slower: no mount can hold ", reason->setting, " '", reason->path,
+          "', so the sandbox is read-only and each write passes the gate; those to .git are asked about"));
 }
 
 }  // namespace keepup
