@@ -7,8 +7,8 @@
 namespace keepup {
 namespace {
 
-bool has_any(const ForeignSettings& settings, const Strings& paths) {
-  return std::ranges::any_of(paths, [&](const std::string& path) { return settings.has(path); });
+bool has_any(const ForeignSettings& settings, std::initializer_list<const char*> paths) {
+  return std::ranges::any_of(paths, [&](const char* path) { return settings.has(path); });
 }
 
 Imported import_tanstack(ForeignSettings& settings) {
