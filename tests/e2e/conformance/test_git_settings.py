@@ -29,7 +29,8 @@ def test_credentials_stay_outside(k):
     k.write(k.home / "more", "[http]\nextraHeader = Authorization: made-up-1\n[merge]\nff = only\n")
     k.write(
         k.home / ".gitconfig",
-        '[credential]\nhelper = store --file made-up-2\n[url "https://made-up-3@git.test/"]\ninsteadOf = https://git.test/\n'
+        '[credential]\nhelper = store --file made-up-2\n'
+        '[url "https://made-up-3@git.test/"]\ninsteadOf = https://git.test/\n'
         "[github]\ntoken = made-up-4\n[include]\npath = more\n",
     )
     assert (
@@ -105,7 +106,8 @@ TASKS = {
                    git worktree lock inner; git worktree unlock inner; git worktree move inner moved; git gc -q
                    git worktree add -q --detach /tmp/brief; git worktree remove /tmp/brief""",
     "rename": """git remote add up https://git.test/r; git config branch.main.remote up; git config branch.main.merge m
-                 git branch -m main topic/one; git branch -m topic; git branch -c topic main; git branch -m topic/two""",
+                 git branch -m main topic/one; git branch -m topic; git branch -c topic main
+                 git branch -m topic/two""",
     "sparse": """mkdir a b; touch a/f b/f; git add .; git commit -qm two; git sparse-checkout set --sparse-index a
                  git worktree add -q inner; test ! -e b; test ! -e inner/b; git sparse-checkout disable""",
     "edit": """echo two >> tracked; echo e | GIT_EDITOR='sed -i s/two/three/' git add -p; git show :tracked | grep three
