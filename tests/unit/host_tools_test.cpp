@@ -23,7 +23,7 @@ struct Scratch {
   ScopeExit<std::function<void()>> clean_up{[this] { remove_tree(folder); }};
 
   std::string write(const std::string& name, std::string_view content) const {
-    const std::string path = child_of(folder, name);
+    std::string path = child_of(folder, name);
     make_folders(parent_of(path), 0700);
     write_file(path, content, 0700);
     return path;

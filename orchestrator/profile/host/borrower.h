@@ -8,7 +8,7 @@ namespace keepup {
 // Builds a Toolchain one path at a time, and is the one place that decides whether a host path may be part of it.
 class Borrower {
  public:
-  Borrower(const Site& site, const ToolchainRequest& request, DiskView& disk);
+  Borrower(const Site& for_site, const ToolchainRequest& wanted, DiskView& view);
 
   // Mounts a real path, unless it is private, a sandbox's to write, or holds what is. True if it is then visible.
   bool mount(const std::string& real);

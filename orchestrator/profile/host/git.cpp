@@ -250,7 +250,7 @@ std::string git_signing_key(const Site& site) {
 }
 
 Strings users_git_files(const Site& site) {
-  const auto given = [&](const char* name, Strings otherwise) {
+  const auto given = [&](const char* name, const Strings& otherwise) {
     return site.environment.contains(name) ? Strings{absolute_path(site.environment.at(name), site.folder)} : otherwise;
   };
   const bool skips_system = !contains(std::array{"", "0", "false"}, variable(site.environment, "GIT_CONFIG_NOSYSTEM"));

@@ -29,7 +29,7 @@ def test_credentials_stay_outside(k):
     k.write(k.home / "more", "[http]\nextraHeader = Authorization: made-up-1\n[merge]\nff = only\n")
     k.write(
         k.home / ".gitconfig",
-        '[credential]\nhelper = store --file made-up-2\n'
+        "[credential]\nhelper = store --file made-up-2\n"
         '[url "https://made-up-3@git.test/"]\ninsteadOf = https://git.test/\n'
         "[github]\ntoken = made-up-4\n[include]\npath = more\n",
     )
