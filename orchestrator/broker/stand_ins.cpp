@@ -30,7 +30,7 @@ std::vector<StandIns::Finished> StandIns::take_finished(std::optional<std::uint6
   std::vector<Finished> finished;
   std::erase_if(waiting_, [&](const auto& entry) {
     const auto& [attempt, file] = entry.second;
-    if (file ? flock(file.get(), LOCK_EX | LOCK_NB) != 0 : attempt.command != ended) return false;
+    if (attempt.command != ended && (!file || flock(file.get(), LOCK_EX | LOCK_NB) != 0)) return false;
     const bool fits = file && best_effort::file_info(file.get(), "").value_or(FileInfo{}).size <= default_read_limit;
     finished.push_back({attempt, fits ? std::optional(best_effort::read_file(proc_path(file.get()))) : std::nullopt});
     return true;

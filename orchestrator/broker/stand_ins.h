@@ -21,7 +21,8 @@ class StandIns {
   // A removal waits too, since the file may be about to come back unchanged.
   bool postpone(const wire::WriteAttempt& removal);
 
-  // Those that have been closed, and the removals of a command that has ended.
+  // Those that have been closed, and all of a command that has ended: a quick one can end before the daemon has closed
+  // the descriptor that it handed over.
   std::vector<Finished> take_finished(std::optional<std::uint64_t> ended = std::nullopt);
 
  private:

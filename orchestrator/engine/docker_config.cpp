@@ -106,7 +106,7 @@ EngineAddress find_engine(const Environment& environment) {
   EngineAddress address = find_socket(environment);
   try {
     if (const std::string text = variable(environment, "KEEPUP_ENGINE_TIMEOUT"); !text.empty())
-      address.patience = parse_duration(text);
+      address.patience = address.ping_patience = parse_duration(text);
   } catch (const Error& error) {
     throw error.at("KEEPUP_ENGINE_TIMEOUT");
   }

@@ -10,7 +10,9 @@ struct EngineAddress {
   std::string socket;
   std::string origin;       // what chose it, for messages; empty for a default location
   std::string alternative;  // when the user may not open `socket`, another engine's that the user may
-  Duration patience = std::chrono::minutes(1);  // for an answer; KEEPUP_ENGINE_TIMEOUT sets it
+  // How long an answer may take, and the first one. KEEPUP_ENGINE_TIMEOUT sets both.
+  Duration patience = std::chrono::minutes(1);
+  Duration ping_patience = std::chrono::seconds(10);
 };
 
 // A configured address is used whether or not it answers. Throws for one that is not a unix socket.

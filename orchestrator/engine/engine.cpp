@@ -34,7 +34,7 @@ std::string choose_api_version(const std::string& offered) {
 
 Engine::Engine(EngineAddress address) : address_(std::move(address)) {
   HttpRequest ping = request("GET", "/_ping");
-  ping.silence_limit = std::min<Duration>(address_.patience, std::chrono::seconds(10));
+  ping.silence_limit = address_.ping_patience;
   const Strings headers = send(ping).headers;
   version_ = choose_api_version(header_value(headers, "Api-Version"));
   // What an engine says of itself is slow to fetch, and Podman 4 leaves this out.

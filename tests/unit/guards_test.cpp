@@ -1,8 +1,10 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/digest.h"
 #include "base/path.h"
 #include "base/scope_exit.h"
+#include "broker/stand_ins.h"
 #include "broker/tripwire.h"
 #include "catch.h"
 #include "client/screen_modes.h"
@@ -142,5 +144,22 @@ TEST_CASE("only the screen modes that were left changed are undone") {
     REQUIRE(modes.undoing() == "\x1b[?25h\x1b[?1049l\x1b[0m");
     modes.watch("\x1b[?25h\x1b[?1049l");
     REQUIRE(modes.undoing().empty());
+  }
+}
+
+TEST_CASE("a stand-in is judged once it is closed, or its command has ended") {
+  for (const bool closed : {true, false}) {
+    StandIns stand_ins;
+    wire::WriteAttempt attempt;
+    attempt.command = 7;
+    attempt.flags = O_WRONLY;
+    Fd file = stand_ins.open(attempt);
+    REQUIRE(write_all(file.get(), "text"));
+    CHECK(stand_ins.take_finished().empty());
+    CHECK(stand_ins.take_finished(8).empty());
+    if (closed) file = Fd();
+    const auto finished = closed ? stand_ins.take_finished() : stand_ins.take_finished(7);
+    REQUIRE(finished.size() == 1);
+    CHECK(finished[0].content.value_or("") == "text");
   }
 }
