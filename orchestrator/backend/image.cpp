@@ -1,6 +1,7 @@
 #include "backend/image.h"
 
 #include <mutex>
+#include <set>
 
 #include "backend/build_context.h"
 #include "base/digest.h"
@@ -17,8 +18,12 @@ std::string tag_for(std::string_view name, std::string_view content) {
 
 std::string host_skeleton(const SandboxPlan& plan) {
   TarWriter tar;
-  for (const char* folder : {"etc", "run", "var", "var/tmp", "home"}) tar.add_folder(folder, 0755);
-  tar.add_folder("tmp", 01777);
+  std::set<std::string> folders{"/etc", "/home", "/run", "/tmp", "/var", "/var/tmp"};
+  // Some storage drivers make a missing parent with a mode that lets nobody in.
+  for (const auto& link : plan.links) {
+    for (std::string above = parent_of(link.first); above != "/"; above = parent_of(above)) folders.insert(above);
+  }
+  for (const std::string& folder : folders) tar.add_folder(folder.substr(1), folder == "/tmp" ? 01777 : 0755);
   for (const auto& [path, target] : plan.links) tar.add_symlink(path.substr(1), target);
   for (const std::string& path : plan.host.toolchain.copies) {
     if (const std::string content = best_effort::read_file(path); !content.empty())
