@@ -8,6 +8,7 @@
 #include "broker/tripwire.h"
 #include "catch.h"
 #include "client/screen_modes.h"
+#include "engine/docker_config.h"
 #include "gate/secrets.h"
 #include "plan/unenforced.h"
 #include "rules/git_programs.h"
@@ -162,4 +163,11 @@ TEST_CASE("a stand-in is judged once it is closed, or its command has ended") {
     REQUIRE(finished.size() == 1);
     CHECK(finished[0].content.value_or("") == "text");
   }
+}
+
+TEST_CASE("the engine's timeout covers its first answer too") {
+  Environment environment{{"DOCKER_HOST", "unix:///nonexistent/engine.sock"}};
+  CHECK(find_engine(environment).ping_patience == std::chrono::seconds(10));
+  environment.emplace("KEEPUP_ENGINE_TIMEOUT", "5m");
+  CHECK(find_engine(environment).ping_patience == std::chrono::minutes(5));
 }
