@@ -114,9 +114,9 @@ def test_grants_run_out_expire_and_can_be_revoked(k):
     refused(k(*TOUCH), 75)
     k.resolve("--allow", "--uses", "2")
     assert [k(*TOUCH).returncode for _ in range(3)] == [0, 0, 75]
-    k.resolve("--allow", "--for", "3s")
+    k.resolve("--allow", "--for", "5s")
     ok(k(*TOUCH))
-    time.sleep(3)
+    time.sleep(5)
     refused(k(*TOUCH), 75)
     request = k.resolve("--allow", "--scope", "project")
     ok(k(*TOUCH))

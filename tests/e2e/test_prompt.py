@@ -8,6 +8,18 @@ from terminal import Terminal
 
 ASK_TOUCH = "rules: [{id: no-touching, command: touch, decision: ask, reason: it changes files}]\n"
 
+# Redraws at each change of size. A shell's trap would not do: bash drops a signal that comes while the trap runs.
+EDITOR = """
+import os, signal, subprocess
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH])
+subprocess.run(["touch", "made"], check=True)
+size = None
+while size != (80, 24):
+    signal.sigwait([signal.SIGWINCH])
+    size = os.get_terminal_size()
+    print("redrawn", size.lines, size.columns)
+"""
+
 
 def script(k, text):
     """Starts a script file, whose commands the launch cannot see."""
@@ -64,7 +76,8 @@ def test_output_pauses_and_a_target_is_escaped(k):
 
 
 def test_a_full_screen_program_is_told_to_redraw(k):
-    terminal = script(k, "trap 'echo redrawn $(stty size)' WINCH; touch made; for n in $(seq 20); do sleep 0.02; done")
+    k.write("editor.py", EDITOR)
+    terminal = script(k, "exec python3 editor.py")
     terminal.answer("y")
     terminal.expect("redrawn 24 80")
     assert terminal.status() == 0

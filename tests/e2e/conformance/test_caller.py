@@ -43,7 +43,7 @@ def test_a_command_that_stops_itself_without_a_terminal_still_times_out(k):
 @pytest.mark.parametrize("end", ["timeout", "killed", "daemon killed"])
 def test_the_screen_is_put_back(anyone, end):
     script = FULL_SCREEN + ("kill -KILL $$" if end == "killed" else "sleep 60")
-    terminal = Terminal(anyone, "run", "--timeout", "1s" if end == "timeout" else "1m", "--", "sh", "-c", script)
+    terminal = Terminal(anyone, "run", "--timeout", "2s" if end == "timeout" else "1m", "--", "sh", "-c", script)
     terminal.expect("ready")
     if end == "daemon killed":
         os.kill(anyone.daemon_pid(), signal.SIGKILL)

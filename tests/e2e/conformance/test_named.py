@@ -64,9 +64,9 @@ def test_bad_names(k):
 
 
 def test_a_sandbox_ends_when_idle_killed_or_taken_down(k):
-    k.profile("brief", "limits: {idle: 1s}\n")
+    k.profile("brief", "limits: {idle: 3s}\n")
     ok(k("up", "dev", "-p", "brief"))
-    ok(shell(k, "sleep 2"))
+    ok(shell(k, "sleep 4"))
     eventually(lambda: not k.guests())
     ok(k("up", "dev"))
     os.kill(*k.guests(), signal.SIGKILL)

@@ -163,7 +163,7 @@ def test_an_interactive_shell_has_job_control_and_follows_a_resize(k):
     terminal.type("stty size\r")
     terminal.expect("24 80")
     terminal.resize(30, 100)
-    terminal.type("sleep 0.2; stty size; sleep 60\r")
+    terminal.type("while stty size | grep -q ^24; do sleep 0.02; done; stty size; sleep 60\r")
     terminal.expect("30 100")
     eventually(lambda: processes_with("^sleep 60"))
     terminal.type("\x1a")
@@ -200,6 +200,6 @@ def test_nothing_outlives_the_command(k):
 @pytest.mark.parametrize("end", ["exit 0", "sleep 60"])
 def test_nothing_is_written_after_the_report(anyone, end):
     writer = "trap '' TERM; while :; do echo x >> count; done"
-    anyone.ww(f'setsid sh -c "{writer}" & until [ -s count ]; do sleep 0.01; done; {end}', "--timeout", "500ms")
+    anyone.ww(f'setsid sh -c "{writer}" & until [ -s count ]; do sleep 0.01; done; {end}', "--timeout", "2s")
     size = len(anyone.read("count"))
     assert not processes_with("^sh -c trap '' TERM; while") and len(anyone.read("count")) == size > 0
