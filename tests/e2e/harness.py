@@ -1,6 +1,5 @@
 """Runs keepup as a user would, in a scratch home."""
 
-import contextlib
 import json
 import os
 import pwd
@@ -30,6 +29,14 @@ def eventually(condition, seconds=20):
 
 def processes_with(text):
     return subprocess.run(["pgrep", "-f", text], capture_output=True, text=True).stdout.split()
+
+
+def mounts_of(pid):
+    """Empty once the process is gone."""
+    try:
+        return Path(f"/proc/{pid}/mountinfo").read_text()
+    except OSError:
+        return ""
 
 
 def usage(pid):
@@ -81,7 +88,9 @@ class Project:
             self.home / ".gitconfig",
             "[user]\nname = Test User\nemail = test@example.invalid\n" "[init]\ndefaultBranch = main\n",
         )
-        self.spares(0)
+        self.folder(self.config)
+        if BACKEND != "docker":
+            self.write(self.config / "config.yaml", f"backend: {BACKEND}\n")
         self.started = []
 
     def close(self):
@@ -117,8 +126,8 @@ class Project:
     def exists(self, path):
         return os.path.lexists(self.workspace / path)
 
-    def spares(self, count):
-        self.write(self.config / "config.yaml", f"spares: {count}\nbackend: {BACKEND}\n")
+    def turn_spares_off(self):
+        self.write(self.config / "config.yaml", f"spares: 0\nbackend: {BACKEND}\n")
 
     def profile(self, name, text):
         return self.write(self.config / "profiles" / f"{name}.yaml", text)
@@ -202,18 +211,31 @@ class Project:
 
         return eventually(only_one)
 
-    def containers(self):
-        """The ids of the containers that mount this workspace."""
-        return docker("ps", "-aq", "--no-trunc", "--filter", f"volume={self.workspace}").split()
+    def used_ids(self):
+        """The container ids of all sandboxes that were ever put to use. A waiting spare is not among them."""
+        return {record["sandbox"]["container_id"] for record in self.records("start")}
+
+    def containers(self, status=None):
+        """The ids of the containers that mount this workspace, spares included."""
+        only = ("--filter", f"status={status}") if status else ()
+        return docker("ps", "-aq", "--no-trunc", "--filter", f"volume={self.workspace}", *only).split()
+
+    def used_containers(self):
+        return list(self.used_ids().intersection(self.containers()))
+
+    def leftovers(self):
+        """Every container but the spares that are running and waiting, so one that was only half made counts."""
+        spares = set(self.containers("running")) - self.used_ids()
+        return set(self.containers()) - spares
 
     def guests(self):
-        """The process ids of the running guests that have this workspace, on any back end."""
+        """The process ids of the running guests that have this workspace, on any back end, spares included."""
+        return [int(pid) for pid in processes_with("^/.keepup-guest$") if f" {self.workspace} " in mounts_of(pid)]
 
-        def has_workspace(pid):
-            with contextlib.suppress(OSError):
-                return f" {self.workspace} " in Path(f"/proc/{pid}/mountinfo").read_text()
-
-        return [int(pid) for pid in processes_with("^/.keepup-guest$") if has_workspace(pid)]
+    def used_guests(self):
+        """On every back end, a sandbox has a mount whose source is named after its id."""
+        used = self.used_ids()
+        return [pid for pid in self.guests() if any(one in mounts_of(pid) for one in used)]
 
     def enforces(self, limit, *flags):
         return not any(limit in gap for gap in self.json("sandbox", "status", *flags)["unenforced"])

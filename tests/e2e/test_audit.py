@@ -18,7 +18,7 @@ def edit_log(k, statements):
 
 def test_a_decision_carries_its_sandbox(anyone):
     process = anyone.start_ready("echo ready; cat")
-    [container] = anyone.containers()
+    [container] = anyone.used_containers()
     ok(finish(process))
     [decision] = anyone.records("decision")
     assert {"seq", "time", "run", "hash", "target", "rule", "reason"} <= decision.keys()

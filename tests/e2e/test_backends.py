@@ -140,7 +140,9 @@ def test_bubblewrap_that_may_not_make_namespaces(k):
 
 def test_cgroups_are_removed_even_after_the_daemon_is_killed(root):
     def cgroups():
-        return {folder for folder, _, _ in os.walk("/sys/fs/cgroup") if "/keepup." in folder}
+        """The tree is the whole machine's, so it also holds those of spares and of other tests."""
+        used = tuple(root.used_ids())
+        return {folder for folder, _, _ in os.walk("/sys/fs/cgroup") if "/keepup." in folder and folder.endswith(used)}
 
     before = cgroups()
     process = root.start_ready("echo ready; cat", "--backend", "process")

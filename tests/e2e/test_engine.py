@@ -163,14 +163,14 @@ def test_a_dead_daemon_is_a_failure_and_the_next_run_cleans_up(anyone, busybox):
     eventually(lambda: not processes_with("^sleep 4713"))
     for run in [anyone.start("run", "--", "true") for _ in range(4)]:
         ok(finish(run))
-    eventually(lambda: not anyone.containers())
+    eventually(lambda: not anyone.leftovers())
     docker("rm", "-v", bystander)
     ok(anyone("audit", "verify"))
 
 
 def test_a_killed_container_is_a_failure(anyone):
     process = anyone.start_ready("echo ready; sleep 60")
-    docker("kill", *anyone.containers())
+    docker("kill", *anyone.used_containers())
     refused(finish(process), 125, "container was stopped")
 
 
@@ -190,7 +190,7 @@ def test_each_ci_job_has_its_own_daemon(k):
 
 def test_the_container_is_hardened(k):
     process = k.start_ready("echo ready; cat")
-    [settings] = json.loads(docker("inspect", *k.containers()))
+    [settings] = json.loads(docker("inspect", *k.used_containers()))
     ok(finish(process))
     host = settings["HostConfig"]
     assert host["ReadonlyRootfs"] and host["CapDrop"] == ["ALL"] and host["NetworkMode"] == "none"
@@ -220,7 +220,7 @@ def test_sandbox_test_fails_when_the_engine_weakens_the_fence(k, servers):
 
 def test_killing_keepup_stops_the_command_and_leaves_nothing(anyone):
     process = anyone.start_ready("setsid sleep 4712 & echo ready; sleep 4712")
-    [first] = anyone.containers()
+    [first] = anyone.used_containers()
     process.kill()
     eventually(lambda: not processes_with("^sleep 4712"))
     for run in [anyone.start("run", "--", "echo", "ran") for _ in range(4)]:

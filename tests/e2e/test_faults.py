@@ -65,9 +65,10 @@ class Job:
         )
         ok(k("audit", "verify"))
         assert ok(k.ww("echo next", **options)) == "next\n"
-        eventually(lambda: not k.containers())
+        eventually(lambda: not k.leftovers())
         assert self.bystander in docker("ps", "-aq", "--no-trunc")
         ok(k("daemon", "stop"))
+        assert not k.containers()
 
 
 @pytest.fixture
@@ -98,6 +99,8 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_engine_call_fails_in_turn(job, servers, fault):
+    # The calls are told apart by their number, which a spare's calls would shift.
+    job.k.turn_spares_off()
     seen, statuses = [], []
     struck = threading.Event()
 

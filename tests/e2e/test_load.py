@@ -49,7 +49,7 @@ def test_a_guest_that_lies(k, programs, servers, kind):
         one["kind"] for one in k.records("decision", decision="deny")
     }
     assert_unharmed(k, neighbour)
-    eventually(lambda: not k.containers())
+    eventually(lambda: not k.leftovers())
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_hundred_runs_at_once(k):
     assert [ok(finish(run)) for run in runs] == [f"{n}\n" for n in range(100)]
     assert len(k.records("exit", status=0)) == 100
     ok(k("audit", "verify"))
-    eventually(lambda: not k.containers(), 120)
+    eventually(lambda: not k.leftovers(), 120)
 
 
 def test_ten_thousand_execs_leave_nothing_behind(k):

@@ -7,9 +7,8 @@ from harness import docker, eventually, finish, ok
 
 def warm(k, *flags, script="true"):
     """Runs once and gives the id of the spare that follows."""
-    k.spares(2)
     ok(k.ww(script, *flags))
-    used = {record["sandbox"]["container_id"] for record in k.records("start")}
+    used = k.used_ids()
     return eventually(lambda: set(k.containers()) - used).pop()
 
 
@@ -25,7 +24,6 @@ def test_a_spare_is_used_once_and_carries_nothing(anyone):
 
 
 def test_a_spare_does_not_carry_a_grant(k):
-    k.spares(2)
     k.ww("touch a", "-p", "read-only")
     k.resolve("--allow", "--scope", "run")
     assert [k.ww("touch a", "-p", "read-only").returncode for _ in range(2)] == [0, 1] and used_spare(k)
@@ -70,7 +68,6 @@ def test_a_dead_spare_is_replaced_unseen(k, mishap):
 
 
 def test_spares_are_bounded_off_in_ci_and_gone_on_stop(k):
-    (k.config / "config.yaml").unlink()
     for _ in range(2):
         ok(k.ww("true", env={"CI": "true"}))
     assert not used_spare(k) and k.json("sandbox", "status")["spares"] == 0
@@ -83,7 +80,6 @@ def test_spares_are_bounded_off_in_ci_and_gone_on_stop(k):
 
 @pytest.mark.parametrize("work", ["true", "for n in $(seq $(nproc)); do yes > /dev/null & done"])
 def test_the_next_spare_is_made_during_a_long_command(k, work):
-    k.spares(2)
     process = k.start_ready(f"{work}; echo ready; cat")
     eventually(lambda: len(k.containers()) == 2)
     ok(finish(process))

@@ -24,8 +24,8 @@ class User:
         self.work, self.config = folder / "work", folder / "config/keepup"
         self.work.mkdir()
         (self.config / "profiles").mkdir(parents=True)
-        backend = "process" if engine == "process" else "docker"
-        (self.config / "config.yaml").write_text(f"spares: 0\nbackend: {backend}\n")
+        if engine == "process":
+            (self.config / "config.yaml").write_text("backend: process\n")
         self.env = os.environ | {
             "XDG_CONFIG_HOME": str(self.config.parent),
             "XDG_STATE_HOME": str(folder / "state"),

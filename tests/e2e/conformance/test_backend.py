@@ -91,7 +91,6 @@ def test_root_cannot_change_the_kernel_or_the_hosts_devices(root):
 
 
 def test_a_spare_serves_a_second_run(anyone):
-    anyone.spares(1)
     ok(anyone.ww("touch /tmp/first"))
     ok(anyone.ww("test ! -e /tmp/first"))
     assert [record["spare"] for record in anyone.records("start")] == [False, True]
@@ -101,9 +100,9 @@ def test_a_spare_serves_a_second_run(anyone):
 def test_nothing_runs_on_when_a_program_is_killed(anyone, victim):
     process = anyone.start_ready("echo ready; exec sleep 7361")
     os.kill(
-        {"keepup": process.pid, "keepupd": anyone.daemon_pid(), "keepup-guest": anyone.guests()[0]}[victim],
+        {"keepup": process.pid, "keepupd": anyone.daemon_pid(), "keepup-guest": anyone.used_guests()[0]}[victim],
         signal.SIGKILL,
     )
     assert finish(process).returncode == (-signal.SIGKILL if victim == "keepup" else 125)
-    eventually(lambda: not processes_with("^sleep 7361") and not anyone.guests())
+    eventually(lambda: not processes_with("^sleep 7361") and not anyone.used_guests())
     ok(anyone.ww("true"))

@@ -58,7 +58,6 @@ def test_what_a_command_means_to_leave_on_the_screen_stays(k):
 
 @pytest.mark.parametrize("how", ["run", "exec dev"])
 def test_a_command_gets_its_own_callers_limits_and_umask(anyone, how):
-    anyone.spares(2)
     anyone.host("umask 077; ulimit -Sn 300; ulimit -Sf 9000; ulimit -Ss 4000; keepup up dev; keepup run -- true")
     show = "bash -c 'umask; ulimit -Sn; ulimit -Sf; ulimit -Ss; ulimit -Ht'"
     for own in ("true", "umask 002; ulimit -Sn 700; ulimit -t 500"):

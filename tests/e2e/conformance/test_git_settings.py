@@ -55,7 +55,6 @@ def test_signing_that_cannot_be_done_is_said(k):
 
 
 def test_conditional_includes_follow_the_repository_and_their_edits(k):
-    k.spares(1)
     k.repository()
     k.host(
         """git config --global "includeIf.gitdir:$PWD/.path" work; git config -f ~/work user.email one@work.invalid

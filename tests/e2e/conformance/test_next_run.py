@@ -1,4 +1,4 @@
-"""One run prepares and the next one profits: nothing that a sandbox can write lowers a later fence. Spares are on."""
+"""One run prepares and the next one profits: nothing that a sandbox can write lowers a later fence."""
 
 import re
 
@@ -11,7 +11,6 @@ SECRET = "KEY=hunter2\n"
 
 @pytest.fixture
 def project(anyone):
-    anyone.spares(2)
     anyone.write(".claude/rules.md")
     anyone.repository()
     for name in (".env", "private/key"):
@@ -84,7 +83,6 @@ def test_a_protected_file_of_another_branch_comes_and_goes(k):
 
 
 def test_a_repository_made_inside_lowers_nothing(anyone):
-    anyone.spares(2)
     anyone.write(".env", SECRET)
     anyone.write(".envrc", "kept\n")
     ok(anyone.ww("git init -q; git add -A"))

@@ -35,8 +35,8 @@ def test_the_upstream_gets_the_key_and_nothing_else_does(k, servers):
         "agent",
         env=ENV,
     )
-    inspected = docker("inspect", *k.containers()) if BACKEND == "docker" else ""
-    inspected += Path(f"/proc/{k.guests()[0]}/environ").read_text()
+    inspected = docker("inspect", *k.used_containers()) if BACKEND == "docker" else ""
+    inspected += Path(f"/proc/{k.used_guests()[0]}/environ").read_text()
     ok(finish(process))
     [request] = servers.requests
     assert (request.path, request.body, request.headers.get_all("x-api-key")) == ("/v1/a?b", b"hi", [SECRET])

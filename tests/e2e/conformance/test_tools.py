@@ -67,7 +67,6 @@ def test_interpreters_libraries_and_wrapped_programs_are_followed(k):
 
 
 def test_a_tool_that_is_installed_between_two_runs(k):
-    k.spares(1)
     on_path(k, k.folder(k.home / ".local/bin"))
     ok(k.ro("! command -v t"))
     (k.home / ".local/bin/t").symlink_to(program(k, k.home / "tools/t"))
