@@ -1,3 +1,4 @@
+import hashlib
 import os
 import resource
 import shutil
@@ -9,6 +10,25 @@ import pytest
 
 from harness import BACKEND, ENGINE, ROOT, Project, docker
 from servers import Servers
+
+
+def pytest_addoption(parser):
+    parser.addoption("--claims", type=Path, metavar="FOLDER", help="share the tests with the others given this folder")
+
+
+def pytest_runtestloop(session):
+    """With --claims, runs each test that no other worker has begun on this kind of engine."""
+    claims = session.config.getoption("claims")
+    if not claims or session.testsfailed:
+        return None
+    for item in session.items:
+        try:
+            (claims / hashlib.sha256(f"{ENGINE} {item.nodeid}".encode()).hexdigest()).touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        # The next test is not known yet, so only the session's fixtures are kept for it.
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=session)
+    return True
 
 
 @pytest.fixture(scope="session")
