@@ -5,7 +5,7 @@ import subprocess
 
 from harness import ROOT
 
-CLIENTS = ROOT / "build/clients"
+CLIENTS = (ROOT / "build/clients").resolve()
 MODULES = CLIENTS / "node_modules"
 
 
