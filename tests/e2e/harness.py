@@ -1,13 +1,17 @@
 """Runs keepup as a user would, in a scratch home."""
 
+import contextlib
+import http.client
 import json
 import os
 import pwd
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from urllib.parse import urlencode
 
 ROOT = Path(__file__).resolve().parents[2]
 PIPE = subprocess.PIPE
@@ -17,6 +21,18 @@ BACKEND = "process" if ENGINE == "none" else "docker"
 
 def docker(*words, input=None):
     return subprocess.run(["docker", *words], input=input, capture_output=True, check=True, timeout=120).stdout.decode()
+
+
+def list_containers(**filters):
+    """What `docker ps -aq` gives. Tests poll for it, and starting that program each time would take a processor."""
+    with contextlib.closing(http.client.HTTPConnection("engine")) as engine:
+        engine.sock = socket.socket(socket.AF_UNIX)
+        engine.sock.settimeout(120)
+        engine.sock.connect(os.environ["DOCKER_HOST"].removeprefix("unix://"))
+        engine.request("GET", "/containers/json?" + urlencode({"all": 1, "filters": json.dumps(filters)}))
+        reply = engine.getresponse()
+        assert reply.status == 200, reply.read()
+        return [container["Id"] for container in json.load(reply)]
 
 
 def eventually(condition, seconds=20):
@@ -217,8 +233,7 @@ class Project:
 
     def containers(self, status=None):
         """The ids of the containers that mount this workspace, spares included."""
-        only = ("--filter", f"status={status}") if status else ()
-        return docker("ps", "-aq", "--no-trunc", "--filter", f"volume={self.workspace}", *only).split()
+        return list_containers(volume=[str(self.workspace)], **({"status": [status]} if status else {}))
 
     def used_containers(self):
         return list(self.used_ids().intersection(self.containers()))
@@ -236,6 +251,10 @@ class Project:
         """On every back end, a sandbox has a mount whose source is named after its id."""
         used = self.used_ids()
         return [pid for pid in self.guests() if any(one in mounts_of(pid) for one in used)]
+
+    def await_spare(self):
+        """For a test that is about to remove what a starting spare would make again."""
+        eventually(lambda: set(self.guests()) - set(self.used_guests()))
 
     def enforces(self, limit, *flags):
         return not any(limit in gap for gap in self.json("sandbox", "status", *flags)["unenforced"])
