@@ -14,6 +14,9 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
 
 option(KEEPUP_WERROR "Treat compiler warnings as errors" OFF)
 option(KEEPUP_TESTS "Build the unit tests and benchmarks" ON)
+# File by file, more than half of a build goes on compiling the same headers again.
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_program(CCACHE ccache)
 if(CCACHE)

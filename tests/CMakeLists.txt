@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 add_library(fuzz-targets STATIC fuzz/targets.cpp)
-target_link_libraries(fuzz-targets PUBLIC broker guest)
+target_link_libraries(fuzz-targets PUBLIC network guest)
 add_library(fuzz-entry OBJECT fuzz/main.cpp)
 
 # Only Clang has libFuzzer; see ci/fuzz.
@@ -21,7 +21,7 @@ else()
 endif()
 add_executable(keepup-unit-tests ${unit_sources})
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(keepup-unit-tests PRIVATE cli fuzz-targets ${catch})
+target_link_libraries(keepup-unit-tests PRIVATE cli backend writes fuzz-targets ${catch})
 target_compile_definitions(keepup-unit-tests PRIVATE KEEPUP_SOURCE="${PROJECT_SOURCE_DIR}")
 # Optimizing the assertions would take longer than running them.
 target_compile_options(keepup-unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
@@ -30,7 +30,7 @@ add_test(NAME unit COMMAND keepup-unit-tests)
 add_executable(keepup-lying-guest e2e/lying_guest.cpp)
 target_link_libraries(keepup-lying-guest PRIVATE guest)
 target_link_options(keepup-lying-guest PRIVATE -static)
-set_target_properties(keepup-lying-guest PROPERTIES IS_GUEST ON)
+
 
 add_executable(keepup-bench-helper bench/helper.cpp)
 target_link_libraries(keepup-bench-helper PRIVATE gate)

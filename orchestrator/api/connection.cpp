@@ -6,8 +6,7 @@
 
 #include <array>
 
-#include "api/fields.h"
-#include "base/fd.h"
+#include "base/json_fields.h"
 #include "base/units.h"
 
 namespace keepup::api {
@@ -74,7 +73,7 @@ void relay_exchange(const Connection& connection, std::string unsent, Clock::tim
         {{connection.library, static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT), 0},
          {unsent.empty() && allowance > 0 ? connection.client : -1, POLLIN, 0},
          {stop_fd, POLLIN, 0}}};
-    // Once the server is stopping, a handler has a moment for its last words.
+    // Once the server is stopping, a handler has two seconds to finish its reply.
     if (TEMP_FAILURE_RETRY(poll(waiting.data(), waiting.size(), stop_fd < 0 ? 2000 : -1)) <= 0) return;
     if (waiting[2].revents != 0) stop_fd = -1;
     if ((waiting[0].revents & ~POLLOUT) != 0) {

@@ -1,11 +1,11 @@
+// Passes one HTTP request from a client's socket on to cpp-httplib. That library bounds neither a request's size nor
+// its time, and does not tell a handler which socket it serves, so keepup accepts each connection itself.
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace keepup::api {
-
-// cpp-httplib bounds neither a request's size nor its time, and does not tell a handler which socket it serves. So
-// keepup accepts each connection itself, and passes its one request on to the library.
 
 // The header that is added to a request, so that its handler can find the client's socket.
 constexpr const char* connection_header = "Keepup-Connection";

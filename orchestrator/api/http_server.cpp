@@ -4,17 +4,20 @@
 #include <httplib.h>
 #include <poll.h>
 
+#include <array>
 #include <thread>
 
 #include "api/connection.h"
-#include "api/fields.h"
-#include "base/digest.h"
 #include "base/environment.h"
+#include "base/error.h"
 #include "base/files.h"
+#include "base/json_fields.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/scope_exit.h"
 #include "base/sockets.h"
 #include "base/workers.h"
+#include "digest/digest.h"
 
 namespace keepup::api {
 namespace {
@@ -114,15 +117,15 @@ class ApiServer {
   }
 
  private:
-  // The library cannot be given a socket, and before 0.11 cannot make a unix one. It shows the socket that it has
-  // made, and the nameless one takes that one's place before anything is accepted.
+  // The library cannot be given a socket, and before 0.11 cannot make a unix one. So the socket that it makes is
+  // replaced with the nameless one before anything is accepted.
   void listen() {
     int made = -1;
     server_.set_socket_options([&made](int socket) { made = socket; });
     if (server_.bind_to_any_port("127.0.0.1") < 0 || dup3(listener_.get(), made, O_CLOEXEC) < 0)
       throw system_error("cannot start the HTTP server");
     listening_ = std::thread([this] { server_.listen_after_bind(); });
-    // Until then, stop() would do nothing.
+    // Until the server is running, stop() would do nothing.
     while (!server_.is_running()) std::this_thread::yield();
   }
 
@@ -148,7 +151,7 @@ class ApiServer {
       const std::string host = lower(request.get_header_value("Host"));
       if (host != cat("127.0.0.1", port) && host != cat("localhost", port))
         return refuse(403, "the Host header is not this server's", "use 127.0.0.1 or localhost, with the port");
-      // Comparing digests takes the same time however much of a guess is right.
+      // Comparing digests takes the same time however much of a guess is right, so timing cannot reveal the token.
       if (sha256_hex(request.get_header_value("Authorization")) != sha256_hex(cat("Bearer ", settings_.token)))
         return refuse(401, "the token is missing or wrong", "send 'Authorization: Bearer TOKEN'");
     }

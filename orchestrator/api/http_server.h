@@ -1,15 +1,14 @@
+// Runs the HTTP server behind `keepup serve`, and checks who is calling. It serves the user's own programs, never
+// sandboxed code.
 #pragma once
 
 #include <functional>
 #include <map>
 
-#include "base/error.h"
 #include "base/fd.h"
 #include "base/json.h"
 
 namespace keepup::api {
-
-// cpp-httplib behind one function. It serves the user's own programs, never sandboxed code.
 
 struct ApiRequest {
   std::string method;

@@ -4,11 +4,13 @@
 
 #include <set>
 
-#include "api/fields.h"
+#include "base/json_fields.h"
 #include "gate/describe.h"
-#include "gate/secrets.h"
+#include "gate/redactor.h"
 #include "profile/values.h"
 #include "rules/crossing.h"
+#include "store/export.h"
+#include "store/json_forms.h"
 #include "store/log.h"
 
 namespace keepup::api {
@@ -20,47 +22,43 @@ Fields query_of(const ApiRequest& request, const Strings& known) {
   return {Json::object({request.query.begin(), request.query.end()}), known};
 }
 
-Resolution resolution_of(const Fields& fields, const Environment& environment) {
-  const Decision decision = parse_name<Decision>(fields.needed_text("decision"), "decision");
-  if (decision == Decision::ask) throw Error("'ask' is not an answer", "give allow or deny");
-  Resolution resolution{.allow = decision == Decision::allow,
-                        .whole_folder = fields.flag("folder"),
-                        .user = current_user(),
-                        .via = "api",
-                        .reason = Redactor({}, environment)(fields.text("reason"))};
-  if (fields.has("for")) resolution.lifetime = time_limit(fields["for"].plain());
-  if (fields.has("uses")) resolution.uses = count_limit(fields["uses"].plain());
-  resolution.choose_scope(fields.has("scope") ? std::optional(parse_name<Scope>(fields.text("scope"), "scope"))
-                                              : std::nullopt);
-  return resolution;
+Answer answer_of(const Fields& fields, const Environment& environment) {
+  const Effect effect = parse_name<Effect>(fields.needed_text("decision"), "decision");
+  if (effect == Effect::ask) throw Error("'ask' is not an answer", "give allow or deny");
+  Answer answer{.allow = effect == Effect::allow,
+                .whole_folder = fields.flag("folder"),
+                .by = {DecidedBy::api, current_user()},
+                .reason = Redactor({}, environment)(fields.text("reason"))};
+  if (fields.has("for")) answer.lifetime = time_limit(fields["for"].plain());
+  if (fields.has("uses")) answer.uses = count_limit(fields["uses"].plain());
+  answer.choose_scope(fields.has("scope") ? std::optional(parse_name<Scope>(fields.text("scope"), "scope"))
+                                          : std::nullopt);
+  return answer;
 }
 
 }  // namespace
 
 ApiReply Records::approvals(const ApiRequest& request) {
   const Fields query = query_of(request, {"all"});
-  Json::List all;
-  for (const Approval& approval : list_approvals(database_, query.has("all") && parse_boolean(query.text("all"))))
-    all.push_back(approval.to_json());
-  return {200, all};
+  return {200, to_json_list(list_approvals(database_, query.has("all") && parse_boolean(query.text("all"))))};
 }
 
 ApiReply Records::resolve(const ApiRequest& request, const std::string& id) {
-  const Resolution resolution = resolution_of(
-      {Json::parse(request.body), {"decision", "scope", "for", "uses", "folder", "reason"}}, site_.environment);
+  const Answer answer = answer_of({Json::parse(request.body), {"decision", "scope", "for", "uses", "folder", "reason"}},
+                                  caller_.environment);
   Approval approval;
   try {
     // Paths lose doubled slashes on the way here, so a stable id is compared without them.
     const std::vector<Approval> pending = list_approvals(database_, false);
     const auto same =
         std::ranges::find_if(pending, [&](const Approval& one) { return join(split(one.crossing, '/'), "/") == id; });
-    approval = find_pending(database_, same == pending.end() ? id : same->crossing, site_.workspace);
+    approval = find_pending(database_, same == pending.end() ? id : same->crossing, caller_.workspace);
   } catch (const Error& error) {
     return failure_reply(404, error);
   }
-  if (!resolve_approval(database_, approval, resolution))
+  if (!resolve_approval(database_, approval, answer))
     return failure_reply(409, Error("the request is already answered"));
-  return {200, approval_by_number(database_, approval.number).value_or(approval).to_json()};
+  return {200, to_json(approval_by_number(database_, approval.number).value_or(approval))};
 }
 
 ApiReply Records::log(const ApiRequest& request) {
@@ -69,11 +67,11 @@ ApiReply Records::log(const ApiRequest& request) {
   if (filter.first < 1 || filter.first > most_records)
     throw Error(cat("'limit' is ", query.text("limit")), cat("give 1 to ", most_records, ", and page with 'after'"));
   if (query.has("run")) filter.run = find_run(database_, query.text("run"));
-  if (query.has("kind")) filter.kind = name_of(parse_name<Kind>(query.text("kind"), "kind"));
-  if (query.has("decision")) filter.decision = name_of(parse_name<Decision>(query.text("decision"), "decision"));
+  if (query.has("kind")) filter.kind = parse_name<CrossingKind>(query.text("kind"), "kind");
+  if (query.has("decision")) filter.effect = parse_name<Effect>(query.text("decision"), "decision");
   if (query.has("after")) filter.after_seq = count_limit(query.text("after"), 0);
   Json::List records;
-  read_records(database_, filter, [&](const Json& record) { records.push_back(record); });
+  export_records(database_, filter, [&](const Json& record) { records.push_back(record); });
   return {200, records};
 }
 
@@ -104,8 +102,10 @@ void Records::stream_events(const std::string& thread, int socket, const Send& s
     const auto before = std::exchange(sent, {});
     for (const Approval& approval : list_approvals(database_, false)) {
       if (before.contains(*sent.emplace(approval.number, approval.asked_ms).first)) continue;
-      const Json event = approval_event(approval);
-      if ((thread.empty() || event["threadId"].text() == thread) && !send(cat("data: ", event.dump(), "\n\n"))) return;
+
+      if ((thread.empty() || thread_of(approval.request) == thread) &&
+          !send(cat("data: ", approval_event(approval), "\n\n")))
+        return;
     }
   }
 }

@@ -1,16 +1,17 @@
+// Serves the HTTP API's routes for requests, answers and the log. They need only the database, and no daemon.
+// Thread-safe.
 #pragma once
 
 #include "api/http_server.h"
-#include "profile/source.h"
+#include "base/caller.h"
 #include "store/database.h"
 
 namespace keepup::api {
 
-// The routes that need only the database. Thread-safe.
 class Records {
  public:
-  Records(const Site& site, int stop_fd)
-      : database_(site.folders.state, Database::Missing::create), site_(site), stop_fd_(stop_fd) {}
+  Records(const Caller& caller, int stop_fd)
+      : database_(caller.folders.state, Database::Missing::create), caller_(caller), stop_fd_(stop_fd) {}
 
   ApiReply approvals(const ApiRequest& request);
   ApiReply resolve(const ApiRequest& request, const std::string& id);
@@ -22,7 +23,7 @@ class Records {
   void stream_events(const std::string& thread, int socket, const Send& send);
 
   Database database_;
-  const Site site_;
+  const Caller caller_;
   const int stop_fd_;
 };
 

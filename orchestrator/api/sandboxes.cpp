@@ -1,12 +1,16 @@
 #include "api/sandboxes.h"
 
-#include "base/digest.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/scope_exit.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "client/connect.h"
 #include "client/piped.h"
 #include "client/terminal.h"
+#include "digest/digest.h"
+#include "digest/state_names.h"
+#include "store/json_forms.h"
 #include "store/registry.h"
 
 namespace keepup::api {
@@ -27,11 +31,7 @@ class OutputEvents {
 
   Json take(std::string_view bytes, bool is_last) {
     held_.append(bytes);
-    std::size_t valid = 0;
-    char32_t code = 0;
-    for (std::size_t length = 0;
-         valid < held_.size() && (length = decode_utf8(std::string_view(held_).substr(valid), code)) > 0;)
-      valid += length;
+    const std::size_t valid = valid_utf8_length(held_);
     constexpr std::size_t longest_cut_character = 3;
     const bool is_text = held_.size() - valid <= (is_last ? 0 : longest_cut_character);
     const std::string piece = held_.substr(0, is_text ? valid : held_.size());
@@ -49,29 +49,35 @@ class OutputEvents {
 }  // namespace
 
 Sandboxes::~Sandboxes() {
-  for (const Json& sandbox : list()) {
+  // A failure with one sandbox must not leave the others up.
+  const auto attempt = [](const std::function<void()>& step) {
     try {
-      if (created_.contains(sandbox["id"].text()))
-        take_down(sandbox["name"].text(), sandbox["workspace"].text(), to_environment(base_.environment));
-    } catch (const Error& error) {
+      step();
+    } catch (const std::exception& error) {
       print_notice(error.what());
     }
-  }
+  };
+  attempt([&] {
+    for (const LiveSandbox& sandbox : list()) {
+      if (created_.contains(sandbox.summary.id))
+        attempt([&] { take_down(sandbox.summary.name, sandbox.workspace, to_environment(base_.environment)); });
+    }
+  });
 }
 
-Json::List Sandboxes::list() const {
+std::vector<LiveSandbox> Sandboxes::list() const {
   const Environment environment = to_environment(base_.environment);
   return live_sandboxes(folders_of(environment).state, ci_job(environment));
 }
 
-Json Sandboxes::find(const std::string& name, const std::string& folder) const {
-  Json::List named = list();
-  std::erase_if(named, [&](const Json& sandbox) { return sandbox["name"].text() != name; });
+std::optional<LiveSandbox> Sandboxes::find(const std::string& name, const std::string& folder) const {
+  std::vector<LiveSandbox> named = list();
+  std::erase_if(named, [&](const LiveSandbox& sandbox) { return sandbox.summary.name != name; });
   Strings workspaces;
   const std::lock_guard lock(mutex_);
-  for (const Json& sandbox : named) {
-    if (created_.contains(sandbox["id"].text())) return sandbox;
-    workspaces.push_back(sandbox["workspace"].text());
+  for (const LiveSandbox& sandbox : named) {
+    if (created_.contains(sandbox.summary.id)) return sandbox;
+    workspaces.push_back(sandbox.workspace);
   }
   if (const auto own = own_project(workspaces, folder.empty() ? base_.folder : folder)) return named[*own];
   if (named.empty() || !folder.empty()) return {};
@@ -94,7 +100,7 @@ wire::Launch Sandboxes::launch_of(wire::Action action, const std::string& name, 
   } else {
     // The server's own flags went into the sandbox when it came up.
     invocation.overrides.clear();
-    launch.project = invocation.folder = find(name)["workspace"].text();
+    launch.project = invocation.folder = find(name).value_or(LiveSandbox{}).workspace;
     if (fields.has("cwd")) invocation.start_folder = absolute_path(fields.text("cwd"), invocation.folder);
     if (fields.has("profile"))
       throw Error("'profile' cannot change a sandbox that is up", "drop it, or drop 'sandbox'");
@@ -114,7 +120,7 @@ ApiReply Sandboxes::create(const ApiRequest& request) {
   const Fields fields = body_of(request, {"name", "profile", "cwd", "settings", "env", "wait", "threadId"});
   const std::string name = fields.has("name") ? fields.needed_text("name") : cat("api-", random_hex(6));
   const wire::Launch launch = launch_of(wire::Action::up, name, fields);
-  if (!find(name, launch.invocation.folder).is_null())
+  if (find(name, launch.invocation.folder))
     return failure_reply(409, Error(cat("a sandbox named '", name, "' is already up"), "choose another name"));
   const wire::Finished finished =
       run_piped(launch, {.on_output = [](int /*stream*/, std::string_view /*bytes*/) { return true; },
@@ -125,8 +131,8 @@ ApiReply Sandboxes::create(const ApiRequest& request) {
     return reply;
   }
   Json sandbox;
-  for (Json& live : list()) {
-    if (live["id"].text() == finished.run) sandbox = std::move(live);
+  for (const LiveSandbox& live : list()) {
+    if (live.summary.id == finished.run) sandbox = to_json(live);
   }
   const std::lock_guard lock(mutex_);
   created_.insert(finished.run);
@@ -134,17 +140,17 @@ ApiReply Sandboxes::create(const ApiRequest& request) {
 }
 
 ApiReply Sandboxes::destroy(const std::string& name) {
-  const Json sandbox = find(name);
-  if (sandbox.is_null()) return no_sandbox(name);
-  const Strings notes = take_down(name, sandbox["workspace"].text(), to_environment(base_.environment)).notes;
+  const auto sandbox = find(name);
+  if (!sandbox) return no_sandbox(name);
+  const Strings notes = take_down(name, sandbox->workspace, to_environment(base_.environment)).notes;
   const std::lock_guard lock(mutex_);
-  created_.erase(sandbox["id"].text());
+  created_.erase(sandbox->summary.id);
   return {200, Json::object({{"notes", notes}})};
 }
 
 ApiReply Sandboxes::exec(const ApiRequest& request, const std::string& name) {
   const Fields fields = body_of(request, {"command", "stdin", "cwd", "env", "timeout", "wait", "threadId"});
-  if (find(name).is_null()) return no_sandbox(name);
+  if (!find(name)) return no_sandbox(name);
   if (!fields.has("command")) throw Error("'command' is missing", "give a shell script, or a list of words");
   for (const char* key : {"timeout", "wait"}) {
     if (fields.has(key)) parse_duration(fields[key].plain());
@@ -183,13 +189,13 @@ void Sandboxes::stream_exec(const wire::Launch& launch, const std::string& input
     for (OutputEvents& stream : output) emit(stream.take("", true));
     emit(Json::object({{"type", "exit"},
                        {"status", end.status},
-                       {"outcome", end.outcome},
+                       {"outcome", name_of(end.outcome)},
                        {"notes", end.notes},
                        {"runId", end.run}}));
   } catch (const std::exception& error) {
     emit(Json::object({{"type", "exit"},
                        {"status", exit_status::failure},
-                       {"outcome", "failed"},
+                       {"outcome", name_of(wire::Outcome::failed)},
                        {"notes", Strings{error.what()}},
                        {"runId", Json()}}));
   }
@@ -213,10 +219,10 @@ ApiReply Sandboxes::check(const ApiRequest& request) const {
     throw Error("a check is about exactly one thing", "give one of tool, command, write and host");
   }
   const std::string name = fields.text("sandbox");
-  if (!name.empty() && find(name).is_null()) return no_sandbox(name);
+  if (!name.empty() && !find(name)) return no_sandbox(name);
   wire::Check check{.launch = launch_of(wire::Action::check, name, fields),
                     .tool = fields.text("tool"),
-                    .arguments = tool_arguments(fields.members("args")),
+                    .arguments = plain_members(fields.members("args")),
                     .write = fields.text("write"),
                     .host = fields.text("host"),
                     .caller_run = fields.text("runId")};
@@ -224,13 +230,13 @@ ApiReply Sandboxes::check(const ApiRequest& request) const {
     if (!answer.is_boolean()) throw Error(cat("the answer for '", id, "' is ", answer.dump()), "give true or false");
     (answer.boolean() ? check.approved : check.refused).push_back(id);
   }
-  const wire::Checked verdict = request_check(std::move(check));
-  return {200, Json::object({{"decision", verdict.allowed ? "allow" : "deny"},
-                             {"needsApproval", !verdict.pending.empty()},
-                             {"approvalId", verdict.id},
-                             {"shortId", Json::or_null(verdict.pending)},
-                             {"reason", verdict.reason},
-                             {"run", verdict.run}})};
+  const wire::Checked checked = request_check(std::move(check));
+  return {200, Json::object({{"decision", checked.allowed ? "allow" : "deny"},
+                             {"needsApproval", !checked.pending.empty()},
+                             {"approvalId", checked.id},
+                             {"shortId", Json::or_null(checked.pending)},
+                             {"reason", checked.reason},
+                             {"run", checked.run}})};
 }
 
 }  // namespace keepup::api

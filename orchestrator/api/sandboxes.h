@@ -1,23 +1,26 @@
+// Serves the HTTP API's routes that start sandboxes, run commands and check calls. Each goes through the daemon.
+// Thread-safe.
 #pragma once
 
 #include <mutex>
 #include <set>
 
-#include "api/fields.h"
 #include "api/http_server.h"
+#include "base/json_fields.h"
+#include "store/registry.h"
+#include "wire/client_messages.h"
 
 namespace keepup::api {
 
-// The routes that go through the daemon. Thread-safe.
 class Sandboxes {
  public:
   Sandboxes(wire::Invocation base, int stop_fd) : base_(std::move(base)), stop_fd_(stop_fd) {}
   Sandboxes(const Sandboxes&) = delete;
   Sandboxes& operator=(const Sandboxes&) = delete;
-  // Takes down those that it created.
+  // Takes down the sandboxes that it created.
   ~Sandboxes();
 
-  Json::List list() const;
+  std::vector<LiveSandbox> list() const;
   ApiReply create(const ApiRequest& request);
   ApiReply destroy(const std::string& name);
   ApiReply exec(const ApiRequest& request, const std::string& name);
@@ -25,9 +28,10 @@ class Sandboxes {
   ApiReply check(const ApiRequest& request) const;
 
  private:
-  // The sandbox of that name which this server created, else that of its own project, else the only one; else null.
+  // The sandbox of that name which this server created, else that of its own project, else the only one; else none.
   // With `folder`, the project is that folder's, and no other counts.
-  Json find(const std::string& name, const std::string& folder = {}) const;
+  std::optional<LiveSandbox> find(const std::string& name, const std::string& folder = {}) const;
+  // `name` is that of a sandbox to make or use, or empty.
   wire::Launch launch_of(wire::Action action, const std::string& name, const Fields& fields) const;
   void stream_exec(const wire::Launch& launch, const std::string& input, int socket, const Send& send);
 

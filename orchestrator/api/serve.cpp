@@ -11,8 +11,10 @@
 #include "base/signals.h"
 #include "base/sockets.h"
 #include "client/terminal.h"
+#include "plan/prepare.h"
 #include "profile/built_in.h"
 #include "profile/configuration.h"
+#include "store/json_forms.h"
 
 namespace keepup::api {
 namespace {
@@ -57,7 +59,7 @@ ApiReply dispatch(const std::vector<Route>& routes, const ApiRequest& request) {
 
 }  // namespace
 
-void serve_api(const ServeSettings& settings) {
+void serve_api(const wire::ServeSettings& settings) {
   const Fd stop = stop_signals();
   const Configuration config = load_configuration(settings.invocation);
   const bool is_tcp = settings.socket_path.empty();
@@ -67,7 +69,7 @@ void serve_api(const ServeSettings& settings) {
   const ScopeExit remove_socket([&] { unlink(settings.socket_path.c_str()); });
 
   Sandboxes sandboxes(settings.invocation, stop.get());
-  Records records(config.site, stop.get());
+  Records records(config.caller, stop.get());
   const Json description = Json::parse(built_in_files().at("docs/openapi.json"));
   using Name = const std::string&;
   const std::vector<Route> routes{
@@ -77,7 +79,7 @@ void serve_api(const ServeSettings& settings) {
        }},
       {"GET", "v1/sandboxes",
        [&](const ApiRequest& /*request*/, Name /*none*/) {
-         return ApiReply{200, sandboxes.list()};
+         return ApiReply{200, to_json_list(sandboxes.list())};
        }},
       {"POST", "v1/sandboxes", [&](const ApiRequest& request, Name /*none*/) { return sandboxes.create(request); }},
       {"DELETE", "v1/sandboxes/*", [&](const ApiRequest& /*request*/, Name name) { return sandboxes.destroy(name); }},

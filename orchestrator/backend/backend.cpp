@@ -1,7 +1,7 @@
 #include "backend/backend.h"
 
-#include "base/digest.h"
 #include "base/path.h"
+#include "digest/digest.h"
 
 namespace keepup {
 

@@ -1,3 +1,4 @@
+// Packs the folder that an image is built from.
 #pragma once
 
 #include "base/text.h"

@@ -65,8 +65,8 @@ Cgroups::Cgroups(const std::string& name, const Limits& limits) {
     folders_[absolute_path(controller, cgroup_root)] = folder;
     for (const auto& [file, value] : wanted) write_all(open_control(folder, file).get(), value);
     // Moving one thread by `tasks` takes no machine-wide lock, which saves many milliseconds.
-    if (Fd door = open_control(folder, controller.empty() ? "cgroup.procs" : "tasks"))
-      doors_.push_back(std::move(door));
+    if (Fd procs_file = open_control(folder, controller.empty() ? "cgroup.procs" : "tasks"))
+      procs_files_.push_back(std::move(procs_file));
   }
 }
 

@@ -1,3 +1,4 @@
+// Applies memory, process and cpu limits where there is no engine to do it.
 #pragma once
 
 #include <functional>
@@ -19,14 +20,14 @@ class Cgroups {
   // Each folder on the host, by where a container would have it.
   const std::map<std::string, std::string>& folders() const { return folders_; }
   // A process enters by writing "0" to each.
-  std::vector<int> doors() const { return numbers_of(doors_); }
+  std::vector<int> procs_files() const { return numbers_of(procs_files_); }
   bool ran_out_of_memory() const;
 
   static void remove_if(const std::function<bool(const std::string& name)>& unwanted);
 
  private:
   std::map<std::string, std::string> folders_;
-  std::vector<Fd> doors_;
+  std::vector<Fd> procs_files_;
 };
 
 }  // namespace keepup

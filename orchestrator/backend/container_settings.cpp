@@ -3,35 +3,38 @@
 #include <cmath>
 
 #include "backend/seccomp.h"
+#include "base/json.h"
 
 namespace keepup {
 namespace {
 
 // Podman joins a mount's fields with bare commas. Its older form takes those, but no colon.
 bool needs_short_form(const Bind& bind, const EngineTraits& engine) {
-  const std::string paths = bind.host_path + bind.guest_path;
+  const std::string paths = bind.host_path.str() + bind.guest_path.str();
   if (!engine.is_podman || paths.find_first_of(",\"\n") == std::string::npos) return false;
   if (!contains(paths, ':')) return true;
-  throw Error(cat("Podman cannot mount ", bind.guest_path, ", whose name has both a colon and a comma or quote"),
+  throw Error(cat("Podman cannot mount ", bind.guest_path.str(), ", whose name has both a colon and a comma or quote"),
               "rename it, or use --backend process");
 }
 
-Json binds(const SandboxPlan& plan, const Staging& staging, const EngineTraits& engine) {
+Json binds(const SandboxPlan& plan, const RuntimeFolder& runtime, const EngineTraits& engine) {
   Json::List mounts;
   Strings short_forms;
-  std::vector<Bind> wanted = staging.binds(plan);
-  // Under a read-only root, Podman would cover this with a tmpfs and copy the host's files into it.
+  std::vector<Bind> wanted = runtime.binds(plan);
+  // Under a read-only root, Podman would cover /var/tmp with a tmpfs and copy the host's files into it.
   if (engine.is_podman && contains(plan.host.whole_filesystem, "/var") && best_effort::is_folder("/var/tmp"))
-    wanted.push_back({"/var/tmp", "/var/tmp", Access::read_write});
+    wanted.push_back({HostPath("/var/tmp"), GuestPath("/var/tmp"), Access::read_write});
   for (const Bind& planned : wanted) {
-    const Bind bind = staging.in_utf8(planned);
+    const Bind bind = runtime.in_utf8(planned);
     const bool read_only = bind.access == Access::read_only;
     if (needs_short_form(bind, engine)) {
-      short_forms.push_back(cat(bind.host_path, ':', bind.guest_path, read_only ? ":ro" : ":rw"));
+      short_forms.push_back(cat(bind.host_path, ':', bind.guest_path.str(), read_only ? ":ro" : ":rw"));
       continue;
     }
-    mounts.push_back(Json::object(
-        {{"Type", "bind"}, {"Source", bind.host_path}, {"Target", bind.guest_path}, {"ReadOnly", read_only}}));
+    mounts.push_back(Json::object({{"Type", "bind"},
+                                   {"Source", bind.host_path.str()},
+                                   {"Target", bind.guest_path.str()},
+                                   {"ReadOnly", read_only}}));
     // A rootless engine may not leave out what is mounted beneath a folder; the plan binds each of those by itself.
     // Podman 4 takes this option for true whatever its value.
     if (read_only && !engine.is_rootless) mounts.back().set("BindOptions", Json::object({{"NonRecursive", true}}));
@@ -46,23 +49,24 @@ Json private_folders(const SandboxPlan& plan, const Image& image, const EngineTr
   for (const std::string& volume : image.volumes) {
     if (!contains(plan.setup.mount_points, volume)) folders.set(volume, cat("ro", starts_empty));
   }
-  if (!plan.fenced()) return folders;
-  const std::int64_t size = private_folder_size(plan);
-  const std::string options = cat("rw,exec,nosuid,nodev", starts_empty, size > 0 ? cat(",size=", size) : "");
-  if (!contains(plan.setup.mount_points, "/tmp")) folders.set("/tmp", cat(options, ",mode=1777"));
-  return folders.set(plan.home, cat(options, ",mode=755"));
+  for (const auto& [path, mode, size] : plan.private_folders) {
+    if (path != plan.home && contains(plan.setup.mount_points, path.str())) continue;
+    folders.set(path.str(),
+                cat("rw,exec,nosuid,nodev", starts_empty, size > 0 ? cat(",size=", size) : "", ",mode=", mode));
+  }
+  return folders;
 }
 
 const char* network_mode(const SandboxPlan& plan) {
-  if (plan.profile.network != NetworkMode::open) return "none";
-  // Sharing the host's namespace would also expose its loopback services and abstract sockets.
-  return plan.fenced() ? "bridge" : "host";
+  if (plan.network == NetworkNamespace::closed) return "none";
+  return plan.network == NetworkNamespace::bridged ? "bridge" : "host";
 }
 
-Json host_settings(const SandboxPlan& plan, const Image& image, const Staging& staging, const EngineTraits& engine) {
+Json host_settings(const SandboxPlan& plan, const Image& image, const RuntimeFolder& runtime,
+                   const EngineTraits& engine) {
   const Limits& limits = plan.profile.limits;
   constexpr std::int64_t unlimited_shm = std::int64_t{1} << 40U;
-  return binds(plan, staging, engine)
+  return binds(plan, runtime, engine)
       .merge(Json::object({{"Tmpfs", private_folders(plan, image, engine)},
                            {"Runtime", plan.profile.runtime},
                            // With ids remapped by the engine, no file would be the caller's.
@@ -83,14 +87,14 @@ Json host_settings(const SandboxPlan& plan, const Image& image, const Staging& s
 
 }  // namespace
 
-Strings security_options(const Strings& of_engine, const Staging& staging, const EngineTraits& engine) {
+Strings security_options(const Strings& of_engine, const RuntimeFolder& runtime, const EngineTraits& engine) {
   Strings options{"no-new-privileges"};
   // SELinux would refuse the container keepupd's socket and the user's files, and relabelling would rewrite those.
   if (engine.is_podman || contains(of_engine, "name=selinux")) options.emplace_back("label=disable");
-  const std::string profile = engine_seccomp_profile(engine.is_rootless).dump();
+  const std::string profile = engine_seccomp_profile(engine.is_rootless);
   // Podman takes a path, and Docker the text. A profile that Docker's administrator chose is left in force.
   if (engine.is_podman) {
-    options.push_back(cat("seccomp=", staging.keep_file("seccomp.json", profile)));
+    options.push_back(cat("seccomp=", runtime.keep_file("seccomp.json", profile)));
   } else if (contains(of_engine, "name=seccomp,profile=default") ||
              contains(of_engine, "name=seccomp,profile=builtin")) {
     options.push_back(cat("seccomp=", profile));
@@ -98,8 +102,9 @@ Strings security_options(const Strings& of_engine, const Staging& staging, const
   return options;
 }
 
-Json container_settings(const SandboxPlan& plan, const Image& image, const Staging& staging, const EngineTraits& engine,
-                        const Strings& security) {
+std::string container_settings(const SandboxPlan& plan, const Image& image, const RuntimeFolder& runtime,
+                               const EngineTraits& engine, const Strings& security,
+                               const std::map<std::string, std::string>& labels) {
   return Json::object({{"Image", image.id},
                        {"Entrypoint", Strings{wire::guest_program}},
                        {"Cmd", Strings{}},
@@ -110,8 +115,10 @@ Json container_settings(const SandboxPlan& plan, const Image& image, const Stagi
 
                        {"Healthcheck", Json::object({{"Test", Strings{"NONE"}}})},
                        // Saves most of the start-up time. Podman ignores it, so NetworkMode is what closes the network.
-                       {"NetworkDisabled", plan.profile.network != NetworkMode::open},
-                       {"HostConfig", host_settings(plan, image, staging, engine).set("SecurityOpt", security)}});
+                       {"NetworkDisabled", plan.network == NetworkNamespace::closed},
+                       {"HostConfig", host_settings(plan, image, runtime, engine).set("SecurityOpt", security)},
+                       {"Labels", Json::object({labels.begin(), labels.end()})}})
+      .dump();
 }
 
 }  // namespace keepup

@@ -3,8 +3,12 @@
 #include <mutex>
 
 #include "backend/backend.h"
+#include "backend/backend_cache.h"  // declares this back end
 #include "backend/container_settings.h"
-#include "profile/host/memo.h"
+#include "backend/image.h"
+#include "backend/local_instance.h"
+#include "base/file_memo.h"
+#include "plan/description.h"
 
 namespace keepup {
 namespace {
@@ -12,7 +16,7 @@ namespace {
 constexpr const char* state_label = "keepup.state";
 constexpr const char* daemon_label = "keepup.daemon";
 
-// Containers of this daemon that may have outlived their enclosure, by the engine's socket.
+// Containers of this daemon that may have outlived their instance, by the engine's socket.
 class Unremoved {
  public:
   static void add(const std::string& socket, const std::string& name) {
@@ -43,7 +47,7 @@ void remove_or_remember(const Engine& engine, const std::string& name) {
   }
 }
 
-bool has_selinux(const Json& info) { return contains(info["SecurityOptions"].strings(), "name=selinux"); }
+bool has_selinux(const EngineInfo& info) { return contains(info.security_options, "name=selinux"); }
 
 Error cannot_see_files(const std::string& symptom) {
   return Error(cat("the engine cannot see this machine's files: ", symptom),
@@ -51,33 +55,35 @@ Error cannot_see_files(const std::string& symptom) {
                "folder at the same paths, or use --backend process");
 }
 
-// Docker takes ten milliseconds to list them, so they are kept while its socket is. Podman takes far longer.
+// The engine's security options. Docker takes ten milliseconds to list them, so they are kept until its socket is
+// replaced. Podman takes far longer, and is not asked.
 Strings own_security_options(const Engine& engine) {
   static FileMemo<Strings> memo;
   if (engine.traits().is_podman) return {};
-  return memo.get(engine.socket(), {engine.socket()}, [&] { return engine.info()["SecurityOptions"].strings(); });
+  return memo.get(engine.socket(), {engine.socket()}, [&] { return engine.info().security_options; });
 }
 
-class DockerEnclosure : public Enclosure {
+class DockerInstance : public LocalInstance {
  public:
-  DockerEnclosure(Engine engine, std::string name, const Owner& owner)
-      : engine_(std::move(engine)),
+  DockerInstance(Engine engine, std::string name, const Owner& owner)
+      : LocalInstance(owner.folder.child(name)),
+        engine_(std::move(engine)),
         name_(std::move(name)),
-        labels_(Json::object({{state_label, owner.state_label()}, {daemon_label, owner.daemon}})) {}
+        labels_{{state_label, owner.state_label()}, {daemon_label, owner.daemon}} {}
 
-  // By name, which also finds a container whose creation was done but whose reply was lost. One whose creation timed
-  // out may appear later still.
-  ~DockerEnclosure() override {
+  // Removes the container by name, which also finds a container whose creation was done but whose reply was lost. One
+  // whose creation timed out may appear later still.
+  ~DockerInstance() override {
     // The guest is already leaving, and to kill it Docker would start one more program. Podman's wait is a slow poll.
     if (!id_.empty() && !engine_.traits().is_podman) engine_.await_stop(id_, std::chrono::seconds(1));
     remove_or_remember(engine_, name_);
     if (id_.empty()) Unremoved::add(engine_.socket(), name_);
   }
 
-  void start(const SandboxPlan& plan, const Image& image, const Staging& staging) override {
+  void launch(const SandboxPlan& plan, const Image& image, const RuntimeFolder& runtime) override {
     require_runtime(plan.profile);
     try {
-      start_within_means(plan, image, staging);
+      start_within_means(plan, image, runtime);
     } catch (const Error& error) {
       const std::string said = lower(error.what());
       if (has_text(said, "source path does not exist") || has_text(said, "statfs"))
@@ -93,9 +99,9 @@ class DockerEnclosure : public Enclosure {
   std::string id() const override { return id_; }
 
   void require_running() const override {
-    const Json now = state();
-    if (now["Running"].boolean()) return;
-    const std::int64_t status = now["ExitCode"].integer();
+    const ContainerState now = state();
+    if (now.running) return;
+    const std::int64_t status = now.exit_code;
     if (status == wire::link_missing) throw cannot_see_files("keepupd's socket is missing inside");
     if (status == wire::link_forbidden && has_selinux(engine_.info())) {
       throw Error("SELinux does not let the container use keepupd's socket, even with label=disable",
@@ -110,7 +116,7 @@ class DockerEnclosure : public Enclosure {
     try {
       // The engine learns of the death a moment after the link closes.
       for (int tries = 0; tries < 20; ++tries, usleep(25'000)) {
-        if (const Json now = state(); !now["Running"].boolean()) return now["OOMKilled"].boolean();
+        if (const ContainerState now = state(); !now.running) return now.ran_out_of_memory;
       }
       return false;
     } catch (const Error&) {
@@ -118,10 +124,10 @@ class DockerEnclosure : public Enclosure {
     }
   }
 
-  void kill() override {
+  void kill_from_outside() override {
     engine_.kill_container(id_);
     const auto deadline = Clock::now() + std::chrono::seconds(10);
-    while (state()["Running"].boolean()) {
+    while (state().running) {
       if (Clock::now() > deadline) throw Error("the engine still has its container running");
       usleep(5'000);
     }
@@ -130,11 +136,11 @@ class DockerEnclosure : public Enclosure {
  private:
   // An engine drops most limits that it cannot apply, but without the cpu controller it refuses the container. The
   // guest reads back what was applied, so going on without that limit hides nothing.
-  void start_within_means(const SandboxPlan& plan, const Image& image, const Staging& staging) {
-    const Strings security = security_options(own_security_options(engine_), staging, engine_.traits());
+  void start_within_means(const SandboxPlan& plan, const Image& image, const RuntimeFolder& runtime) {
+    const Strings security = security_options(own_security_options(engine_), runtime, engine_.traits());
     try {
-      id_ = engine_.create_container(
-          name_, container_settings(plan, image, staging, engine_.traits(), security).set("Labels", labels_));
+      id_ = engine_.create_container(name_,
+                                     container_settings(plan, image, runtime, engine_.traits(), security, labels_));
       engine_.start_container(id_);
     } catch (const Error& error) {
       constexpr std::array no_controller{"*nanocpus can not be set*", "*controller*cpu*not available*", "*cpu.max*"};
@@ -143,16 +149,15 @@ class DockerEnclosure : public Enclosure {
       id_.clear();
       SandboxPlan unlimited = plan;
       unlimited.profile.limits.cpus = 0;
-      start_within_means(unlimited, image, staging);
+      start_within_means(unlimited, image, runtime);
     }
   }
 
-  Json state() const { return engine_.inspect_container(id_).value_or(Json())["State"]; }
+  ContainerState state() const { return engine_.container_state(id_); }
 
   // Podman takes no notice of a runtime in the request.
   void require_runtime(const Profile& profile) const {
-    if (profile.runtime.empty() || !engine_.traits().is_podman ||
-        engine_.info()["DefaultRuntime"].text() == profile.runtime)
+    if (profile.runtime.empty() || !engine_.traits().is_podman || engine_.info().default_runtime == profile.runtime)
       return;
     throw Error(cat(profile.setting("runtime").place, ": Podman cannot choose the runtime ", profile.runtime,
                     " for one container"),
@@ -161,7 +166,7 @@ class DockerEnclosure : public Enclosure {
 
   const Engine engine_;
   std::string name_;
-  Json labels_;
+  std::map<std::string, std::string> labels_;
   std::string id_;
 };
 
@@ -171,28 +176,28 @@ class DockerBackend : public Backend {
 
   std::string key() const override { return engine_.socket(); }
 
-  Json describe() const override {
-    const Json info = engine_.info();
-    return Json::object({{"name", engine_.traits().is_podman ? "podman" : "docker"},
-                         {"version", info["ServerVersion"]},
-                         {"rootless", engine_.traits().is_rootless},
-                         {"selinux", has_selinux(info)},
-                         {"api_version", engine_.api_version()},
-                         {"address", cat("unix://", engine_.socket())}});
+  wire::EngineDescription describe() const override {
+    const EngineInfo info = engine_.info();
+    return {.name = engine_.traits().is_podman ? "podman" : "docker",
+            .version = info.version,
+            .is_rootless = engine_.traits().is_rootless,
+            .has_selinux = has_selinux(info),
+            .api_version = engine_.api_version(),
+            .address = cat("unix://", engine_.socket())};
   }
 
-  Image obtain_image(const SandboxPlan& plan, const Site& site, const Progress& progress) const override {
-    return keepup::obtain_image(engine_, plan, site, progress);
+  Image obtain_image(const SandboxPlan& plan, const Caller& caller, const Progress& progress) const override {
+    return keepup::obtain_image(engine_, plan, caller, progress);
   }
 
-  std::unique_ptr<Enclosure> enclosure(const std::string& name, const Owner& owner) const override {
-    return std::make_unique<DockerEnclosure>(engine_, name, owner);
+  std::unique_ptr<Instance> make_instance(const std::string& name, const Owner& owner) const override {
+    return std::make_unique<DockerInstance>(engine_, name, owner);
   }
 
   void remove_leftovers(const Owner& owner, const std::function<bool(const std::string&)>& is_live) const override {
     for (const std::string& name : Unremoved::take(key())) remove_or_remember(engine_, name);
-    for (const Json& container : engine_.containers_labelled(cat(state_label, '=', owner.state_label()))) {
-      if (!is_live(container["Labels"][daemon_label].text())) engine_.remove_container(container["Id"].text());
+    for (LabelledContainer& container : engine_.containers_labelled(cat(state_label, '=', owner.state_label()))) {
+      if (!is_live(container.labels[daemon_label])) engine_.remove_container(container.id);
     }
   }
 

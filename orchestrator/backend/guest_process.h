@@ -1,3 +1,5 @@
+// Lets the daemon kill a guest that is a process on the same host, without the guest's help. The guest is first in its
+// PID namespace, so the kernel kills all else inside when it dies.
 #pragma once
 
 #include <sys/types.h>
@@ -7,8 +9,6 @@
 
 namespace keepup {
 
-// The guest as a process of this machine. It is first in its PID namespace, so its death is that of all inside, and
-// nothing that it says has to be believed.
 class GuestProcess {
  public:
   GuestProcess() = default;

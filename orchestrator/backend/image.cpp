@@ -4,9 +4,10 @@
 #include <set>
 
 #include "backend/build_context.h"
-#include "base/digest.h"
 #include "base/path.h"
+#include "digest/digest.h"
 #include "engine/buildkit.h"
+#include "engine/registry_auth.h"
 #include "engine/tar.h"
 
 namespace keepup {
@@ -21,10 +22,10 @@ std::string host_skeleton(const SandboxPlan& plan) {
   std::set<std::string> folders{"/etc", "/home", "/run", "/tmp", "/var", "/var/tmp"};
   // Some storage drivers make a missing parent with a mode that lets nobody in.
   for (const auto& link : plan.links) {
-    for (std::string above = parent_of(link.first); above != "/"; above = parent_of(above)) folders.insert(above);
+    for (std::string above = parent_of(link.first.str()); above != "/"; above = parent_of(above)) folders.insert(above);
   }
   for (const std::string& folder : folders) tar.add_folder(folder.substr(1), folder == "/tmp" ? 01777 : 0755);
-  for (const auto& [path, target] : plan.links) tar.add_symlink(path.substr(1), target);
+  for (const auto& [path, target] : plan.links) tar.add_symlink(path.str().substr(1), target);
   for (const std::string& path : plan.host.toolchain.copies) {
     if (const std::string content = best_effort::read_file(path); !content.empty())
       tar.add_file(path.substr(1), content, 0644);
@@ -32,14 +33,14 @@ std::string host_skeleton(const SandboxPlan& plan) {
   return tar.finish();
 }
 
-Json inspect_or_make(const Engine& engine, const std::string& reference, const std::function<void()>& make) {
+Image inspect_or_make(const Engine& engine, const std::string& reference, const std::function<void()>& make) {
   if (auto found = engine.inspect_image(reference)) return *found;
   make();
   if (auto found = engine.inspect_image(reference)) return *found;
   throw Error(cat("the engine reported success, yet has no image ", reference));
 }
 
-Json host_image_of(const Engine& engine, const SandboxPlan& plan) {
+Image host_image_of(const Engine& engine, const SandboxPlan& plan) {
   const std::string tar = host_skeleton(plan);
   const std::string reference = tag_for("keepup-host", tar);
   // Runs that start together would each import a copy.
@@ -49,16 +50,17 @@ Json host_image_of(const Engine& engine, const SandboxPlan& plan) {
   return inspect_or_make(engine, reference, [&] { engine.import_image(reference, tar); });
 }
 
-// A credential helper or Docker's client runs outside the fence, so it may not come from the workspace.
-Environment for_helpers(const Site& site) {
-  Environment environment = site.environment;
+// A credential helper or Docker's client runs outside the fence, so PATH may not lead into the workspace, where a
+// sandbox could have planted a program of that name.
+Environment for_helpers(const Caller& caller) {
+  Environment environment = caller.environment;
   Strings path = split(variable(environment, "PATH"), ':');
-  std::erase_if(path, [&](const std::string& entry) { return !entry.starts_with('/') || site.in_workspace(entry); });
+  std::erase_if(path, [&](const std::string& entry) { return !entry.starts_with('/') || caller.in_workspace(entry); });
   environment["PATH"] = join(path, ":");
   return environment;
 }
 
-Json built_image(const Engine& engine, const SandboxPlan& plan, const Site& site, const Progress& progress) {
+Image built_image(const Engine& engine, const SandboxPlan& plan, const Caller& caller, const Progress& progress) {
   const std::string tar = build_context(plan.profile.dockerfile, plan.host.hidden_paths);
   const std::string name = base_name(plan.profile.dockerfile);
   const std::string reference = tag_for("keepup-build", cat(name, sha256_hex(tar)));
@@ -67,9 +69,9 @@ Json built_image(const Engine& engine, const SandboxPlan& plan, const Site& site
     // Podman's own builder has BuildKit's features.
     const std::string feature =
         engine.traits().is_podman ? "" : buildkit_feature(best_effort::read_file(plan.profile.dockerfile));
-    if (!feature.empty() && build_with_client(engine, reference, name, tar, for_helpers(site), progress)) return;
+    if (!feature.empty() && build_with_client(engine, reference, name, tar, for_helpers(caller), progress)) return;
     try {
-      engine.build_image(reference, name, tar, build_auth(for_helpers(site)), progress);
+      engine.build_image(reference, name, tar, build_auth(for_helpers(caller)), progress);
     } catch (const Error& error) {
       if (feature.empty()) throw;
       throw Error(error.what(), cat("it uses ", feature,
@@ -79,12 +81,12 @@ Json built_image(const Engine& engine, const SandboxPlan& plan, const Site& site
   });
 }
 
-Json pulled_image(const Engine& engine, const SandboxPlan& plan, const Site& site, const Progress& progress) {
+Image pulled_image(const Engine& engine, const SandboxPlan& plan, const Caller& caller, const Progress& progress) {
   const std::string& reference = plan.profile.image;
   return inspect_or_make(engine, reference, [&] {
     progress.report(cat("pulling ", reference));
     try {
-      engine.pull_image(reference, registry_auth(reference, for_helpers(site)), progress);
+      engine.pull_image(reference, registry_auth(reference, for_helpers(caller)), progress);
     } catch (const Error& error) {
       throw Error(
           cat(plan.profile.setting("image").place, ": there is no image '", reference, "' here, and ", error.what()),
@@ -95,14 +97,10 @@ Json pulled_image(const Engine& engine, const SandboxPlan& plan, const Site& sit
 
 }  // namespace
 
-Image obtain_image(const Engine& engine, const SandboxPlan& plan, const Site& site, const Progress& progress) {
-  const Json found = plan.uses_host_image()            ? host_image_of(engine, plan)
-                     : plan.profile.dockerfile.empty() ? pulled_image(engine, plan, site, progress)
-                                                       : built_image(engine, plan, site, progress);
-  Image image{found["Id"].text(), to_environment(found["Config"]["Env"].strings())};
-  for (const auto& volume : found["Config"]["Volumes"].members())
-    image.volumes.push_back(absolute_path(volume.first, "/"));
-  return image;
+Image obtain_image(const Engine& engine, const SandboxPlan& plan, const Caller& caller, const Progress& progress) {
+  if (plan.uses_host_image()) return host_image_of(engine, plan);
+  return plan.profile.dockerfile.empty() ? pulled_image(engine, plan, caller, progress)
+                                         : built_image(engine, plan, caller, progress);
 }
 
 }  // namespace keepup

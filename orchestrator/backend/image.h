@@ -1,3 +1,4 @@
+// Makes sure that the engine has the image which a plan needs.
 #pragma once
 
 #include "engine/engine.h"
@@ -5,13 +6,7 @@
 
 namespace keepup {
 
-struct Image {
-  std::string id;
-  Environment variables;
-  Strings volumes;
-};
-
 // The plan's image, imported, pulled or built first if the engine lacks it.
-Image obtain_image(const Engine& engine, const SandboxPlan& plan, const Site& site, const Progress& progress);
+Image obtain_image(const Engine& engine, const SandboxPlan& plan, const Caller& caller, const Progress& progress);
 
 }  // namespace keepup

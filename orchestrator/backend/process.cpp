@@ -6,14 +6,17 @@
 #include <csignal>
 
 #include "backend/backend.h"
+#include "backend/backend_cache.h"  // declares this back end
 #include "backend/cgroups.h"
+#include "backend/local_instance.h"
+#include "backend/runtime_folder.h"
 #include "base/path.h"
 #include "base/subprocess.h"
 
 namespace keepup {
 namespace {
 
-// Without it, even root needs a user namespace to mount in.
+// True with CAP_SYS_ADMIN. Without that, even root needs a user namespace to mount in.
 bool may_mount() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, 2> own{};
@@ -23,23 +26,20 @@ bool may_mount() {
 // bubblewrap works through its options in order, so a folder has to come before what is mounted beneath it.
 class BwrapLine {
  public:
-  BwrapLine(const SandboxPlan& plan, const Staging& staging, const Cgroups& cgroups) {
+  BwrapLine(const SandboxPlan& plan, const RuntimeFolder& runtime, const Cgroups& cgroups) {
     add({"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1", "--hostname", sandbox_hostname, "--cap-drop",
          "ALL"});
-    if (!plan.shares_host_network()) add({"--unshare-net"});
+    if (plan.network != NetworkNamespace::shared) add({"--unshare-net"});
     // As any other user the guest would lose its hold on the network namespace. It takes the caller's id itself.
     if (!may_mount()) add({"--unshare-user", "--uid", "0", "--gid", "0"});
     for (const std::string& name : guest_capabilities(plan, true)) add({"--cap-add", cat("CAP_", name)});
 
     add({"--proc", "/proc", "--dev", "/dev"});
-    add_tmpfs("/dev/shm", "1777", plan.profile.limits.shm);
-    if (plan.fenced()) {
-      add_tmpfs("/tmp", "1777", private_folder_size(plan));
-      add_tmpfs(plan.home, "0755", private_folder_size(plan));
-    }
-    add_skeleton(plan, staging);
-    for (const auto& [inside, folder] : cgroups.folders()) add_bind("--ro-bind", folder, inside);
-    for (const Bind& bind : staging.binds(plan))
+    add_tmpfs({GuestPath("/dev/shm"), "1777", plan.profile.limits.shm});
+    for (const PrivateFolder& folder : plan.private_folders) add_tmpfs(folder);
+    add_skeleton(plan, runtime);
+    for (const auto& [inside, folder] : cgroups.folders()) add_bind("--ro-bind", HostPath(folder), GuestPath(inside));
+    for (const Bind& bind : runtime.binds(plan))
       add_bind(bind.access == Access::read_only ? "--ro-bind" : "--bind", bind.host_path, bind.guest_path);
     add({"--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--", wire::guest_program});
   }
@@ -50,47 +50,53 @@ class BwrapLine {
   void add(const Strings& more) { words.insert(words.end(), more.begin(), more.end()); }
 
   // Left to itself, bubblewrap makes the folders on the way such that only their owner can enter.
-  void add_bind(const char* option, const std::string& host_path, const std::string& guest_path) {
-    if (parent_of(guest_path) != "/") add({"--dir", parent_of(guest_path)});
-    add({option, host_path, guest_path});
+  void add_parent(const GuestPath& path) {
+    if (!path.parent().is_root()) add({"--dir", path.parent().str()});
   }
 
-  void add_tmpfs(const std::string& path, const char* mode, std::int64_t size) {
-    if (parent_of(path) != "/") add({"--dir", parent_of(path)});
-    if (size > 0) add({"--size", cat(size)});
-    add({"--perms", mode, "--tmpfs", path});
+  void add_bind(const char* option, const HostPath& host_path, const GuestPath& guest_path) {
+    add_parent(guest_path);
+    add({option, host_path, guest_path.str()});
   }
 
-  // What the host image holds under an engine.
-  void add_skeleton(const SandboxPlan& plan, const Staging& staging) {
-    if (plan.fenced()) add({"--dir", "/etc", "--dir", "/run", "--dir", "/var/tmp"});
-    for (const auto& [path, target] : staging.links(plan)) {
-      if (parent_of(path) != "/" && parent_of(path) != "/etc") add({"--dir", parent_of(path)});
-      add({"--symlink", target, path});
+  void add_tmpfs(const PrivateFolder& folder) {
+    add_parent(folder.path);
+    if (folder.size > 0) add({"--size", cat(folder.size)});
+    add({"--perms", folder.mode, "--tmpfs", folder.path.str()});
+  }
+
+  // Makes the folders and symlinks that, under an engine, come from the host image.
+  void add_skeleton(const SandboxPlan& plan, const RuntimeFolder& runtime) {
+    if (plan.fence.is_boundary()) add({"--dir", "/etc", "--dir", "/run", "--dir", "/var/tmp"});
+    for (const auto& [path, target] : runtime.links(plan)) {
+      if (path.parent() != GuestPath("/etc")) add_parent(path);
+      add({"--symlink", target, path.str()});
     }
-    add_bind("--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu");
+    const HostPath processors("/sys/devices/system/cpu");
+    add_bind("--ro-bind-try", processors, same_path_inside(processors));
   }
 };
 
 std::string cgroup_prefix(const Owner& owner) { return cat("keepup.", owner.state_label(), '.'); }
 
-class ProcessEnclosure : public Enclosure {
+class ProcessInstance : public LocalInstance {
  public:
-  ProcessEnclosure(std::string bwrap, std::string name, const Owner& owner)
-      : bwrap_(std::move(bwrap)),
+  ProcessInstance(std::string bwrap, std::string name, const Owner& owner)
+      : LocalInstance(owner.folder.child(name)),
+        bwrap_(std::move(bwrap)),
         name_(std::move(name)),
         cgroup_name_(cat(cgroup_prefix(owner), owner.daemon, '.', name_)) {}
 
   // The guest is in bubblewrap's process group, and its death is that of everything inside.
-  ~ProcessEnclosure() override {
+  ~ProcessInstance() override {
     if (pid_ <= 0) return;
     for (int tries = 0; tries < 200 && !has_exited(); ++tries) usleep(1000);
     ::kill(-pid_, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
   }
 
-  void start(const SandboxPlan& plan, const Image& /*image*/, const Staging& staging) override {
-    Strings argv = BwrapLine(plan, staging, cgroups_.emplace(cgroup_name_, plan.profile.limits)).words;
+  void launch(const SandboxPlan& plan, const Image& /*image*/, const RuntimeFolder& runtime) override {
+    Strings argv = BwrapLine(plan, runtime, cgroups_.emplace(cgroup_name_, plan.profile.limits)).words;
     argv.insert(argv.begin(), bwrap_);
     pid_ = start_process({.argv = std::move(argv)}, {messages_.get(), messages_.get(), messages_.get()});
   }
@@ -121,17 +127,17 @@ class ProcessEnclosure : public Enclosure {
                parent_of(programs_folder()), "/share/keepup/apparmor/keepup says (ci/apparmor/keepup in the sources)");
   }
 
-  std::vector<int> cgroup_doors() const override { return cgroups_->doors(); }
+  std::vector<int> cgroup_procs_files() const override { return cgroups_->procs_files(); }
   bool ran_out_of_memory() const override { return cgroups_->ran_out_of_memory(); }
 
   // bubblewrap's own death would not show that those inside are gone.
-  void kill() override {
+  void kill_from_outside() override {
     ::kill(-pid_, SIGKILL);
     throw Error("they were killed, and have not been seen to end");
   }
 
  private:
-  // It is not reaped here, so that its id cannot pass to another process.
+  // bubblewrap is not reaped here, so that its id cannot pass to another process.
   bool has_exited() const {
     siginfo_t info{};
     return waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
@@ -155,18 +161,18 @@ class ProcessBackend : public Backend {
 
   std::string key() const override { return "process"; }
 
-  Json describe() const override {
+  wire::EngineDescription describe() const override {
     const std::string version(trim(capture({.argv = {bwrap_, "--version"}}).out));
-    return Json::object(
-        {{"name", "bubblewrap"}, {"version", version.substr(version.find(' ') + 1)}, {"rootless", !may_mount()}});
+    return {.name = "bubblewrap", .version = version.substr(version.find(' ') + 1), .is_rootless = !may_mount()};
   }
 
-  Image obtain_image(const SandboxPlan& /*plan*/, const Site& /*site*/, const Progress& /*progress*/) const override {
+  Image obtain_image(const SandboxPlan& /*plan*/, const Caller& /*caller*/,
+                     const Progress& /*progress*/) const override {
     return {host_image};
   }
 
-  std::unique_ptr<Enclosure> enclosure(const std::string& name, const Owner& owner) const override {
-    return std::make_unique<ProcessEnclosure>(bwrap_, name, owner);
+  std::unique_ptr<Instance> make_instance(const std::string& name, const Owner& owner) const override {
+    return std::make_unique<ProcessInstance>(bwrap_, name, owner);
   }
 
   // A guest ends when its daemon does, so only its cgroups are left.

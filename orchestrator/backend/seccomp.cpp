@@ -12,6 +12,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/json.h"
 #include "guest/calls.h"
 
 namespace keepup {
@@ -137,7 +138,6 @@ void harden(const Rules& rules, bool has_engine) {
   refuse_set_id_files(rules);
 }
 
-// Changes through a descriptor are frequent, and need holding only where the workspace is read-only.
 void hold_writes(const Rules& rules, bool descriptor_writes) {
   for (const Call& call : guest::watched_calls()) {
     if (call.action == Action::exec || (call.path < 0 && !descriptor_writes)) continue;
@@ -152,17 +152,18 @@ void hold_writes(const Rules& rules, bool descriptor_writes) {
   }
 }
 
-// A 32-bit program's writes are not held: they still meet the mounts. Its programs are, or it would get round a rule.
-std::string holding_filter(const SandboxPlan& plan, bool programs) {
-  if (!plan.fenced() && !programs) return {};
+// A 32-bit program's writes are not held: they still meet the mounts. The programs that it starts are held, or it could
+// get round a command rule.
+std::string holding_filter(HeldCalls held, bool programs) {
+  if (held == HeldCalls::none && !programs) return {};
   return compile([&](const Rules& rules) {
     // With a listener of its own, a command could let its held calls through once the guest's had closed.
     rules.add(SCMP_ACT_ERRNO(EBUSY), "seccomp", {has_bit(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
     for (const Call& call : guest::watched_calls()) {
       if (programs && call.action == Action::exec) rules.add(SCMP_ACT_NOTIFY, call.name);
     }
-    if (!rules.is_native || !plan.fenced()) return;
-    if (plan.watches_writes()) hold_writes(rules, plan.profile.fence == Fence::read_only);
+    if (!rules.is_native || held == HeldCalls::none) return;
+    if (held != HeldCalls::set_id) hold_writes(rules, held == HeldCalls::all_writes);
     add_emulated(rules, true);
   });
 }
@@ -179,7 +180,7 @@ std::vector<wire::CallNumber> call_numbers() {
   return numbers;
 }
 
-// Calls newer than mseal have not been looked at, so they are missing as on an older kernel.
+// Calls newer than mseal have not been looked at, so they are left out, and fail as on an older kernel.
 Strings known_calls() {
   constexpr int newest = 462;
   Strings names{"arm_fadvise64_64", "breakpoint", "cacheflush", "set_tls"};
@@ -204,21 +205,21 @@ Json fail_with(int error, const Strings& names) {
 
 }  // namespace
 
-wire::Filters compile_filters(const SandboxPlan& plan) {
+wire::Filters compile_filters(HeldCalls held, bool has_engine) {
   static std::mutex mutex;
-  static std::map<std::tuple<Fence, bool, bool>, wire::Filters> compiled;
-  const std::tuple key(plan.profile.fence, plan.watches_writes(), plan.setup.has_engine);
+  static std::map<std::pair<HeldCalls, bool>, wire::Filters> compiled;
+  const std::pair key(held, has_engine);
   const std::lock_guard lock(mutex);
   if (const auto found = compiled.find(key); found != compiled.end()) return found->second;
-  return compiled[key] = {.hardening = refusal_of_unknown_calls() +
-                                       compile([&](const Rules& rules) { harden(rules, plan.setup.has_engine); }),
-                          .holding = holding_filter(plan, false),
-                          .holding_programs = holding_filter(plan, true),
-                          .refusing = compile([](const Rules& rules) { add_emulated(rules, false); }),
-                          .numbers = call_numbers()};
+  return compiled[key] = {
+             .hardening = refusal_of_unknown_calls() + compile([&](const Rules& rules) { harden(rules, has_engine); }),
+             .holding = holding_filter(held, false),
+             .holding_programs = holding_filter(held, true),
+             .refusing = compile([](const Rules& rules) { add_emulated(rules, false); }),
+             .numbers = call_numbers()};
 }
 
-Json engine_seccomp_profile(bool is_rootless) {
+std::string engine_seccomp_profile(bool is_rootless) {
   static const Strings known = known_calls();
   const Strings missing{"clone3", "io_uring_setup", "io_uring_enter", "io_uring_register"};
   Strings refused = split(refused_by_engines, ' ');
@@ -243,7 +244,8 @@ Json engine_seccomp_profile(bool is_rootless) {
                         : architectures().front() == SCMP_ARCH_AARCH64 ? Strings{"SCMP_ARCH_AARCH64", "SCMP_ARCH_ARM"}
                                                                        : Strings{};
   // The runtime answers ENOSYS for a call that is newer than any in the profile.
-  return Json::object({{"defaultAction", "SCMP_ACT_ERRNO"}, {"architectures", names}, {"syscalls", std::move(rules)}});
+  return Json::object({{"defaultAction", "SCMP_ACT_ERRNO"}, {"architectures", names}, {"syscalls", std::move(rules)}})
+      .dump();
 }
 
 }  // namespace keepup

@@ -5,10 +5,10 @@
 
 #include <mutex>
 
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/subprocess.h"
 
 namespace keepup {
@@ -38,7 +38,7 @@ void write_control(const std::string& path, const std::string& value) {
   try {
     write_file(path, value, 0);
   } catch (const Error&) {
-    return;  // The guest reads its limits back, and reports the one that this costs.
+    return;  // The guest reads its limits back, and reports any that is missing.
   }
 }
 

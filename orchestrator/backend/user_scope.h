@@ -1,3 +1,4 @@
+// Gets an ordinary user the right to make cgroups, from their systemd.
 #pragma once
 
 namespace keepup {

@@ -1,3 +1,4 @@
+// Looks up the names of the host's users and groups.
 #pragma once
 
 #include <sys/types.h>

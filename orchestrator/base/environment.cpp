@@ -4,7 +4,6 @@
 
 #include <cctype>
 
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -75,21 +74,7 @@ std::string programs_folder() {
   return parent_of(*self);
 }
 
-Environment ci_job_variables(const Environment& environment) {
-  Environment found;
-  for (const char* name : {"RUNNER_TRACKING_ID", "GITHUB_RUN_ID", "GITHUB_JOB", "CI_JOB_ID", "BUILDKITE_JOB_ID",
-                           "CIRCLE_WORKFLOW_JOB_ID", "BUILD_TAG"}) {
-    if (!variable(environment, name).empty()) found[name] = environment.at(name);
-  }
-  return found;
-}
-
-std::string ci_job(const Environment& environment) {
-  const Strings entries = to_entries(ci_job_variables(environment));
-  return entries.empty() ? "" : sha256_hex(join(entries, "\n")).substr(0, 12);
-}
-
-// A static program cannot ask a directory service, so a user who is not in the file goes by number.
+// A static program cannot ask a directory service, so a user who is not in /etc/passwd goes by number.
 std::string current_user() {
   for (const std::string& line : split(best_effort::read_file("/etc/passwd", 16 * default_read_limit), '\n')) {
     const Strings fields = split(line, ':');

@@ -1,3 +1,4 @@
+// Reads a process's environment variables, and finds the folders and programs that they point to.
 #pragma once
 
 #include <map>
@@ -19,7 +20,8 @@ bool is_variable_name(std::string_view name);
 // The first executable file of that name on the environment's PATH, skipping relative entries; else empty.
 std::string find_program(const std::string& name, const Environment& environment);
 
-// The same where the system keeps its programs. The caller's PATH may lead into the workspace.
+// Like `find_program`, but searches only the system's folders. The caller's PATH may lead into the workspace, where a
+// sandbox could leave a program for the host to run.
 std::string find_system_program(const std::string& name);
 
 // TMPDIR or /tmp, as a real path.
@@ -35,14 +37,10 @@ struct Folders {
 
 Folders folders_of(const Environment& environment);
 std::string current_folder();
-// The folder that holds the three programs.
+// The folder that holds keepup, keepupd and keepup-guest.
 std::string programs_folder();
 
-// The variables by which CI systems tell one job from another, and a short digest of them; both empty outside CI.
-Environment ci_job_variables(const Environment& environment);
-std::string ci_job(const Environment& environment);
-
-// The name to log an answer under.
+// This user's name, under which their approvals and denials are logged.
 std::string current_user();
 
 }  // namespace keepup

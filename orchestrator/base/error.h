@@ -1,3 +1,4 @@
+// Defines keepup's one error type, how an error is shown, and keepup's own exit statuses.
 #pragma once
 
 #include <stdexcept>
@@ -17,7 +18,7 @@ constexpr int not_found = 127;
 constexpr int signal_base = 128;
 }  // namespace exit_status
 
-// The one error type: what went wrong and where, and what to do about it.
+// What went wrong and where, with a hint on what to do about it.
 class Error : public std::runtime_error {
  public:
   explicit Error(const std::string& message, std::string hint = {});

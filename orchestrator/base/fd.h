@@ -1,3 +1,4 @@
+// Closes file descriptors automatically, and wraps the small system calls that are made on them.
 #pragma once
 
 #include <chrono>
@@ -50,7 +51,7 @@ Fd duplicate(int fd);
 std::vector<int> numbers_of(const std::vector<Fd>& fds);
 // The path under /proc that names an open descriptor.
 std::string proc_path(int fd);
-// The same for use by another process of this user.
+// Like `proc_path`, but another process of this user can open it too.
 std::string shared_path(int fd);
 
 // A file with no name, positioned at its start.

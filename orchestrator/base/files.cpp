@@ -11,17 +11,17 @@
 #include <climits>
 #include <cstdlib>
 
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/random.h"
 
 namespace keepup {
 namespace {
 
 std::int64_t nanoseconds(const statx_timestamp& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
 
-// Call when a question about `path` has just had no answer.
+// Call after a system call on `path` has failed. Throws unless errno says that there is no such file.
 void require_absent(const std::string& path) {
   if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) return;
   throw system_error(cat("cannot look at ", path), "check its permissions, and those of the folders above it");

@@ -1,3 +1,4 @@
+// Reads and writes the disk, and keeps "it is not there" apart from "I could not look".
 #pragma once
 
 #include <sys/types.h>
@@ -34,27 +35,27 @@ struct FileInfo {
 // True when two descriptors are open on one file.
 bool same_file(int first, int second);
 
-// "Absent" and "could not tell" differ. These give nothing only for a path that leads nowhere, and throw when the disk
-// will not say, as for a folder that may not be read.
+// The functions below give nothing (or false) only for a path that does not exist. They throw when they cannot tell, as
+// for a folder that may not be read.
 
 // Does not follow a final symlink.
 std::optional<FileInfo> file_info(const std::string& path);
-// These two follow symlinks.
+// `exists` and `is_folder` follow symlinks.
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);
 std::optional<std::string> real_path(const std::string& path);
 // Resolves symlinks in as much of an absolute path as exists.
 std::string real_path_so_far(const std::string& path);
-// The same, through links that lead nowhere yet too: where a write would land. Each link on the way is added to
-// `links`.
+// Where a write to the path would land: like `real_path_so_far`, but it also follows symlinks whose target is missing.
+// Each symlink on the way is added to `links`.
 std::string follow_links(const std::string& path, Strings* links = nullptr);
 // Nothing for what is not a symlink.
 std::optional<std::string> read_link(const std::string& path);
 // Sorted names.
 Strings list_folder(const std::string& path);
 
-// True when a folder that is another user's bars the way to the path, so that no command of this user can reach it
-// either. A folder of the user's own does not count, since a command could change its mode.
+// True when the path is behind another user's folder that this user may not enter, so that no sandboxed command can
+// reach it either. A folder of the user's own does not count, since a command could change its mode.
 bool is_out_of_reach(const std::string& path);
 
 constexpr std::size_t default_read_limit = std::size_t{1} << 20U;
@@ -62,14 +63,15 @@ constexpr std::size_t default_read_limit = std::size_t{1} << 20U;
 std::optional<std::string> read_file(const std::string& path, std::size_t limit = default_read_limit);
 void write_file(const std::string& path, std::string_view content, mode_t mode);
 void make_folders(const std::string& path, mode_t mode);
-// For files in a repository, whose author may have left symlinks in wait: neither of these follows one.
+// Neither `replace_file` nor `make_own_folder` writes through a symlink at `path`. Use them in a repository, whose
+// author could otherwise redirect the write to any of the user's files.
 void replace_file(const std::string& path, std::string_view content);
 void make_own_folder(const std::string& path);
 
 void remove_tree(const std::string& path);
 
-// The same questions, for where no fence, guard or report depends on the answer. Any failure gives nothing, and sets
-// errno.
+// Versions that never throw: any failure gives nothing, and sets errno. Do not use them to decide what is protected or
+// reported, or an unreadable file would pass for a missing one.
 namespace best_effort {
 
 // An empty `path` asks about `folder` itself.

@@ -151,6 +151,9 @@ std::string Json::dump_ascii() const {
 
 bool Json::boolean() const { return held_or_empty<bool>(value_); }
 std::int64_t Json::integer() const { return held_or_empty<std::int64_t>(value_); }
+double Json::number() const {
+  return std::holds_alternative<double>(value_) ? std::get<double>(value_) : static_cast<double>(integer());
+}
 const std::string& Json::text() const { return held_or_empty<std::string>(value_); }
 const Json::List& Json::list() const { return held_or_empty<List>(value_); }
 const Json::Members& Json::members() const { return held_or_empty<Members>(value_); }

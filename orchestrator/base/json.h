@@ -1,3 +1,4 @@
+// Holds, parses and prints JSON, for the code that reads or writes a JSON format. The rest of keepup uses structs.
 #pragma once
 
 #include <concepts>
@@ -54,6 +55,7 @@ class Json {
   std::string plain() const { return is_text() || is_null() ? text() : dump(); }
   bool boolean() const;
   std::int64_t integer() const;
+  double number() const;
   const std::string& text() const;
   const List& list() const;
   Strings strings() const;

@@ -1,3 +1,4 @@
+// Asks the running kernel what it can enforce.
 #pragma once
 
 #include <sys/syscall.h>

@@ -1,3 +1,4 @@
+// Converts between an enum's values and the words that users and the log have for them.
 #pragma once
 
 #include <array>
@@ -23,6 +24,14 @@ Enum parse_name(std::string_view text, std::string_view what) {
     if (folded(names.at(i)) == folded(text)) return static_cast<Enum>(i);
   }
   throw Error(cat("unknown ", what, " '", text, "'"), suggest(text, Strings(names.begin(), names.end())));
+}
+
+// Like `parse_name`, for text that keepup itself wrote: it has to match exactly, and an unknown name gives nothing.
+template <class Enum>
+std::optional<Enum> find_name(std::string_view text) {
+  const auto names = names_of(Enum{});
+  const auto found = std::find(names.begin(), names.end(), text);
+  return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
 }
 
 }  // namespace keepup

@@ -1,15 +1,15 @@
+// Joins, splits and matches paths as text. Nothing here touches the disk.
 #pragma once
 
 #include <algorithm>
 #include <string>
 #include <string_view>
 
-// Paths as text. Nothing here touches the disk.
 namespace keepup {
 
 // `path` made absolute against `base`, with no `.`, `..`, doubled or trailing slash.
 std::string absolute_path(std::string_view path, std::string_view base);
-// The same, with a leading `~` standing for `home`.
+// Like `absolute_path`, with a leading `~` standing for `home`.
 std::string expand_path(std::string_view path, std::string_view base, std::string_view home);
 // True for an absolute path that `absolute_path` would leave as it is.
 bool is_clean_path(std::string_view path);

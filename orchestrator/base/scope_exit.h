@@ -1,3 +1,4 @@
+// Runs clean-up code however a scope is left.
 #pragma once
 
 #include <utility>

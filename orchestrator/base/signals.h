@@ -1,3 +1,4 @@
+// Lets a server wait for a request to stop alongside its sockets.
 #pragma once
 
 #include <sys/signalfd.h>

@@ -1,3 +1,4 @@
+// Makes unix and loopback sockets.
 #pragma once
 
 #include <sys/socket.h>
@@ -12,7 +13,7 @@ namespace keepup {
 
 // Unix sockets may have paths of any length.
 Fd listen_unix(const std::string& path);
-// These give no descriptor, and set errno, on failure.
+// `connect_unix`, `accept_from` and `listen_loopback` give no descriptor, and set errno, on failure.
 Fd connect_unix(const std::string& path);
 Fd accept_from(int listener);
 Fd listen_loopback(std::uint16_t port, int family = AF_INET);

@@ -1,3 +1,4 @@
+// Runs another program on the host, such as git or ssh-keygen, with nothing inherited by accident.
 #pragma once
 
 #include <array>
@@ -19,7 +20,8 @@ struct Subprocess {
   bool keeps_terminal = false;  // so that it can ask for a passphrase
   // A stdin and stdout for `capture` to use in place of its own.
   std::optional<std::array<int, 2>> streams;
-  // Gets stderr as it comes, and nothing once a second. False kills the program. Only the end of stderr is then kept.
+  // Called with stderr as it comes, and with empty text after each quiet second. Returning false kills the program.
+  // When this is set, `Captured::err` holds only the end of stderr.
   std::function<bool(std::string_view)> on_error_output;
 };
 
@@ -29,7 +31,7 @@ struct Captured {
   std::string err;
 };
 
-// Starts the program on those three streams, with no other descriptor. The caller reaps it.
+// Starts the program with `streams` as its stdin, stdout and stderr, and no other descriptor. The caller reaps it.
 pid_t start_process(const Subprocess& process, const std::array<int, 3>& streams);
 
 // Runs the program to its end, in a session of its own unless it keeps the terminal, and kills it at the timeout.

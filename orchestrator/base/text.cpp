@@ -5,6 +5,8 @@
 #include <charconv>
 #include <numeric>
 
+#include "base/utf8.h"
+
 namespace keepup {
 namespace {
 
@@ -92,34 +94,10 @@ std::optional<std::int64_t> parse_integer(std::string_view text, int base) {
   return value;
 }
 
-std::size_t decode_utf8(std::string_view text, char32_t& code) {
-  code = static_cast<unsigned char>(text.front());
-  if (code < 0x80) return 1;
-  if (code < 0xc2 || code > 0xf4) return 0;
-  const std::size_t length = code < 0xe0 ? 2 : code < 0xf0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  code &= 0x7fU >> length;
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0U) != 0x80) return 0;
-    code = code << 6U | (next & 0x3fU);
-  }
-  constexpr std::array<char32_t, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
-  return code < smallest.at(length) || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
-}
-
-void encode_utf8(char32_t code, std::string& out) {
-  if (code < 0x80) return out.push_back(static_cast<char>(code));
-  const unsigned tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out.push_back(static_cast<char>((0xff80U >> tail) | (code >> (6 * tail))));
-  for (unsigned i = tail; i-- > 0;) out.push_back(static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3fU)));
-}
-
 std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {
-    char32_t code = 0;
-    const std::size_t length = decode_utf8(text, code);
+    const auto [code, length] = first_character(text);
     const std::string_view piece = text.substr(0, std::max<std::size_t>(length, 1));
     if (length != 0 && !steers_terminal(code)) {
       out.append(piece);

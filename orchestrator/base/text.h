@@ -1,3 +1,4 @@
+// Provides small operations on strings, among them the escaping that makes untrusted text safe to show.
 #pragma once
 
 #include <algorithm>
@@ -41,6 +42,11 @@ void add_unique(std::vector<Value>& list, Value value) {
   if (!contains(list, value)) list.push_back(std::move(value));
 }
 
+template <class Value>
+void append_all(std::vector<Value>& list, std::vector<Value> more) {
+  list.insert(list.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+}
+
 // Keeps the first of each value. For lists too long for `add_unique`.
 template <class Value, class Key = std::identity>
 void drop_repeats(std::vector<Value>& list, Key key = {}) {
@@ -63,10 +69,6 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 // Each of `letters` becomes `to`.
 std::string replace_each(std::string text, std::string_view letters, char to);
 std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);
-
-// The length of the valid UTF-8 sequence that starts `text`, or 0.
-std::size_t decode_utf8(std::string_view text, char32_t& code);
-void encode_utf8(char32_t code, std::string& out);
 
 // Escapes control characters, direction overrides and invalid UTF-8, so that a terminal shows the text and obeys none.
 std::string printable(std::string_view text);

@@ -1,3 +1,4 @@
+// Reads and writes durations, sizes, numbers and times as people type them.
 #pragma once
 
 #include <chrono>

@@ -1,3 +1,4 @@
+// Runs background jobs on threads, with a cap so that a sandbox cannot make the daemon start any number of them.
 #pragma once
 
 #include <condition_variable>
@@ -9,7 +10,7 @@
 
 namespace keepup {
 
-// Runs each job on a thread of its own, up to a cap. Destruction waits for them all.
+// Each job has a thread of its own. Destruction waits for them all.
 class Workers {
  public:
   explicit Workers(std::size_t most) : most_(most) {}
@@ -19,7 +20,7 @@ class Workers {
 
   // False when the cap is reached or no thread can be made. What a job throws is written to stderr.
   bool start(std::function<void()> job);
-  // True when no job is running by then.
+  // Waits up to `patience` for every job to end. False if some are still running.
   bool wait_idle(Duration patience);
 
  private:

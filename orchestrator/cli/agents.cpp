@@ -3,16 +3,16 @@
 
 #include <csignal>
 
-#include "api/fields.h"
-#include "api/hook.h"
-#include "api/mcp.h"
-#include "api/serve.h"
+#include "agents/hook.h"
+#include "agents/mcp.h"
 #include "base/files.h"
+#include "base/json_fields.h"
 #include "base/path.h"
 #include "cli/context.h"
 #include "cli/report.h"
 #include "cli/stripped_variables.h"
 #include "wire/codec.h"
+#include "wire/serve_settings.h"
 
 namespace keepup::cli {
 namespace {
@@ -31,7 +31,7 @@ void block_on_failure(Duration patience) {
   for (const int number : {SIGALRM, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGABRT, SIGSEGV, SIGBUS}) {
     std::signal(number, [](int /*number*/) {
       write_all(STDERR_FILENO, "keepup: error: no decision was reached, so the call is blocked\n");
-      _exit(api::hook_blocks);
+      _exit(agents::hook_blocks);
     });
   }
   alarm(static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(patience).count()));
@@ -42,8 +42,7 @@ std::string read_event() {
   std::array<char, 65536> buffer;
   for (ssize_t count = 0; (count = read(STDIN_FILENO, buffer.data(), buffer.size())) > 0;) {
     text.append(buffer.data(), static_cast<std::size_t>(count));
-    if (text.size() > api::largest_request)
-      throw Error(cat("the event is larger than ", format_size(api::largest_request)));
+    if (text.size() > largest_request) throw Error(cat("the event is larger than ", format_size(largest_request)));
   }
   return text;
 }
@@ -51,13 +50,13 @@ std::string read_event() {
 int hook(const Arguments& arguments) {
   block_on_failure(std::chrono::seconds(20) +
                    (arguments.has("--wait") ? arguments.parse("--wait", parse_duration) : Duration(0)));
-  api::HookSettings settings{base_launch(arguments)};
+  agents::HookSettings settings{base_launch(arguments)};
   // A profile's own `wait` could outlast the agent's patience.
   if (!arguments.has("--wait")) settings.launch.invocation.overrides.push_back({"--wait", "wait", "0"});
   for (const auto& [option, value] : arguments.given) {
     if (option->names != "--name") settings.flags.insert(settings.flags.end(), {long_name(*option), value});
   }
-  print(cat(api::answer_hook(Json::parse(read_event()), std::move(settings)).dump(), '\n'));
+  print(cat(agents::answer_hook(Json::parse(read_event()), std::move(settings)).dump(), '\n'));
   return 0;
 }
 
@@ -66,7 +65,7 @@ int mcp(const Arguments& arguments) {
     setenv(name.c_str(), value.c_str(), 0);  // NOLINT(concurrency-mt-unsafe): no other thread has started
   wire::Launch launch = base_launch(arguments);
   launch.project = absolute_path(arguments.get("--cd"), launch.invocation.folder);
-  api::serve_mcp(launch, KEEPUP_VERSION);
+  agents::serve_mcp(launch, KEEPUP_VERSION);
   return 0;
 }
 
@@ -84,7 +83,7 @@ std::string read_token(const Arguments& arguments) {
 }
 
 int serve(const Arguments& arguments) {
-  api::ServeSettings settings{invocation_of(arguments)};
+  wire::ServeSettings settings{invocation_of(arguments)};
   if (arguments.has("--port") ? arguments.has("--socket") : arguments.has("--token-file"))
     throw Error("a token goes with --port, and --socket with neither", "give --socket, or --port and a token");
   if (arguments.has("--port")) {

@@ -2,7 +2,8 @@
 #include "cli/report.h"
 #include "cli/watch.h"
 #include "gate/describe.h"
-#include "gate/secrets.h"
+#include "gate/redactor.h"
+#include "store/json_forms.h"
 
 namespace keepup::cli {
 namespace {
@@ -10,9 +11,7 @@ namespace {
 int list(const Arguments& arguments) {
   const std::vector<Approval> approvals = list_approvals(*open_database(), arguments.has("--all"));
   if (arguments.has("--json")) {
-    Json::List all;
-    for (const Approval& approval : approvals) all.push_back(approval.to_json());
-    print_json(all);
+    print_json(to_json_list(approvals));
     return 0;
   }
   if (approvals.empty()) print_line("nothing is pending");
@@ -23,35 +22,32 @@ int list(const Arguments& arguments) {
   return 0;
 }
 
-Resolution resolution_of(const Arguments& arguments) {
+Answer answer_of(const Arguments& arguments) {
   if (arguments.has("--allow") == arguments.has("--deny"))
     throw Error("the answer is missing or contradicts itself", "give one of --allow and --deny");
-  Resolution resolution{.allow = arguments.has("--allow"),
-                        .whole_folder = arguments.has("--folder"),
-                        .user = current_user(),
-                        .via = "resolve",
-                        .reason = Redactor({}, current_environment())(arguments.get("--reason"))};
-  if (arguments.has("--for")) resolution.lifetime = arguments.parse("--for", parse_duration);
-  if (arguments.has("--for") && resolution.lifetime.count() == 0)
+  Answer answer{.allow = arguments.has("--allow"),
+                .whole_folder = arguments.has("--folder"),
+                .by = {DecidedBy::resolve, current_user()},
+                .reason = Redactor({}, current_environment())(arguments.get("--reason"))};
+  if (arguments.has("--for")) answer.lifetime = arguments.parse("--for", parse_duration);
+  if (arguments.has("--for") && answer.lifetime.count() == 0)
     throw Error("--for: the time is zero", "write it like 10m or 1h");
-  if (arguments.has("--uses")) resolution.uses = arguments.parse("--uses", parse_count);
+  if (arguments.has("--uses")) answer.uses = arguments.parse("--uses", parse_count);
   const auto parse_scope = [](const std::string& text) { return parse_name<Scope>(text, "scope"); };
-  resolution.choose_scope(arguments.has("--scope") ? std::optional(arguments.parse("--scope", parse_scope))
-                                                   : std::nullopt);
-  return resolution;
+  answer.choose_scope(arguments.has("--scope") ? std::optional(arguments.parse("--scope", parse_scope)) : std::nullopt);
+  return answer;
 }
 
 int resolve(const Arguments& arguments) {
-  const Resolution resolution = resolution_of(arguments);
+  const Answer answer = answer_of(arguments);
   const auto database = open_database();
   const Approval approval = find_pending(*database, arguments.operand, current_project());
-  if (!resolve_approval(*database, approval, resolution))
+  if (!resolve_approval(*database, approval, answer))
     throw Error(cat("the request ", approval.short_id, " is already answered"), "see 'keepup approvals list --all'");
   if (arguments.has("--json")) {
-    print_json(approval_by_number(*database, approval.number).value_or(approval).to_json());
+    print_json(to_json(approval_by_number(*database, approval.number).value_or(approval)));
   } else {
-    print_line(
-        cat(resolution.allow ? "allowed " : "denied ", approval.crossing, " (scope ", name_of(resolution.scope), ")"));
+    print_line(cat(answer.allow ? "allowed " : "denied ", approval.crossing, " (scope ", name_of(answer.scope), ")"));
   }
   return 0;
 }
@@ -60,7 +56,7 @@ void print_grants(const std::vector<Grant>& grants, const Arguments& arguments) 
   Json::List all;
   Table rows{{"ID", "ANSWER", "SCOPE", "EXPIRES", "USES", "CROSSING", "PROJECT"}};
   for (const Grant& grant : grants) {
-    const Json& one = all.emplace_back(grant.to_json());
+    const Json& one = all.emplace_back(to_json(grant));
     Strings& row = rows.emplace_back();
     for (const char* key : {"short_id", "decision", "scope", "expires", "uses", "id", "project"})
       row.push_back(one[key].is_null() ? "-" : one[key].plain());

@@ -1,7 +1,9 @@
-#include "base/digest.h"
 #include "cli/context.h"
 #include "cli/record_formats.h"
 #include "cli/report.h"
+#include "digest/digest.h"
+#include "store/export.h"
+#include "store/json_forms.h"
 #include "store/log.h"
 
 namespace keepup::cli {
@@ -21,10 +23,11 @@ LogFilter filter_of(const Arguments& arguments, Database& database) {
   if (arguments.has("--last")) filter.last = arguments.parse("--last", parse_count);
   if (arguments.has("--kind"))
     filter.kind =
-        name_of(arguments.parse("--kind", [](const std::string& text) { return parse_name<Kind>(text, "kind"); }));
-  filter.decision = lower(arguments.get("--decision"));
-  if (arguments.has("--decision") && filter.decision != "allow" && filter.decision != "deny") {
-    throw Error(cat("--decision: unknown decision '", filter.decision, "'"), "use allow or deny");
+        arguments.parse("--kind", [](const std::string& text) { return parse_name<CrossingKind>(text, "kind"); });
+  const std::string decision = lower(arguments.get("--decision"));
+  filter.effect = find_name<Effect>(decision);
+  if (arguments.has("--decision") && filter.effect != Effect::allow && filter.effect != Effect::deny) {
+    throw Error(cat("--decision: unknown decision '", decision, "'"), "use allow or deny");
   }
   return filter;
 }
@@ -33,7 +36,7 @@ int show(const Arguments& arguments) {
   const auto database = open_database();
   const bool json = arguments.has("--json");
   bool any = false;
-  read_records(*database, filter_of(arguments, *database), [&](const Json& record) {
+  export_records(*database, filter_of(arguments, *database), [&](const Json& record) {
     print(json ? cat(any ? ",\n" : "[\n", record.dump()) : text_row(record));
     any = true;
   });
@@ -53,8 +56,8 @@ int export_log(const Arguments& arguments) {
   const std::array headers{std::string(), csv_header(), markdown_header(), summary_header(), std::string()};
   const std::array rows{json_row, csv_row, markdown_row, summary_row, github_row};
   print(headers.at(static_cast<std::size_t>(format)));
-  read_records(*database, filter,
-               [&](const Json& record) { print(rows.at(static_cast<std::size_t>(format))(record)); });
+  export_records(*database, filter,
+                 [&](const Json& record) { print(rows.at(static_cast<std::size_t>(format))(record)); });
   return 0;
 }
 
@@ -63,7 +66,7 @@ int verify(const Arguments& arguments) {
   if (arguments.has("--head") && !is_sha256(head))
     throw Error(cat("--head: '", head, "' is not a hash"),
                 "give the 64 digits that an earlier 'keepup audit verify' printed");
-  const Verification result = verify_log(*open_database(), head);
+  const LogIntegrity result = verify_log(*open_database(), head);
   if (arguments.has("--json")) {
     print_json(Json::object({{"ok", result.problem.empty()},
                              {"records", result.records},
@@ -92,8 +95,8 @@ int prune(const Arguments& arguments) {
     throw Error(cat("the log is not whole: ", problem),
                 "pruning could hide that; move keepup.db aside to start a new log");
   }
-  const Json result = prune_log(*database, before, current_user());
-  arguments.has("--json") ? print_json(result) : print_line(cat("removed ", result["removed"].integer(), " records"));
+  const PruneEvent result = prune_log(*database, before, current_user());
+  arguments.has("--json") ? print_json(to_json(result)) : print_line(cat("removed ", result.removed, " records"));
   return 0;
 }
 

@@ -1,3 +1,4 @@
+// Defines how a subcommand declares its name, options and help, and how it receives its arguments.
 #pragma once
 
 #include <map>

@@ -2,10 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/digest.h"
-#include "base/files.h"
 #include "client/inheritance.h"
 #include "client/terminal.h"
+#include "digest/digest.h"
 #include "gate/launch.h"
 
 namespace keepup::cli {
@@ -61,7 +60,7 @@ std::unique_ptr<Database> open_database() {
   return std::make_unique<Database>(folders_of(current_environment()).state, Database::Missing::treat_as_empty);
 }
 
-std::string current_project() { return locate_site(current_folder(), current_environment()).workspace; }
+std::string current_project() { return locate_caller(current_folder(), current_environment()).workspace; }
 
 bool check_trust(const Configuration& config, const wire::Invocation& invocation) {
   if (!config.rejection.empty()) throw Error(config.rejection);
@@ -69,7 +68,8 @@ bool check_trust(const Configuration& config, const wire::Invocation& invocation
   if (config.trust.empty() || is_trusted(config, invocation, *open_database())) return true;
   Strings files;
   for (const auto& file : config.trust.files) files.push_back(file.first);
-  print_notice(cat("not yet trusted: ", join(files, ", "), " would widen ", join(config.trust.widenings, ", ")));
+  print_notice(
+      cat("not yet trusted: ", join(files, ", "), " would widen ", join(texts_of(config.trust.widenings), ", ")));
   print_notice(cat("  a run will ask first, unless given --trust ", config.trust.digest()));
   return false;
 }

@@ -1,10 +1,11 @@
+// Gathers what several subcommands take from the command line and the environment.
 #pragma once
 
 #include "cli/command.h"
 #include "profile/configuration.h"
 #include "store/database.h"
+#include "wire/client_messages.h"
 
-// What several subcommands take from the command line and the environment.
 namespace keepup::cli {
 
 // The options that choose and adjust a profile, followed by `more`.

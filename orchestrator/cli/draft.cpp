@@ -10,9 +10,10 @@
 #include "cli/report.h"
 #include "cli/review_formats.h"
 #include "client/terminal.h"
+#include "review/draft_test.h"
 #include "review/release.h"
 #include "review/summary.h"
-#include "review/trial.h"
+#include "store/json_forms.h"
 
 namespace keepup::cli {
 namespace {
@@ -21,12 +22,12 @@ using review::Draft;
 
 template <int (*run)(const Arguments&, const Draft&)>
 int with_draft(const Arguments& arguments) {
-  Site site = locate_site(current_folder(), current_environment());
-  if (exists(child_of(site.layer_folder(Layer::project), "roster.yaml")))
+  Caller caller = locate_caller(current_folder(), current_environment());
+  if (exists(child_of(layer_folder(caller, Layer::project), "roster.yaml")))
     print_notice("warning: .keepup/roster.yaml is ignored: a repository cannot give roles");
-  Database database(site.folders.state, Database::Missing::create);
+  Database database(caller.folders.state, Database::Missing::create);
   try {
-    return run(arguments, Draft(std::move(site), arguments.operand, database));
+    return run(arguments, Draft(std::move(caller), arguments.operand, database));
   } catch (const review::Forbidden& error) {
     write_all(STDERR_FILENO, render_error(error));
     return exit_status::denied;
@@ -50,35 +51,34 @@ int test(const Arguments& arguments, const Draft& draft) {
   const Fd stop = stop_signals();
   const bool json = arguments.has("--json");
   std::string output;
-  const Piping piping{.on_output =
-                          [&](int stream, std::string_view bytes) {
-                            return json ? (output.append(bytes), true) : write_all(stream, bytes);
-                          },
-                      .on_notice = print_notice,
-                      .cancel_when = {{stop.get(), POLLIN, 0}}};
-  Json entry =
+  const StreamCallbacks callbacks{.on_output =
+                                      [&](int stream, std::string_view bytes) {
+                                        return json ? (output.append(bytes), true) : write_all(stream, bytes);
+                                      },
+                                  .on_notice = print_notice,
+                                  .cancel_when = {{stop.get(), POLLIN, 0}}};
+  const DraftEvent entry =
       review::test_draft(draft,
                          {invocation_of(arguments), arguments.command, arguments.all("--file"),
                           arguments.has("--allow-writes"), arguments.has("--allow-secrets"), arguments.get("--key")},
-                         piping);
-  const Json result = entry["result"];
-  const bool passed = result["passed"].boolean();
-  const std::string verdict = passed ? "passed" : cat("failed (", result["outcome"].text(), ")");
-  json ? print_json(entry.set("output", output))
-       : print_notice(
-             cat("the test of ", draft.name(), " version ", short_version(entry["version"].text()), ' ', verdict));
+                         callbacks);
+  const DraftTestResult result = entry.result.value_or(DraftTestResult{});
+  const bool passed = result.passed;
+  const std::string verdict = passed ? "passed" : cat("failed (", name_of(result.outcome), ")");
+  json ? print_json(to_json(entry).set("output", output))
+       : print_notice(cat("the test of ", draft.name(), " version ", short_version(entry.version), ' ', verdict));
   if (signalfd_siginfo caught{}; wait_readable(stop.get(), {}) && read(stop.get(), &caught, sizeof caught) > 0) {
     return exit_status::signal_base + static_cast<int>(caught.ssi_signo);
   }
-  const auto status = static_cast<int>(result["status"].integer());
+  const auto status = static_cast<int>(result.status);
   return status != 0 || passed ? status : exit_status::denied;
 }
 
-int report_record(const Arguments& arguments, const Draft& draft, const Json& entry, const char* done) {
-  const std::string folder = relative_to(parent_of(entry["path"].text()), draft.site().workspace);
-  arguments.has("--json") ? print_json(entry)
-                          : print_line(cat(done, ' ', draft.name(), " version ", short_version(entry["version"].text()),
-                                           "; commit ", folder));
+int report_record(const Arguments& arguments, const Draft& draft, const DraftEvent& entry, const char* done) {
+  const std::string folder = relative_to(parent_of(entry.path), draft.caller().workspace);
+  arguments.has("--json")
+      ? print_json(to_json(entry))
+      : print_line(cat(done, ' ', draft.name(), " version ", short_version(entry.version), "; commit ", folder));
   return 0;
 }
 
@@ -92,10 +92,9 @@ int activate(const Arguments& arguments, const Draft& draft) {
 }
 
 int discard(const Arguments& arguments, const Draft& draft) {
-  const Json entry = review::discard(draft, arguments.get("--key"));
-  arguments.has("--json")
-      ? print_json(entry)
-      : print_line(cat("discarded the draft ", draft.name(), "; a copy is in ", entry["path"].text()));
+  const DraftEvent entry = review::discard(draft, arguments.get("--key"));
+  arguments.has("--json") ? print_json(to_json(entry))
+                          : print_line(cat("discarded the draft ", draft.name(), "; a copy is in ", entry.path));
   return 0;
 }
 

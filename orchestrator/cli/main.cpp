@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "api/hook.h"
+#include "agents/hook.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "cli/parser.h"
@@ -19,6 +19,6 @@ int main(int argc, char** argv) {
     return status;
   } catch (const std::exception& error) {
     write_all(STDERR_FILENO, render_error(error));
-    return argc > 1 && std::string_view(argv[1]) == "hook" ? api::hook_blocks : exit_status::failure;
+    return argc > 1 && std::string_view(argv[1]) == "hook" ? agents::hook_blocks : exit_status::failure;
   }
 }

@@ -1,3 +1,4 @@
+// Parses the command line, and finds the subcommand that it names.
 #pragma once
 
 #include "base/text.h"

@@ -3,6 +3,7 @@
 #include "cli/context.h"
 #include "cli/report.h"
 #include "gate/replay.h"
+#include "plan/prepare.h"
 #include "store/log.h"
 
 namespace keepup::cli {
@@ -15,7 +16,7 @@ Crossing tool_call(const Arguments& arguments) {
   return tool_crossing(arguments.get("--tool"), std::move(values));
 }
 
-Judgement judge_subject(const Arguments& arguments, const Policy& policy) {
+PolicyMatch evaluate_subject(const Arguments& arguments, const Policy& policy) {
   const Strings subjects{"--host", "--write", "--tool", "--escalation"};
   if (std::ranges::count_if(subjects, [&](const std::string& name) { return arguments.has(name); }) +
           (arguments.command.empty() ? 0 : 1) !=
@@ -23,12 +24,12 @@ Judgement judge_subject(const Arguments& arguments, const Policy& policy) {
     throw Error("keepup policy check takes exactly one thing to check",
                 "give -- CMD, --host HOST:PORT, --write PATH, --tool NAME or --escalation TARGET");
   }
-  if (arguments.has("--host")) return policy.judge(network_crossing(arguments.parse("--host", parse_endpoint)));
+  if (arguments.has("--host")) return policy.evaluate(network_crossing(arguments.parse("--host", parse_endpoint)));
   if (arguments.has("--write"))
-    return policy.judge(write_crossing(real_path_so_far(absolute_path(arguments.get("--write"), current_folder()))));
-  if (arguments.has("--tool")) return policy.judge(tool_call(arguments));
-  if (arguments.has("--escalation")) return policy.judge(escalation_crossing(arguments.get("--escalation")));
-  return policy.judge_line(arguments.command);
+    return policy.evaluate(write_crossing(real_path_so_far(absolute_path(arguments.get("--write"), current_folder()))));
+  if (arguments.has("--tool")) return policy.evaluate(tool_call(arguments));
+  if (arguments.has("--escalation")) return policy.evaluate(escalation_crossing(arguments.get("--escalation")));
+  return policy.evaluate_line(arguments.command);
 }
 
 int check(const Arguments& arguments) {
@@ -36,28 +37,27 @@ int check(const Arguments& arguments) {
   const Configuration config = load_configuration(invocation);
   const Policy in_force = config.policy(check_trust(config, invocation));
   const Policy written = config.policy(true);
-  const Judgement judgement = judge_subject(arguments, in_force);
+  const PolicyMatch match = evaluate_subject(arguments, in_force);
   Json::List matches;
   Table rows;
-  for (const Rule* rule : judge_subject(arguments, written).matches) {
-    const bool obeyed = std::ranges::any_of(judgement.matches, [&](const Rule* used) {
+  for (const Rule* rule : evaluate_subject(arguments, written).matching_rules) {
+    const bool obeyed = std::ranges::any_of(match.matching_rules, [&](const Rule* used) {
       return used->place() == rule->place() && used->pattern == rule->pattern;
     });
     matches.push_back(Json::object({{"id", Json::or_null(rule->id)},
-                                    {"decision", name_of(rule->decision)},
+                                    {"decision", name_of(rule->effect)},
                                     {"pattern", rule->pattern},
                                     {"reason", Json::or_null(rule->reason)},
                                     {"file", rule->file},
                                     {"line", rule->line},
                                     {"trusted", obeyed}}));
-    rows.push_back({cat("  ", name_of(rule->decision)), rule->place(), rule->id, rule->pattern,
+    rows.push_back({cat("  ", name_of(rule->effect)), rule->place(), rule->id, rule->pattern,
                     obeyed ? rule->reason : "(not trusted, so not obeyed)"});
   }
   if (arguments.has("--json")) {
-    print_json(
-        Json::object({{"decision", name_of(judgement.decision)}, {"reason", judgement.reason}, {"matches", matches}}));
+    print_json(Json::object({{"decision", name_of(match.effect)}, {"reason", match.reason}, {"matches", matches}}));
   } else {
-    print_line(cat(name_of(judgement.decision), ": ", judgement.reason));
+    print_line(cat(name_of(match.effect), ": ", match.reason));
     print_table(rows);
   }
   return 0;
@@ -95,32 +95,32 @@ int replay(const Arguments& arguments) {
   const auto database = open_database();
   const std::string run = find_run(*database, arguments.operand);
   wire::Invocation invocation = invocation_of(arguments);
-  read_records(*database, {.run = run}, [&](const Json& record) {
-    const std::string& workspace = record["workspace"].text();
-    if (is_folder(workspace) && !arguments.has("--cd"))
-      invocation.overrides.push_back({"the run's workspace", "cwd", workspace});
+  read_events(*database, {.run = run}, [&](const StoredRecord& /*record*/, const LogEvent& event) {
+    const auto* opening = std::get_if<RunEvent>(&event);
+    if (opening != nullptr && is_folder(opening->workspace) && !arguments.has("--cd"))
+      invocation.overrides.push_back({"the run's workspace", "cwd", opening->workspace});
   });
   const Configuration config = load_configuration(invocation);
   const Policy policy = config.policy(true);
-  std::map<Decision, std::size_t> counts;
+  std::map<Effect, std::size_t> counts;
   Json::List crossings;
   Table rows;
-  for (const auto& [crossing, decision] : replay_run(*database, run, config, policy)) {
-    ++counts[decision];
+  for (const auto& [crossing, effect] : replay_run(*database, run, config, policy)) {
+    ++counts[effect];
     crossings.push_back(
-        Json::object({{"kind", name_of(crossing.kind)}, {"target", crossing.target}, {"decision", name_of(decision)}}));
-    rows.push_back({cat("  ", name_of(decision)), name_of(crossing.kind), crossing.target});
+        Json::object({{"kind", name_of(crossing.kind)}, {"target", crossing.target}, {"decision", name_of(effect)}}));
+    rows.push_back({cat("  ", name_of(effect)), name_of(crossing.kind), crossing.target});
   }
   if (arguments.has("--json")) {
     print_json(Json::object({{"run", run},
                              {"profile", config.profile.name},
-                             {"prompts", counts[Decision::ask]},
-                             {"denials", counts[Decision::deny]},
-                             {"allowed", counts[Decision::allow]},
+                             {"prompts", counts[Effect::ask]},
+                             {"denials", counts[Effect::deny]},
+                             {"allowed", counts[Effect::allow]},
                              {"crossings", crossings}}));
   } else {
-    print_line(cat("run ", run, " under ", config.profile.name, ": prompts ", counts[Decision::ask], ", denials ",
-                   counts[Decision::deny], ", allowed ", counts[Decision::allow]));
+    print_line(cat("run ", run, " under ", config.profile.name, ": prompts ", counts[Effect::ask], ", denials ",
+                   counts[Effect::deny], ", allowed ", counts[Effect::allow]));
     print_table(rows);
   }
   return 0;

@@ -3,13 +3,15 @@
 #include "cli/context.h"
 #include "cli/report.h"
 #include "client/terminal.h"
-#include "gate/secrets.h"
+#include "gate/redactor.h"
+#include "import/import.h"
+#include "plan/prepare.h"
 #include "profile/catalog.h"
-#include "profile/import/import.h"
 #include "profile/keys.h"
 #include "review/draft.h"
 #include "review/learn.h"
 #include "store/log.h"
+#include "team/published.h"
 #include "yaml/convert.h"
 
 namespace keepup::cli {
@@ -27,7 +29,7 @@ Json summarize(const CatalogEntry& entry, wire::Invocation invocation, const std
     if (!config.rejection.empty()) throw Error(config.rejection);
     const Profile& profile = config.profile;
     return summary.merge(Json::object({{"version", Json::or_null(profile.version)},
-                                       {"sandbox", name_of(profile.fence)},
+                                       {"sandbox", name_of(profile.sandbox_mode)},
                                        {"approval", profile.approval.text()},
                                        {"network", name_of(profile.network)},
                                        {"description", profile.description}}));
@@ -41,7 +43,7 @@ int list_all(const Arguments& arguments) {
   const Configuration config = load_configuration(invocation);
   Json::List profiles;
   Table rows{{"NAME", "LAYER", "SANDBOX", "APPROVAL", "NETWORK", ""}};
-  for (const CatalogEntry& entry : list_profiles(config.site)) {
+  for (const CatalogEntry& entry : list_profiles(config.caller)) {
     const Json& one = profiles.emplace_back(summarize(entry, invocation, config.profile.name));
     rows.push_back({cat(entry.name, one["default"].boolean() ? " (default)" : ""), one["layer"].text(),
                     one["sandbox"].text(), one["approval"].text(), one["network"].text(),
@@ -55,7 +57,7 @@ int show_profile(const Arguments& arguments) {
   wire::Invocation invocation = invocation_of(arguments);
   if (!arguments.operand.empty()) invocation.profile = arguments.operand;
   const Configuration config = load_configuration(invocation);
-  const Redactor redact(config.profile, config.site.environment);
+  const Redactor redact(config.profile, config.caller.environment);
   std::vector<Setting> settings = config.profile.settings;
   std::ranges::stable_sort(settings, {}, &Setting::key);
   Json::List values;
@@ -71,12 +73,12 @@ int show_profile(const Arguments& arguments) {
   }
   const Profile& profile = config.profile;
   const Json trust = Json::object({{"trusted", check_trust(config, invocation)},
-                                   {"widens", config.trust.widenings},
+                                   {"widens", texts_of(config.trust.widenings)},
                                    {"sha256", config.trust.empty() ? Json() : Json(config.trust.digest())}});
   if (arguments.has("--json")) {
     print_json(Json::object({{"name", profile.name},
                              {"version", Json::or_null(profile.version)},
-                             {"sandbox", name_of(profile.fence)},
+                             {"sandbox", name_of(profile.sandbox_mode)},
                              {"approval", profile.approval.text()},
                              {"network", name_of(profile.network)},
                              {"settings", values},
@@ -89,16 +91,17 @@ int show_profile(const Arguments& arguments) {
 }
 
 int import_file(const Arguments& arguments) {
-  const Site site = locate_site(current_folder(), current_environment());
-  const Imported imported = import_settings(arguments.operand, site);
+  const Caller caller = locate_caller(current_folder(), current_environment());
+  const Imported imported = import_settings(
+      arguments.operand, {caller, [&](const std::string& path) { return mount_objection(path, caller); }});
   const std::string text = yaml::emit(imported.document());
-  // What is printed has to load.
+  // Loads the text as a profile or policy, so that an invalid one is never printed.
   const Source source{arguments.operand + " as imported", Layer::user, "",
                       std::make_shared<yaml::Node>(yaml::parse(text, "the import"))};
   Profile profile;
-  if (!imported.is_policy) apply_file(profile, source, *source.root, site);
+  if (!imported.is_policy) apply_file(profile, source, *source.root, caller);
   for (const Source& policy : imported.is_policy ? std::vector{source} : profile.inline_policies)
-    read_policy(policy, site);
+    read_policy(policy, caller);
 
   const char* kind = imported.is_policy ? "policy" : "profile";
   for (const std::string& note : imported.notes) print_notice(note);

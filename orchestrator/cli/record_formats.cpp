@@ -2,8 +2,7 @@
 
 #include <array>
 
-#include "cli/report.h"
-#include "gate/describe.h"
+#include "store/json_forms.h"
 
 namespace keepup::cli {
 namespace {
@@ -37,7 +36,7 @@ Strings cells_of(const Json& record, std::string (*escape)(const std::string&)) 
   return cells;
 }
 
-// A spreadsheet takes a cell that starts with one of these for a formula, and some split cells at semicolons.
+// A spreadsheet takes a cell that starts with =, +, - or @ for a formula, and some split cells at semicolons.
 std::string csv_cell(const std::string& text) {
   std::string cell = printable(text);
   const auto starts_formula = [&](std::size_t at) {
@@ -58,7 +57,8 @@ std::string text_row(const Json& record) {
   std::string rest = details_of(record);
   if (!record["reason"].is_null()) rest += cat(" reason=", record["reason"].text());
   if (event == "run")
-    rest = cat(record["action"].text(), ": ", record["command"].text(), " (", describe_sandbox(record["sandbox"]), ")");
+    rest = cat(record["action"].text(), ": ", record["command"].text(), " (",
+               parse_sandbox_summary(record["sandbox"]).text(), ")");
   if (event == "start") rest = cat("container ", record["sandbox"]["container_id"].text().substr(0, 12));
   if (event == "decision") {
     rest = cat(record["decision"].text(), ' ', record["kind"].text(), ' ', record["target"].text(), " (",

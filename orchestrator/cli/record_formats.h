@@ -1,8 +1,9 @@
+// Formats a log record as one line, with its line end. Each format escapes text from a sandbox, which a terminal,
+// spreadsheet or web page could otherwise obey.
 #pragma once
 
 #include "base/json.h"
 
-// A log record as one line, with its line end. Text from a sandbox stays text in each.
 namespace keepup::cli {
 
 std::string text_row(const Json& record);

@@ -1,13 +1,13 @@
+// Writes the output of the reporting commands to stdout.
 #pragma once
 
 #include "base/json.h"
 
-// What reporting commands write to stdout.
 namespace keepup::cli {
 
 using Table = std::vector<Strings>;
 
-// As it is. Throws when stdout cannot be written.
+// Writes the text unescaped. Throws when stdout cannot be written.
 void print(std::string_view text);
 // These escape what a terminal would obey.
 void print_line(std::string_view line);

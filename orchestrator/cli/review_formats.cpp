@@ -1,6 +1,8 @@
 #include "cli/review_formats.h"
 
-#include "profile/team/version.h"
+#include <tuple>
+
+#include "team/version.h"
 
 namespace keepup::cli {
 namespace {

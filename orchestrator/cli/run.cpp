@@ -6,9 +6,9 @@
 #include "client/connect.h"
 #include "client/session.h"
 #include "client/terminal.h"
-#include "gate/describe.h"
-#include "gate/launch.h"
-#include "gate/secrets.h"
+#include "gate/redactor.h"
+#include "plan/prepare.h"
+#include "store/json_forms.h"
 
 namespace keepup::cli {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 constexpr const char* bypass_flag = "--dangerously-bypass-approvals-and-sandbox";
 
 void print_plan(const Json& plan) {
-  Table rows{{"command", shell_line(plan["command"].strings())}, {"sandbox", describe_sandbox(plan)}};
+  Table rows{{"command", shell_line(plan["command"].strings())}, {"sandbox", parse_sandbox_summary(plan).text()}};
   for (const char* key : {"image", "workspace", "cwd", "user"}) rows.push_back({key, plan[key].plain()});
   for (const Json& mount : plan["mounts"].list())
     rows.push_back({"mount", cat(mount["access"].text(), ' ', mount["path"].text(), " (", mount["role"].text(), ")")});
@@ -38,15 +38,16 @@ int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
   Strings variables;
   for (const auto& entry : plan.variables) variables.push_back(entry.first);
   const Strings command =
-      Redactor(config.profile, config.site.environment)(command_or_default(arguments.command, plan));
-  const Json report = plan.describe().merge(Json::object({{"command", command},
-                                                          {"workspace", plan.workspace},
-                                                          {"cwd", plan.host.cwd},
-                                                          {"user", cat(plan.host.user.uid, ':', plan.host.user.gid)},
-                                                          {"variables", variables},
-                                                          {"widens", config.escalations},
-                                                          {"above_ceiling", config.ceiling.exceeded_by(config.profile)},
-                                                          {"trusted", check_trust(config, invocation)}}));
+      Redactor(config.profile, config.caller.environment)(command_or_default(arguments.command, plan));
+  const Json report = to_json(describe(plan))
+                          .merge(Json::object({{"command", command},
+                                               {"workspace", plan.workspace.str()},
+                                               {"cwd", plan.host.cwd},
+                                               {"user", cat(plan.host.user.uid, ':', plan.host.user.gid)},
+                                               {"variables", variables},
+                                               {"widens", texts_of(config.escalations)},
+                                               {"above_ceiling", texts_of(config.ceiling.exceeded_by(config.profile))},
+                                               {"trusted", check_trust(config, invocation)}}));
   arguments.has("--json") ? print_json(report) : print_plan(report);
   return 0;
 }

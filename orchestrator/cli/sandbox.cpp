@@ -3,49 +3,54 @@
 #include "cli/report.h"
 #include "cli/selftest/selftest.h"
 #include "client/connect.h"
-#include "gate/describe.h"
+#include "digest/state_names.h"
+#include "plan/prepare.h"
+#include "store/json_forms.h"
 #include "store/registry.h"
 
 namespace keepup::cli {
 namespace {
 
+Json engine_json(const wire::EngineDescription& engine) {
+  Json json = Json::object({{"name", engine.name}, {"version", engine.version}, {"rootless", engine.is_rootless}});
+  if (engine.address.empty()) return json;
+  return json.set("selinux", engine.has_selinux).set("api_version", engine.api_version).set("address", engine.address);
+}
+
 int status(const Arguments& arguments) {
   const wire::Invocation invocation = invocation_of(arguments);
   const Configuration config = load_configuration(invocation);
   const Profile& profile = config.profile;
-  const auto link = connect_daemon(config.site.environment, IfAbsent::start);
-  const Json machine =
-      Json::parse(std::get<wire::EngineReport>(ask_daemon(*link, wire::DescribeEngine{invocation})).json);
-  const Strings unenforced = machine["unenforced"].strings();
-  const Json::List sandboxes = live_sandboxes(config.site.folders.state, ci_job(config.site.environment));
+  const auto link = connect_daemon(config.caller.environment, IfAbsent::start);
+  const auto [engine, spares, unenforced] =
+      std::get<wire::EngineReport>(ask_daemon(*link, wire::DescribeEngine{invocation}));
+  const std::vector<LiveSandbox> sandboxes =
+      live_sandboxes(config.caller.folders.state, ci_job(config.caller.environment));
   const Json report = Json::object({{"backend", name_of(profile.backend)},
-                                    {"engine", machine["engine"]},
+                                    {"engine", engine_json(engine)},
                                     {"profile", profile.name},
-                                    {"mode", name_of(profile.fence)},
+                                    {"mode", name_of(profile.sandbox_mode)},
                                     {"approval", profile.approval.text()},
                                     {"network", name_of(profile.network)},
-                                    {"workspace", config.site.workspace},
+                                    {"workspace", config.caller.workspace},
                                     {"trusted", check_trust(config, invocation)},
-                                    {"sandboxes", sandboxes},
-                                    {"spares", machine["spares"]},
+                                    {"sandboxes", to_json_list(sandboxes)},
+                                    {"spares", spares},
                                     {"unenforced", unenforced}});
   if (arguments.has("--json")) {
     print_json(report);
     return 0;
   }
-  const Json& engine = machine["engine"];
+
   Table rows{{"backend", name_of(profile.backend)},
-             {"engine", cat(engine["name"].text(), ' ', engine["version"].text(),
-                            engine["rootless"].boolean() ? ", rootless" : "",
-                            engine["address"].is_null()
-                                ? ""
-                                : cat(" (API ", engine["api_version"].text(), ") at ", engine["address"].text()))}};
+             {"engine", cat(engine.name, ' ', engine.version, engine.is_rootless ? ", rootless" : "",
+                            engine.address.empty() ? "" : cat(" (API ", engine.api_version, ") at ", engine.address))}};
   for (const char* key : {"profile", "mode", "approval", "network", "workspace", "spares"})
     rows.push_back({key, report[key].plain()});
   rows.push_back({"sandboxes", cat(sandboxes.size())});
-  for (const Json& one : sandboxes) {
-    rows.push_back({"", cat(one["name"].is_null() ? one["id"].text() : one["name"].text(), " (", describe_sandbox(one),
-                            ") in ", one["workspace"].text())});
+  for (const LiveSandbox& one : sandboxes) {
+    rows.push_back({"", cat(one.summary.name.empty() ? one.summary.id : one.summary.name, " (", one.summary.text(),
+                            ") in ", one.workspace)});
   }
   for (const std::string& gap : unenforced.empty() ? Strings{"nothing"} : unenforced)
     rows.push_back({"cannot enforce", gap});

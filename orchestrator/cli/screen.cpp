@@ -4,8 +4,12 @@
 #include <curses.h>
 #include <unistd.h>
 
+#include <boost/locale/encoding_utf.hpp>
 #include <clocale>
 #include <cwchar>
+
+#include "base/environment.h"
+#include "base/error.h"
 
 namespace keepup::cli {
 namespace {
@@ -16,12 +20,9 @@ constexpr short bad_pair = 2;
 std::wstring widen(const std::string& text) {
   constexpr std::size_t more_than_fits = 4096;
   const std::string safe = printable(std::string_view(text).substr(0, more_than_fits));
-  std::wstring wide;
-  for (std::string_view rest = safe; !rest.empty();) {
-    char32_t code = 0;
-    rest.remove_prefix(decode_utf8(rest, code));
-    wide += wcwidth(static_cast<wchar_t>(code)) < 0 ? L'?' : static_cast<wchar_t>(code);
-  }
+  std::wstring wide = boost::locale::conv::utf_to_utf<wchar_t>(safe);
+  std::ranges::replace_if(
+      wide, [](wchar_t letter) { return wcwidth(letter) < 0; }, L'?');
   return wide;
 }
 

@@ -1,12 +1,10 @@
+// Draws a full-screen page of lines with ncurses, from the top down. Text is escaped and cut to fit.
 #pragma once
 
-#include "base/environment.h"
-#include "base/error.h"
 #include "base/units.h"
 
 namespace keepup::cli {
 
-// A full-screen page of lines, drawn with ncurses from the top down. Text is escaped and cut to fit.
 class Screen {
  public:
   enum class Style { plain, heading, selected, good, bad };

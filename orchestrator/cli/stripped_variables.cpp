@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/units.h"
 
 namespace keepup::cli {
 namespace {

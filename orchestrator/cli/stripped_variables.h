@@ -1,3 +1,4 @@
+// Recovers the variables that an MCP client has left out of keepup's environment.
 #pragma once
 
 #include "base/environment.h"

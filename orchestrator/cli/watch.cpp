@@ -1,6 +1,5 @@
 #include "cli/watch.h"
 
-#include "cli/context.h"
 #include "cli/screen.h"
 #include "gate/describe.h"
 #include "store/log.h"
@@ -49,41 +48,42 @@ class Watch {
     if ((key == Screen::up || key == 'k') && selected_ > 0) select(selected_ - 1);
     const Approval& approval = queue_.at(selected_);
     const bool is_answer =
-        contains(std::array{'y', 'r', 'a', 'n'}, key) || (key == 'f' && !approval.details["folder"].is_null());
+        contains(std::array{'y', 'r', 'a', 'n'}, key) || (key == 'f' && !approval.request.folder.empty());
     if (!is_answer || Clock::now() < answerable_at_) return;
     const Scope scope = key == 'a' ? Scope::project : key == 'r' || key == 'f' ? Scope::run : Scope::once;
     const bool first = resolve_approval(
         database_, approval,
-        {.allow = key != 'n', .scope = scope, .whole_folder = key == 'f', .user = current_user(), .via = "watch"});
+        {.allow = key != 'n', .scope = scope, .whole_folder = key == 'f', .by = {DecidedBy::watch, current_user()}});
     message_ = cat(!first       ? "already answered: "
                    : key == 'n' ? "denied: "
                                 : "allowed: ",
-                   approval.details["target"].text());
+                   approval.request.crossing.target);
   }
 
   void draw() {
     screen_.begin();
-    const Json::List sandboxes = live_sandboxes(database_.state_folder());
+    const std::vector<LiveSandbox> sandboxes = live_sandboxes(database_.state_folder());
     // The queue and its details come first when rows are short.
     const std::size_t share = std::max<std::size_t>((std::max<std::size_t>(screen_.rows(), 14) - 14) / 3, 1);
     screen_.line(cat("Sandboxes (", sandboxes.size(), ")"), Style::heading);
     for (std::size_t i = 0; i < std::min(share, sandboxes.size()); ++i) {
-      const Json& one = sandboxes[i];
-      screen_.line(cat(' ', one["name"].is_null() ? one["id"].text().substr(0, 8) : one["name"].text(), ' ',
-                       one["backend"].text(), ' ', one["mode"].text(), " approval:", one["approval"].text(),
-                       " network:", one["network"].text(), ' ', one["workspace"].text()));
+      const SandboxSummary& one = sandboxes[i].summary;
+      screen_.line(cat(' ', one.name.empty() ? one.id.substr(0, 8) : one.name, ' ', one.backend, ' ', one.mode,
+                       " approval:", one.approval, " network:", one.network, ' ', sandboxes[i].workspace));
     }
     draw_queue(share);
     screen_.line("Recent decisions", Style::heading);
-    Json::List recent;
-    read_records(
+    std::vector<std::pair<std::int64_t, DecisionEvent>> recent;
+    read_events(
         database_,
         {.last = static_cast<std::int64_t>(std::max<std::size_t>(screen_.rows_left(), 1)), .only_decisions = true},
-        [&](const Json& record) { recent.insert(recent.begin(), record); });
-    for (const Json& record : recent) {
-      screen_.line(cat(' ', record["time"].text().substr(11, 8), ' ', record["decision"].text(), ' ',
-                       record["kind"].text(), ' ', record["target"].text(), " (", record["decided_by"].text(), ")"),
-                   record["decision"].text() == "allow" ? Style::good : Style::bad);
+        [&](const StoredRecord& record, const LogEvent& event) {
+          recent.emplace(recent.begin(), record.time_ms, std::get<DecisionEvent>(event));
+        });
+    for (const auto& [time_ms, event] : recent) {
+      screen_.line(cat(' ', format_time(time_ms).substr(11, 8), ' ', name_of(event.decision), ' ',
+                       name_of(event.crossing.kind), ' ', event.crossing.target, " (", event.decided_by.text(), ")"),
+                   event.decision == Effect::allow ? Style::good : Style::bad);
     }
     screen_.end(message_, "y once  r this run  a always  f folder  n deny  up/down select  q quit");
   }
@@ -93,8 +93,8 @@ class Watch {
     if (queue_.empty()) return screen_.line(" nothing is pending");
     const std::size_t first = selected_ < rows ? 0 : selected_ + 1 - rows;
     for (std::size_t i = first; i < std::min(first + rows, queue_.size()); ++i) {
-      screen_.line(cat(i == selected_ ? '>' : ' ', queue_[i].short_id, ' ', queue_[i].details["kind"].text(), ' ',
-                       queue_[i].details["target"].text()),
+      screen_.line(cat(i == selected_ ? '>' : ' ', queue_[i].short_id, ' ', name_of(queue_[i].request.crossing.kind),
+                       ' ', queue_[i].request.crossing.target),
                    i == selected_ ? Style::selected : Style::plain);
     }
     for (const std::string& detail : describe_approval(queue_[selected_])) screen_.wrapped(cat("   ", detail), 2);

@@ -1,3 +1,4 @@
+// Serves `keepup approvals watch`, which lets a person answer the requests of every sandbox in one place.
 #pragma once
 
 namespace keepup::cli {

@@ -8,12 +8,13 @@
 #include <array>
 #include <csignal>
 
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/sockets.h"
 #include "client/inheritance.h"
+#include "digest/digest.h"
+#include "digest/state_names.h"
 #include "wire/codec.h"
 
 namespace keepup {
@@ -132,7 +133,7 @@ Strings running_daemons(const Environment& environment) {
     const std::string process = child_of("/proc", pid);
     const Strings argv = split(best_effort::read_file(child_of(process, "cmdline")), '\0');
     if (argv.size() != 3 || base_name(argv[0]) != "keepupd" || parent_of(argv[2]) != sockets) continue;
-    // A sandboxed program can give itself any arguments.
+    // A sandboxed program could pose as a daemon by its arguments, so other PID namespaces are skipped.
     if (best_effort::read_link(child_of(process, "ns/pid")) != best_effort::read_link("/proc/self/ns/pid")) continue;
     const Strings variables = split(best_effort::read_file(child_of(process, "environ")), '\0');
     if (ci_job(to_environment(variables)) == ci_job(environment)) found.push_back(argv[2]);
@@ -152,7 +153,7 @@ void stop_daemons(const Environment& environment) {
   for (const std::string& path : sockets) {
     const auto link = connect_to(path, environment, IfAbsent::give_up);
     // The reply is in that daemon's own format, and one that was already on its way out just hangs up.
-    if (link && link->send(wire::StopDaemon{})) link->receive_frame();
+    if (link && link->send(wire::StopDaemon{})) link->untyped().receive();
   }
 }
 
@@ -179,7 +180,7 @@ wire::ToClient ask_daemon(wire::DaemonLink& link, const wire::FromClient& reques
 std::unique_ptr<wire::DaemonLink> connect_for(const wire::Launch& launch) {
   const bool needs_sandbox = launch.action != wire::Action::up && !launch.name.empty();
   const Environment environment = to_environment(launch.invocation.environment);
-  // Names are known to the usual daemon only.
+  // Named sandboxes live only in the usual daemon, never in one that was started for higher limits.
   auto link = connect_to(
       launch.name.empty() ? socket_for_run(environment, launch.invocation.inheritance) : socket_path(environment),
       environment, needs_sandbox ? IfAbsent::give_up : IfAbsent::start);

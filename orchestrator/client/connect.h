@@ -1,3 +1,4 @@
+// Finds or starts the daemon, and sends it a request.
 #pragma once
 
 #include <memory>
@@ -14,10 +15,10 @@ std::unique_ptr<wire::DaemonLink> connect_daemon(const Environment& environment,
 // Starts the daemon, unless the launch needs a sandbox that is already up.
 std::unique_ptr<wire::DaemonLink> connect_for(const wire::Launch& launch);
 
-// Stops them all, those of other builds too, and waits until they are gone.
+// Stops this user's daemons, those of other builds too, and waits until they are gone.
 void stop_daemons(const Environment& environment);
 
-// `folder` says whose sandbox of that name is meant.
+// Stops a named sandbox. `folder` says which project's sandbox of that name is meant.
 wire::Finished take_down(const std::string& name, const std::string& folder, const Environment& environment);
 wire::Checked request_check(wire::Check check);
 

@@ -1,3 +1,4 @@
+// Reads the caller's umask and resource limits, so that a sandboxed command can inherit them as any other would.
 #pragma once
 
 #include "wire/common_messages.h"

@@ -135,7 +135,7 @@ void Input::finish() {
   if (!reading_end_) return;
   // What goes back to the caller must not also reach something that the command left running.
   const std::size_t unread = discard(reading_end_.get(), large_pipe) + pending_.size();
-  // The command can write to its own pipe, so the count is believed only as far as it can be true.
+  // The command can write to its own pipe and inflate the count, so the file is never rewound past what was taken.
   if (source_ == Source::file) lseek(STDIN_FILENO, -static_cast<off_t>(std::min(unread, taken_)), SEEK_CUR);
   take_what_was_read(unread);
   reading_end_.reset();

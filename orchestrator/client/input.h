@@ -1,3 +1,4 @@
+// Passes the caller's stdin to a sandboxed command.
 #pragma once
 
 #include <poll.h>
@@ -10,8 +11,8 @@
 
 namespace keepup {
 
-// Carries this process's stdin to the command, taking no more from it than the command reads where that can be done.
-// It always goes through a pipe made here: through /proc, whoever holds one end of a pipe can open the other.
+// Where it can, this takes no more from stdin than the command reads. The command never gets the caller's own pipe:
+// through /proc it could open the other end, and write to whatever reads that pipe next.
 class Input {
  public:
   // `step` is due when the descriptor is ready or the time has passed, whichever is given.
@@ -41,7 +42,7 @@ class Input {
   // taken away once that has been read.
   void offer();
   void take_what_was_read(std::size_t unread);
-  // Everything else is read and passed on.
+  // Any other kind of stdin is simply read and passed on.
   void take();
   void give();
   std::size_t discard(int pipe, std::size_t most) const;

@@ -42,7 +42,8 @@ void Output::carry(Stream& stream) {
     if (waiting[2].revents != 0 || (waiting[0].revents != 0 && move(stream, large_pipe) == 0))
       return stream.source.reset();
   }
-  // Something left running may write for ever, so only what is there now is owed. A pty cannot say how much that is.
+  // Something left running may write for ever, so only what is already waiting is passed on. A pty cannot say how much
+  // is waiting, so it gets a fixed allowance.
   std::size_t owed = stream.is_terminal ? 2 * usual_pipe : bytes_waiting(stream.source.get());
   while (owed > 0 && wait_readable(stream.source.get(), {})) {
     const std::size_t moved = move(stream, owed);

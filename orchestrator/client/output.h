@@ -1,9 +1,11 @@
+// Passes a sandboxed command's stdout and stderr to the caller's.
 #pragma once
 
 #include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <list>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -12,8 +14,8 @@
 
 namespace keepup {
 
-// Carries the command's output to this process's own streams. It passes through here so that it can be paused for a
-// prompt and capped, and so that the sandbox never holds one of the caller's files or pipes.
+// Output passes through here so that it can be paused for a prompt and capped, and so that the sandbox never holds one
+// of the caller's files or pipes, which it could reopen through /proc to read or overwrite.
 class Output {
  public:
   Output() = default;
@@ -29,13 +31,13 @@ class Output {
 
   // Returns once nothing more will be written, or a blocked write has had a moment to end.
   void pause();
-  // The same, once what the command has sent to its terminal has been shown.
+  // Like `pause`, but first waits until what the command has sent to its terminal has been shown.
   void pause_when_shown();
   void resume();
   // Writes what is already on its way and stops. Gives the pipes that something still has open.
   std::vector<Fd> finish();
 
-  // For a command that had no chance to: leaves the alternate screen, shows the cursor, and so on. Call after `finish`.
+  // Tidies up after a killed command: leaves the alternate screen, shows the cursor, and so on. Call after `finish`.
   void restore_screen();
 
   bool over_limit() const { return over_limit_; }

@@ -1,3 +1,4 @@
+// Defines the two sizes of pipe that a command's streams use.
 #pragma once
 
 #include <cstddef>

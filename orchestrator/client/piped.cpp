@@ -16,8 +16,8 @@ constexpr int killed_status = exit_status::signal_base + SIGKILL;
 
 class PipedRun {
  public:
-  PipedRun(wire::Launch launch, const Piping& piping)
-      : piping_(piping), link_(connect_for(launch)), unsent_(piping.input) {
+  PipedRun(wire::Launch launch, const StreamCallbacks& callbacks)
+      : callbacks_(callbacks), link_(connect_for(launch)), unsent_(callbacks.input) {
     Pipe input = make_pipe();
     std::array<Pipe, 2> outputs{make_pipe(), make_pipe()};
     link_->send(std::move(launch), {input.read.get(), outputs[0].write.get(), outputs[1].write.get()});
@@ -31,25 +31,25 @@ class PipedRun {
       while (!finished_) step();
     } catch (const Error&) {
       if (!cancelled_) throw;
-      return {.status = killed_status, .outcome = "caller-left"};
+      return {.status = killed_status, .outcome = wire::Outcome::caller_left};
     }
     drain();
     if (!over_limit()) return *finished_;
     finished_->notes.push_back(
         cat("the output limit of ", format_size(limit_), " was reached and the command was killed"));
-    return {killed_status, finished_->notes, finished_->run, "output-limit"};
+    return {killed_status, finished_->notes, finished_->run, wire::Outcome::output_limit};
   }
 
  private:
   bool over_limit() const { return limit_ > 0 && total_ > limit_; }
 
   void step() {
-    // Output waits for the news of the start, which brings its limit.
+    // Output is not read until wire::Running arrives, since that message brings the output limit.
     std::vector<pollfd> waiting{{running_ ? outputs_[0].get() : -1, POLLIN, 0},
                                 {running_ ? outputs_[1].get() : -1, POLLIN, 0},
                                 {input_.get(), POLLOUT, 0},
                                 {link_->fd(), POLLIN, 0}};
-    if (!cancelled_) waiting.insert(waiting.end(), piping_.cancel_when.begin(), piping_.cancel_when.end());
+    if (!cancelled_) waiting.insert(waiting.end(), callbacks_.cancel_when.begin(), callbacks_.cancel_when.end());
     if (poll(waiting.data(), waiting.size(), -1) <= 0) return;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       if (waiting[i].revents != 0) carry(i);
@@ -59,7 +59,7 @@ class PipedRun {
     if (std::any_of(waiting.begin() + 4, waiting.end(), [](const pollfd& one) { return one.revents != 0; })) cancel();
   }
 
-  // To the daemon this is a caller that has left, yet its last message can still be read.
+  // Closing only the sending half tells the daemon that the caller has left, and its last message can still be read.
   void cancel() {
     cancelled_ = true;
     shutdown(link_->fd(), SHUT_WR);
@@ -78,7 +78,7 @@ class PipedRun {
     if (count <= 0 || over_limit()) return count;
     const std::int64_t shown = limit_ > 0 ? std::min<std::int64_t>(count, limit_ - total_) : count;
     total_ += count;
-    if (!piping_.on_output(static_cast<int>(index) + 1, {buffer.data(), static_cast<std::size_t>(shown)})) cancel();
+    if (!callbacks_.on_output(static_cast<int>(index) + 1, {buffer.data(), static_cast<std::size_t>(shown)})) cancel();
     if (over_limit()) link_->send(wire::OutputExceeded{});
     return count;
   }
@@ -98,8 +98,8 @@ class PipedRun {
   void receive() {
     const wire::ToClient message = next_from_daemon(*link_).message;
     if (const auto* notice = std::get_if<wire::Notice>(&message); notice != nullptr && !notice->progress)
-      piping_.on_notice(notice->text);
-    if (const auto* request = std::get_if<wire::Requested>(&message)) piping_.on_request(request->event);
+      callbacks_.on_notice(notice->text);
+    if (const auto* request = std::get_if<wire::Requested>(&message)) callbacks_.on_request(request->event);
     if (const auto* finished = std::get_if<wire::Finished>(&message)) finished_ = *finished;
     if (const auto* running = std::get_if<wire::Running>(&message)) {
       running_ = true;
@@ -107,7 +107,7 @@ class PipedRun {
     }
   }
 
-  const Piping& piping_;
+  const StreamCallbacks& callbacks_;
   std::unique_ptr<wire::DaemonLink> link_;
   std::string_view unsent_;
   Fd input_;
@@ -121,8 +121,8 @@ class PipedRun {
 
 }  // namespace
 
-wire::Finished run_piped(wire::Launch launch, const Piping& piping) {
-  return PipedRun(std::move(launch), piping).finish();
+wire::Finished run_piped(wire::Launch launch, const StreamCallbacks& callbacks) {
+  return PipedRun(std::move(launch), callbacks).finish();
 }
 
 }  // namespace keepup

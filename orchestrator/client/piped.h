@@ -1,3 +1,4 @@
+// Runs a command for a program, such as the HTTP API, that wants its output through callbacks and has no terminal.
 #pragma once
 
 #include <poll.h>
@@ -8,8 +9,7 @@
 
 namespace keepup {
 
-// For a program that runs a command on someone's behalf, rather than standing in for it on a terminal.
-struct Piping {
+struct StreamCallbacks {
   std::string input;
   // `stream` is 1 or 2. Returning false cancels the command.
   std::function<bool(int stream, std::string_view bytes)> on_output;
@@ -18,8 +18,8 @@ struct Piping {
   std::vector<pollfd> cancel_when;
 };
 
-// Sees a launch through. A cancelled command is killed, and ends with the outcome "caller-left". Throws when keepup
-// itself fails. SIGPIPE must be ignored.
-wire::Finished run_piped(wire::Launch launch, const Piping& piping);
+// Runs the launch to its end. A cancelled command is killed, and ends with the outcome "caller-left". Throws when
+// keepup itself fails. SIGPIPE must be ignored.
+wire::Finished run_piped(wire::Launch launch, const StreamCallbacks& callbacks);
 
 }  // namespace keepup

@@ -35,8 +35,8 @@ void Prompt::add(wire::Question question) {
 
 void Prompt::show() {
   if (!modes_) modes_.emplace(terminal_.get(), TerminalModes::Kind::line);
-  // Output already on its way may hold a query that the terminal answers by typing. That, and whatever the user typed
-  // for the program, is dropped before the question appears.
+  // Output already on its way may hold a query that the terminal answers by typing. That reply, and whatever the user
+  // typed for the program, is dropped here, or it could be taken for the answer.
   tcdrain(terminal_.get());
   usleep(60'000);
   tcflush(terminal_.get(), TCIFLUSH);
@@ -77,7 +77,7 @@ void Prompt::withdraw(const wire::Withdraw& withdrawal) {
   next();
 }
 
-std::optional<wire::Answer> Prompt::read_answer() {
+std::optional<wire::PromptReply> Prompt::read_answer() {
   using wire::Choice;
   static const std::map<std::string, Choice, std::less<>> choices{
       {"y", Choice::once},         {"yes", Choice::once}, {"r", Choice::run},   {"a", Choice::project},
@@ -90,7 +90,7 @@ std::optional<wire::Answer> Prompt::read_answer() {
     show_choices();
     return std::nullopt;
   }
-  const wire::Answer answer{questions_.front().approval, choice->second};
+  const wire::PromptReply answer{questions_.front().approval, choice->second};
   next();
   return answer;
 }

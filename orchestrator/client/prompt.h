@@ -1,3 +1,4 @@
+// Asks the person at the terminal whether to allow something that a sandboxed command is waiting to do.
 #pragma once
 
 #include <deque>
@@ -30,7 +31,7 @@ class Prompt {
     if (has_questions()) modes_.emplace(terminal_.get(), TerminalModes::Kind::line);
   }
   // Reads a line. Nothing if it was not an answer, in which case the choices are shown again.
-  std::optional<wire::Answer> read_answer();
+  std::optional<wire::PromptReply> read_answer();
 
  private:
   void show();

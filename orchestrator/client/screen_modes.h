@@ -1,3 +1,4 @@
+// Puts the terminal right after a full-screen program was killed.
 #pragma once
 
 #include <cstdint>

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/overloaded.h"
 #include "base/units.h"
 #include "client/connect.h"
 #include "client/input.h"
@@ -85,7 +86,7 @@ class Session {
     const timespec timeout{.tv_nsec = nanoseconds};
     std::array<pollfd, 3> waiting{{{signals_.fd(), POLLIN, 0}, {link_.fd(), POLLIN, 0}, keys.until}};
     if (ppoll(waiting.data(), waiting.size(), keys.at_most ? &timeout : nullptr, nullptr) < 0) return;
-    // Whose signal it is depends on news that may still be unread.
+    // An unread wire::Starting would make the signal the command's and not keepup's, so messages are read first.
     if (waiting[0].revents != 0 && (starting_ || waiting[1].revents == 0)) return on_signal();
     if (waiting[1].revents != 0) return on_message();
     if (terminal_.input && !raw_ && !prompt_.has_questions()) return;
@@ -149,31 +150,31 @@ class Session {
 
   void on_message() {
     auto received = next_from_daemon(link_);
-    std::visit(wire::Overloaded{[&](const wire::Notice& notice) {
-                                  if (!notice.progress || isatty(STDERR_FILENO) != 0) print_notice(notice.text);
-                                },
-                                [&](const wire::Starting& /*news*/) { starting_ = true; },
-                                [&](const wire::Running& running) { on_running(running, received.take_fd()); },
-                                [&](const wire::Suspended& /*news*/) { on_suspended(); },
-                                [&](wire::Question& question) {
-                                  output_.pause();
-                                  prompt_.add(std::move(question));
-                                },
-                                [&](const wire::Withdraw& withdrawal) {
-                                  if (!prompt_.has_questions()) return;
-                                  prompt_.withdraw(withdrawal);
-                                  after_question();
-                                },
-                                [&](const wire::Requested& request) {
-                                  if (events_ && !write_all(events_.get(), cat(request.event, '\n')))
-                                    print_notice(cat("warning: an event could not be written: ", errno_text(errno)));
-                                },
-                                [&](const wire::Finished& finished) { on_finished(finished); },
-                                [&](const wire::RunOnHost& order) {
-                                  signals_.release();
-                                  run_on_host(order);
-                                },
-                                [](const auto& /*other*/) { throw Error("keepupd sent an unexpected reply"); }},
+    std::visit(Overloaded{[&](const wire::Notice& notice) {
+                            if (!notice.progress || isatty(STDERR_FILENO) != 0) print_notice(notice.text);
+                          },
+                          [&](const wire::Starting& /*news*/) { starting_ = true; },
+                          [&](const wire::Running& running) { on_running(running, received.take_fd()); },
+                          [&](const wire::Suspended& /*news*/) { on_suspended(); },
+                          [&](wire::Question& question) {
+                            output_.pause();
+                            prompt_.add(std::move(question));
+                          },
+                          [&](const wire::Withdraw& withdrawal) {
+                            if (!prompt_.has_questions()) return;
+                            prompt_.withdraw(withdrawal);
+                            after_question();
+                          },
+                          [&](const wire::Requested& request) {
+                            if (events_ && !write_all(events_.get(), cat(request.event, '\n')))
+                              print_notice(cat("warning: an event could not be written: ", errno_text(errno)));
+                          },
+                          [&](const wire::Finished& finished) { on_finished(finished); },
+                          [&](const wire::RunOnHost& order) {
+                            signals_.release();
+                            run_on_host(order);
+                          },
+                          [](const auto& /*other*/) { throw Error("keepupd sent an unexpected reply"); }},
                received.message);
   }
 
@@ -181,7 +182,7 @@ class Session {
     running_ = true;
     output_limit_ = running.output_limit;
     if (terminal_.wanted()) {
-      // It comes from the sandbox, so it has to be what it claims.
+      // The descriptor comes from the sandbox, which could send some other file for keepup to read and write.
       if (int number = 0; ioctl(pty.get(), TIOCGPTN, &number) != 0)
         throw Error("the sandbox sent something that is not a terminal");
       pty_ = std::move(pty);
@@ -202,7 +203,7 @@ class Session {
     if (!raw_) signals_.release();
     const std::vector<Fd> still_open = output_.finish();
     if (!still_open.empty()) link_.send(wire::Discard{}, numbers_of(still_open));
-    if (finished.outcome != "exited" || finished.status > exit_status::signal_base || output_.over_limit())
+    if (finished.outcome != wire::Outcome::exited || finished.status > exit_status::signal_base || output_.over_limit())
       output_.restore_screen();
     raw_.reset();
     status_ = finished.status;

@@ -1,3 +1,4 @@
+// Runs the terminal's side of `keepup run`, so that a sandboxed command behaves like one started by the shell.
 #pragma once
 
 #include "wire/client_messages.h"

@@ -1,3 +1,4 @@
+// Catches the signals that are meant for the command, so that they can be passed on to it.
 #pragma once
 
 #include <csignal>
@@ -6,7 +7,7 @@
 
 namespace keepup {
 
-// Takes the signals that are the command's, for as long as it lives. Under nohup an ignored one stays ignored.
+// While this lives, the signals arrive on `fd` and do not act on keepup. Under nohup an ignored one stays ignored.
 class CaughtSignals {
  public:
   CaughtSignals();

@@ -44,7 +44,7 @@ wire::TerminalRequest terminal_request() {
   if (!request.wanted()) return request;
   termios modes{};
   tcgetattr(request.input ? STDIN_FILENO : request.output ? STDOUT_FILENO : STDERR_FILENO, &modes);
-  // A terminal that is not made raw still turns line ends itself.
+  // The user's terminal is not made raw in this case and converts line ends itself, so the pty must not.
   if (!request.input) modes.c_oflag &= ~tcflag_t{OPOST};
   request.modes.assign(reinterpret_cast<const char*>(&modes), sizeof modes);
   const winsize size = window_size();

@@ -1,3 +1,4 @@
+// Manages the modes and size of the caller's terminal, and prints keepup's own lines on it.
 #pragma once
 
 #include <termios.h>

@@ -1,49 +1,48 @@
 #include "daemon/check.h"
 
-#include "daemon/launch.h"
 #include "gate/check.h"
 #include "gate/launch.h"
+#include "plan/prepare.h"
 
 namespace keepup {
 namespace {
 
-wire::Checked verdict_of(const Gate& gate, const Denial& last) {
-  const std::vector<Denial> denials = gate.denials();
+wire::Checked reply_for(Gate& gate, const DecidedCrossing& last) {
+  const std::vector<DecidedCrossing> denials = gate.denials();
   // A final refusal comes first: answering a request would not help.
-  const auto first =
-      std::ranges::min_element(denials, {}, [](const Denial& denial) { return !denial.ruling.pending.empty(); });
-  const auto& [crossing, ruling, count] = first == denials.end() ? last : *first;
-  return {.allowed = ruling.allowed,
-          .id = gate.settings().redact(crossing).id(),
-          .pending = ruling.pending,
-          .reason = cat(ruling.reason, ruling.rule.empty() ? "" : cat(" (rule ", ruling.rule, ")")),
-          .run = gate.settings().holder.run};
+  const auto first = std::ranges::min_element(
+      denials, {}, [](const DecidedCrossing& denial) { return !denial.decision.pending.empty(); });
+  const auto& [crossing, decision, count] = first == denials.end() ? last : *first;
+  return {.allowed = decision.allowed,
+          .id = gate.log().redact(crossing).id(),
+          .pending = decision.pending,
+          .reason = cat(decision.reason, decision.rule.empty() ? "" : cat(" (rule ", decision.rule, ")")),
+          .run = gate.log().run()};
 }
 
 }  // namespace
 
-void serve_check(Call& call) {
+void serve_check(RunContext& run, const SandboxRegistry& sandboxes) {
   try {
-    const wire::Invocation& invocation = call.launch.invocation;
-    const auto sandbox = call.launch.name.empty() ? nullptr : call.daemon.find(call.launch).sandbox;
-    Configuration config =
-        sandbox ? configuration_for(invocation, sandbox->launched()) : load_configuration(invocation);
-    if (sandbox && !invocation.start_folder.empty()) config.site.folder = invocation.start_folder;
-    const SandboxPlan plan = sandbox ? sandbox->launched().plan : plan_for(config);
-    const std::string run = new_run_id();
-    call.begin({plan.workspace, sandbox ? sandbox->launched().id : run, run}, config, plan.describe(), sandbox.get());
-    if (sandbox) call.log_start(sandbox->container(), Json::object());
+    const wire::Invocation& invocation = run.launch.invocation;
+    const auto sandbox = run.launch.name.empty() ? nullptr : sandboxes.find(run.launch).sandbox;
+    Configuration config = sandbox ? configuration_for(invocation, sandbox->spec()) : load_configuration(invocation);
+    if (sandbox && !invocation.start_folder.empty()) config.caller.folder = invocation.start_folder;
+    const SandboxPlan plan = sandbox ? sandbox->spec().plan : plan_for(config);
+    const std::string id = new_run_id();
+    run.begin({plan.workspace, sandbox ? sandbox->spec().id : id, id}, config, describe(plan), sandbox.get());
+    if (sandbox) run.log_start(sandbox->container());
 
     bool asked = false;
-    const bool admitted = admit_sandbox(*call.gate, config, invocation, asked) == Admission::admitted;
-    wire::Checked verdict =
-        verdict_of(*call.gate,
-                   admitted ? decide_check(*call.gate, *call.check, call.launch.command, plan, config.site) : Denial{});
-    verdict.shell = plan.uses_host_image() && best_effort::exists("/bin/bash") ? "bash" : "sh";
-    call.gate->finish(verdict.allowed && call.check->uses_grants, !sandbox);
-    call.client->link().send(verdict);
+    const bool admitted = admit_sandbox(*run.gate, config, invocation, asked) == LaunchStatus::admitted;
+    wire::Checked reply =
+        reply_for(*run.gate, admitted ? decide_check(*run.gate, *run.check, run.launch.command, plan, config.caller)
+                                      : DecidedCrossing{});
+    reply.shell = plan.uses_host_image() && best_effort::exists("/bin/bash") ? "bash" : "sh";
+    run.gate->finish(reply.allowed && run.check->spends_grants, !sandbox);
+    run.client->link().send(reply);
   } catch (const std::exception& error) {
-    call.fail(error);
+    run.fail(error);
     throw;
   }
 }

@@ -10,60 +10,59 @@
 namespace keepup {
 namespace {
 
-Resolution resolution_of(wire::Choice choice) {
+Answer answer_of(wire::Choice choice) {
   // A refusal at the prompt is remembered for the rest of the command, so that a retry loop does not ask again.
   return {.allow = choice != wire::Choice::deny,
           .scope = choice == wire::Choice::project                                 ? Scope::project
                    : choice == wire::Choice::run || choice == wire::Choice::folder ? Scope::run
                                                                                    : Scope::once,
           .whole_folder = choice == wire::Choice::folder,
-          .user = user_name(geteuid()),
-          .via = "prompt"};
+          .by = {DecidedBy::prompt, user_name(geteuid())}};
 }
 
 }  // namespace
 
-void Client::attend(const std::shared_ptr<Gate>& gate, bool can_prompt) {
+void Client::attend(const std::shared_ptr<AnswerWaiter>& waiter, bool can_prompt) {
   can_prompt_ = can_prompt;
-  reader_ = std::thread([this, weak = std::weak_ptr(gate)] { read_messages(weak); });
+  reader_ = std::thread([this, weak = std::weak_ptr(waiter)] { read_messages(weak); });
 }
 
-void Client::read_messages(const std::weak_ptr<Gate>& gate) {
-  const auto with_gate = [&](auto action) {
-    if (const auto alive = gate.lock()) action(*alive);
+void Client::read_messages(const std::weak_ptr<AnswerWaiter>& waiter) {
+  const auto with_waiter = [&](auto action) {
+    if (const auto alive = waiter.lock()) action(*alive);
   };
   try {
     while (auto received = link_.receive()) {
-      if (const auto* answer = std::get_if<wire::Answer>(&received->message)) {
-        with_gate([&](Gate& alive) { alive.answer(answer->approval, resolution_of(answer->choice)); });
+      if (const auto* answer = std::get_if<wire::PromptReply>(&received->message)) {
+        with_waiter([&](AnswerWaiter& alive) { alive.answer(answer->approval, answer_of(answer->choice)); });
       } else if (const auto* signal = std::get_if<wire::Signal>(&received->message)) {
-        post([&](Happenings& now) { now.signals.push_back(*signal); });
+        post([&](CommandState& now) { now.signals.push_back(*signal); });
       } else if (std::holds_alternative<wire::OutputExceeded>(received->message)) {
-        post([](Happenings& now) { now.output_exceeded = true; });
+        post([](CommandState& now) { now.output_exceeded = true; });
       } else if (std::holds_alternative<wire::Discard>(received->message)) {
-        post([&](Happenings& /*now*/) { discarded_ = std::move(received->fds); });
+        post([&](CommandState& /*now*/) { discarded_ = std::move(received->fds); });
       }
     }
   } catch (const Error& error) {
     link_.send(wire::Failure{error.what(), error.hint()});
   }
   can_prompt_ = false;
-  with_gate([](Gate& alive) { alive.cancel_held(); });
-  post([](Happenings& now) { now.client_gone = true; });
+  with_waiter([](AnswerWaiter& alive) { alive.cancel_held(); });
+  post([](CommandState& now) { now.client_gone = true; });
 }
 
-Happenings Client::collect(Clock::time_point deadline) {
+CommandState Client::collect(Clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, deadline, [&] { return posts_ > 0; });
   posts_ = 0;
-  Happenings& now = happenings_;
+  CommandState& now = state_;
   return {std::exchange(now.signals, {}),      now.client_gone,         now.output_exceeded, now.started,
           std::exchange(now.suspended, false), std::move(now.terminal), now.exited,          now.lost};
 }
 
 std::vector<Fd> Client::await_leaving(Duration patience) {
   std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, patience, [&] { return happenings_.client_gone; });
+  changed_.wait_for(lock, patience, [&] { return state_.client_gone; });
   return std::move(discarded_);
 }
 
@@ -74,14 +73,14 @@ void Client::hang_up() {
 
 bool Client::is_gone() {
   const std::lock_guard lock(mutex_);
-  return happenings_.client_gone;
+  return state_.client_gone;
 }
 
-void Client::announce(const Approval& approval) { link_.send(wire::Requested{approval_event(approval).dump()}); }
+void Client::announce(const Approval& approval) { link_.send(wire::Requested{approval_event(approval)}); }
 
 void Client::ask(const Approval& approval) {
   if (can_prompt_) {
-    link_.send(wire::Question{approval.number, describe_approval(approval), approval.details["folder"].text()});
+    link_.send(wire::Question{approval.number, describe_approval(approval), approval.request.folder});
   } else {
     tell(cat("waiting for approval of ", approval.crossing, ": ", resolve_command(approval.short_id)));
   }

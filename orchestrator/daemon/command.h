@@ -1,17 +1,14 @@
+// Runs one command that the gate has admitted, logs how it went and tells the client.
 #pragma once
 
-#include "daemon/call.h"
+#include "daemon/run_context.h"
+#include "daemon/sandbox_registry.h"
+#include "daemon/supervision.h"
 
 namespace keepup {
 
-struct CommandSettings {
-  Environment variables;
-  std::string folder;
-  Limits limits;
-  std::function<void()> meanwhile;  // called ten times a second while the command runs
-};
-
-// Runs an admitted command to its end, logs how it went and tells the client.
-void run_command(Call& call, const std::shared_ptr<Sandbox>& sandbox, CommandSettings settings);
+// Returns when the command has ended.
+void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_ptr<SandboxSession>& sandbox,
+                 CommandSettings settings);
 
 }  // namespace keepup

@@ -1,14 +1,13 @@
+// Serves `keepup run` and `keepup up`. Every decision is made and logged before anything is created.
 #pragma once
 
-#include "daemon/call.h"
+#include "base/first_times.h"
+#include "daemon/run_context.h"
+#include "daemon/sandbox_registry.h"
+#include "daemon/supply.h"
 
 namespace keepup {
 
-// `run` and `up`: decide, then create.
-void launch_sandbox(Call& call);
-void exec_in_sandbox(Call& call);
-
-// The fence is the one that `up` made. Policy and the ceiling are read afresh, and this call's flags apply on top.
-Configuration configuration_for(const wire::Invocation& call, const Launched& launched);
+void launch_sandbox(RunContext& run, SandboxRegistry& sandboxes, Supply& supply, FirstTimes& warnings);
 
 }  // namespace keepup

@@ -27,8 +27,8 @@ void prepare_process() {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(resource, &limit);
   }
-  // It also costs a thread, and an arena for each thread would cost megabytes. A fixed threshold makes the memory of a
-  // large body go back to the system when it is freed.
+  // A connection also costs a thread, and a malloc arena for each thread would cost megabytes. A fixed threshold makes
+  // the memory of a large body go back to the system when it is freed.
   mallopt(M_ARENA_MAX, 2);
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("keepupd"));
@@ -45,7 +45,7 @@ int main(int argc, char** argv) {
     if (argc != 3) throw Error("keepupd is started by keepup when it is needed", "see 'keepup --help'");
     if (std::string_view(argv[1]) == "--serve") {
       std::signal(SIGPIPE, SIG_IGN);
-      api::serve_api(wire::decode<api::ServeSettings>(read_file(argv[2], wire::max_frame_bytes).value_or("")));
+      api::serve_api(wire::decode<wire::ServeSettings>(read_file(argv[2], wire::max_frame_bytes).value_or("")));
       return 0;
     }
     prepare_process();

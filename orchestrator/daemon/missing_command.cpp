@@ -1,7 +1,7 @@
 #include "daemon/missing_command.h"
 
 #include "base/path.h"
-#include "profile/host/program_file.h"
+#include "host/program_file.h"
 
 namespace keepup {
 namespace {
@@ -11,7 +11,7 @@ std::string first_missing(const std::string& path, const SandboxPlan& plan) {
   Strings steps;
   steps.push_back(follow_links(path, &steps));
   const auto missing = std::ranges::find_if(steps, [&](const std::string& step) {
-    const Mount* mount = mount_holding(plan.mounts, step);
+    const Mount* mount = plan.fence.mount_of(step);
     return mount == nullptr ? !plan.host.toolchain.links.contains(step) : mount->role == MountRole::mask;
   });
   return missing == steps.end() ? "" : *missing;
@@ -19,14 +19,14 @@ std::string first_missing(const std::string& path, const SandboxPlan& plan) {
 
 Strings explain_gap(const std::string& subject, const std::string& path, const std::string& missing,
                     const SandboxPlan& plan) {
-  if (mount_holding(plan.mounts, missing) != nullptr) return {cat("  ", subject, " is hidden by the profile")};
+  if (plan.fence.mount_of(missing) != nullptr) return {cat("  ", subject, " is hidden by the profile")};
   Strings links;
   follow_links(path, &links);
   const bool from_workspace =
       std::ranges::any_of(links, [&](const auto& link) { return is_within(link, plan.workspace); });
   const std::string folder = parent_of(missing);
   std::string wanted = base_name(folder) == "bin" ? parent_of(folder) : folder;
-  if (is_within(plan.home, wanted) || wanted == "/tmp") wanted = missing;
+  if (is_within(plan.home.str(), wanted) || wanted == "/tmp") wanted = missing;
   return {cat("  ", subject, missing == path ? " is not mounted" : cat(" leads to ", missing, ", which is not mounted"),
               from_workspace ? ": a link in the workspace is followed only to an installed toolchain"
                              : ": only the packages of the programs on PATH are"),
@@ -46,12 +46,12 @@ Strings explain_missing(const std::string& command, const std::string& folder, c
   try {
     if (const std::string missing = first_missing(program, plan); !missing.empty())
       return explain_gap(program, program, missing, plan);
-    const std::string interpreter = needs_of(program, plan.home).interpreter;
+    const std::string interpreter = needs_of(program, plan.home.str()).interpreter;
     if (!interpreter.starts_with('/') || !best_effort::exists(interpreter)) return {};
     if (const std::string missing = first_missing(interpreter, plan); !missing.empty())
       return explain_gap(cat("its interpreter ", interpreter), interpreter, missing, plan);
   } catch (const Error&) {
-    return {};  // The first line has already said what failed.
+    return {};  // The user has already been told that the command was not found.
   }
   return {};
 }

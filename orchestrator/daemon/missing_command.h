@@ -1,3 +1,4 @@
+// Explains "command not found" when the caller does have that command.
 #pragma once
 
 #include "plan/plan.h"

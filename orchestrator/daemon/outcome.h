@@ -1,8 +1,10 @@
+// Turns the way in which a command ended into an exit status and lines for the user.
 #pragma once
 
 #include <variant>
 
 #include "profile/profile.h"
+#include "wire/client_messages.h"
 #include "wire/guest_messages.h"
 
 namespace keepup {
@@ -15,11 +17,11 @@ struct Lost {
   bool out_of_memory = false;
 };
 
-using Outcome = std::variant<wire::Exited, Stopped, Lost>;
+using Ending = std::variant<wire::Exited, Stopped, Lost>;
 
 struct Conclusion {
   int status = 0;
-  std::string outcome;  // for the log
+  wire::Outcome outcome = wire::Outcome::none;
   Strings notes;
 };
 
@@ -30,8 +32,8 @@ struct Attempted {
   std::string image;
 };
 
-// The one place where outcomes become exit statuses.
-Conclusion conclude(const Outcome& outcome, const Limits& limits, const Attempted& attempted);
+// The one place where the end of a command becomes an outcome and an exit status.
+Conclusion conclude(const Ending& ending, const Limits& limits, const Attempted& attempted);
 
 // A line for each limit that the command ran into, however it then ended.
 Strings limits_reached(const wire::Exited& exited, const Limits& limits, const std::string& home);

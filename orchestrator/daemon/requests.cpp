@@ -1,18 +1,20 @@
 #include "daemon/requests.h"
 
+#include "base/overloaded.h"
 #include "daemon/check.h"
+#include "daemon/exec.h"
 #include "daemon/launch.h"
-#include "daemon/survey.h"
+#include "daemon/probe_backend.h"
 
 namespace keepup {
 namespace {
 
-void take_down(Daemon& daemon, const wire::Down& down, Client& client) {
+void take_down(SandboxRegistry& sandboxes, const wire::Down& down, Client& client) {
   Strings notes;
   {
     // The reply waits for the container's removal, which comes with the last reference.
-    const Daemon::Found found = daemon.find(down.name, down.folder, false);
-    notes = daemon.retire(found.sandbox, "it was taken down");
+    const SandboxRegistry::Found found = sandboxes.find(down.name, down.folder, false);
+    notes = sandboxes.retire(found.sandbox, "it was taken down");
     if (!found.notice.empty()) notes.insert(notes.begin(), found.notice);
   }
   client.link().send(wire::Finished{0, notes});
@@ -25,21 +27,22 @@ void serve_request(Daemon& daemon, const std::shared_ptr<Client>& client) {
     auto request =
         wait_readable(client->link().fd(), std::chrono::seconds(10)) ? client->link().receive() : std::nullopt;
     if (!request) return;
-    if (std::holds_alternative<wire::StopDaemon>(request->message)) return daemon.request_stop(client);
+    if (std::holds_alternative<wire::StopDaemon>(request->message)) return daemon.stop_requests.add(client);
     std::visit(
-        wire::Overloaded{[&](wire::Launch& launch) {
-                           Call call{daemon, client, std::move(launch), std::move(request->fds)};
-                           (call.launch.action == wire::Action::exec ? exec_in_sandbox : launch_sandbox)(call);
-                         },
-                         [&](wire::Check& check) {
-                           Call call{daemon, client, std::move(check.launch), {}, nullptr, &check};
-                           serve_check(call);
-                         },
-                         [&](const wire::Down& down) { take_down(daemon, down, *client); },
-                         [&](const wire::DescribeEngine& describe) {
-                           client->link().send(wire::EngineReport{survey_backend(daemon, describe.invocation).dump()});
-                         },
-                         [](const auto& /*other*/) { throw Error("that message is not a request"); }},
+        Overloaded{[&](wire::Launch& launch) {
+                     RunContext run{daemon.state, daemon.waiters, client, std::move(launch), std::move(request->fds)};
+                     if (run.launch.action == wire::Action::exec) return exec_in_sandbox(run, daemon.sandboxes);
+                     launch_sandbox(run, daemon.sandboxes, daemon.supply, daemon.warnings);
+                   },
+                   [&](wire::Check& check) {
+                     RunContext run{daemon.state, daemon.waiters, client, std::move(check.launch), {}, nullptr, &check};
+                     serve_check(run, daemon.sandboxes);
+                   },
+                   [&](const wire::Down& down) { take_down(daemon.sandboxes, down, *client); },
+                   [&](const wire::DescribeEngine& describe) {
+                     client->link().send(probe_backend(daemon.supply, describe.invocation));
+                   },
+                   [](const auto& /*other*/) { throw Error("that message is not a request"); }},
         request->message);
   } catch (const std::exception& error) {
     const auto* own = dynamic_cast<const Error*>(&error);

@@ -1,5 +1,7 @@
+// Hands each kind of request from a client to the code that serves it.
 #pragma once
 
+#include "daemon/client.h"
 #include "daemon/daemon.h"
 
 namespace keepup {

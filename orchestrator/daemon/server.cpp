@@ -30,7 +30,7 @@ class Server {
 
   void run() {
     std::array<pollfd, 3> waiting{
-        {{listener_.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}, {daemon_.stop_requested.fd(), POLLIN, 0}}};
+        {{listener_.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}, {daemon_.stop_requests.fd(), POLLIN, 0}}};
     for (auto last_busy = Clock::now(), last_tick = last_busy;;) {
       poll(waiting.data(), waiting.size(), 500);
       if (waiting[1].revents != 0 || waiting[2].revents != 0) break;
@@ -38,17 +38,27 @@ class Server {
       if (waiting[0].revents != 0 || !clients_.wait_idle({})) last_busy = Clock::now();
       if (Clock::now() - last_tick < Duration(400)) continue;
       last_tick = Clock::now();
-      daemon_.expire_idle();
+      tidy();
       // With its socket deleted, nobody can reach this daemon again.
       if (!owns_socket() && clients_.wait_idle({})) break;
-      if (!daemon_.holds_sandboxes() && last_tick - last_busy > idle_exit && withdraw_socket(false)) break;
+      if (!holds_containers() && last_tick - last_busy > idle_exit && withdraw_socket(false)) break;
     }
     withdraw_socket(true);
     listener_.reset();
-    daemon_.shut_down();
+    daemon_.waiters.stop_holding();
+    daemon_.sandboxes.shut_down();
+    daemon_.supply.pool.shut_down();
   }
 
  private:
+  void tidy() {
+    daemon_.supply.pool.expire();
+    daemon_.supply.sweeper.retry(daemon_.supply.backends.engines());
+    daemon_.sandboxes.check_named();
+  }
+
+  bool holds_containers() { return !daemon_.sandboxes.empty() || daemon_.supply.pool.count() > 0; }
+
   bool owns_socket() const { return best_effort::file_info(path_).value_or(FileInfo{}).same_file(socket_file_); }
 
   void accept_client() {
@@ -88,10 +98,6 @@ void serve_clients(const std::string& state_folder, const std::string& socket_pa
   spdlog::info("started");
   Server(state_folder, socket_path, std::move(listener)).run();
   spdlog::info("stopped");
-}
-
-void log_failure(const std::string& doing, const std::exception& error) {
-  spdlog::warn("{}: {}", doing, printable(error.what()));
 }
 
 }  // namespace keepup

@@ -1,3 +1,4 @@
+// Runs the daemon's main loop, which accepts clients and decides when to exit.
 #pragma once
 
 #include <string>

@@ -1,15 +1,17 @@
+// Warns of restrictions that do less than they seem to, such as a rule that the fence cannot enforce.
 #pragma once
 
-#include "daemon/call.h"
+#include "base/first_times.h"
+#include "daemon/run_context.h"
+#include "daemon/sandbox_spec.h"
 
-// Restrictions that do less than they seem to.
 namespace keepup {
 
-Strings launch_warnings(const Launched& launched, const Policy& policy, Daemon& daemon);
+Strings launch_warnings(const SandboxSpec& spec, const Policy& policy, FirstTimes& given);
 // What has changed since `up` that a running sandbox cannot follow.
-Strings exec_warnings(const Configuration& config, const Policy& policy, Sandbox& sandbox);
+Strings exec_warnings(const Configuration& config, const Policy& policy, SandboxSession& sandbox);
 
 // Shows the first few, and counts the rest.
-void tell_warnings(const Strings& warnings, const Call& call);
+void tell_warnings(const Strings& warnings, const RunContext& run);
 
 }  // namespace keepup

@@ -1,8 +1,9 @@
+// Builds a Dockerfile that needs BuildKit, by running Docker's own client. Without that client, the Engine API offers
+// only the classic builder.
 #pragma once
 
 #include "engine/engine.h"
 
-// The Engine API's own builder is the classic one. BuildKit needs a session that only Docker's client can open.
 namespace keepup {
 
 // The first thing in a Dockerfile that only BuildKit understands, such as "RUN --mount"; empty if there is none.

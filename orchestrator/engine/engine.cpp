@@ -5,6 +5,8 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/json_fields.h"
+#include "base/path.h"
 #include "base/sockets.h"
 #include "engine/progress.h"
 
@@ -37,7 +39,8 @@ Engine::Engine(EngineAddress address) : address_(std::move(address)) {
   ping.silence_limit = address_.ping_patience;
   const Strings headers = send(ping).headers;
   version_ = choose_api_version(header_value(headers, "Api-Version"));
-  // What an engine says of itself is slow to fetch, and Podman 4 leaves this out.
+  // The socket's peer tells whether the engine is rootless. The engine's /info is slow to fetch, and Podman 4 does not
+  // say.
   const uid_t runs_as = peer_of(connect_unix(address_.socket).get()).uid;
   traits_ = {.is_podman = !header_value(headers, "Libpod-Api-Version").empty(),
              .is_rootless = runs_as != 0 && runs_as == geteuid()};
@@ -71,17 +74,17 @@ HttpResponse Engine::send(const HttpRequest& request) const {
       "start Docker or Podman, point DOCKER_HOST at a running engine, or use --backend process, which needs none");
 }
 
-Json Engine::call(const HttpRequest& request, const std::string& doing) const {
-  const HttpResponse response = send(request);
+std::string Engine::call(const HttpRequest& request, const std::string& doing) const {
+  HttpResponse response = send(request);
   if (response.status >= 300) throw refusal(doing, response.body);
-  return Json::parse_or_null(response.body);
+  return std::move(response.body);
 }
 
-std::optional<Json> Engine::inspect(const std::string& path) const {
+std::optional<std::string> Engine::inspect(const std::string& path) const {
   const HttpResponse response = send(request("GET", cat(path, "/json")));
   if (response.status == http_not_found) return std::nullopt;
   if (response.status >= 300) throw refusal(cat("inspect ", path.substr(1)), response.body);
-  return Json::parse(response.body);
+  return response.body;
 }
 
 void Engine::follow(HttpRequest request, const std::string& doing, const Progress& progress) const {
@@ -93,10 +96,19 @@ void Engine::follow(HttpRequest request, const std::string& doing, const Progres
   if (status >= 300 || !failure.empty()) throw refusal(doing, failure.empty() ? reader.stray_text() : failure);
 }
 
-Json Engine::info() const { return call(request("GET", "/info"), "describe itself"); }
+EngineInfo Engine::info() const {
+  const Json info = Json::parse_or_null(call(request("GET", "/info"), "describe itself"));
+  return {info["ServerVersion"].text(), info["SecurityOptions"].strings(), info["DefaultRuntime"].text()};
+}
 
-std::optional<Json> Engine::inspect_image(const std::string& reference) const {
-  return inspect(cat("/images/", reference));
+std::optional<Image> Engine::inspect_image(const std::string& reference) const {
+  const auto reply = inspect(cat("/images/", reference));
+  if (!reply) return std::nullopt;
+  const Json found = Json::parse(*reply);
+  Image image{found["Id"].text(), to_environment(found["Config"]["Env"].strings())};
+  for (const auto& volume : found["Config"]["Volumes"].members())
+    image.volumes.push_back(absolute_path(volume.first, "/"));
+  return image;
 }
 
 void Engine::import_image(const std::string& reference, std::string_view tar) const {
@@ -126,12 +138,11 @@ void Engine::build_image(const std::string& reference, const std::string& docker
   follow(build, cat("build ", dockerfile), progress);
 }
 
-std::string Engine::create_container(const std::string& name, const Json& settings) const {
-  const std::string body = settings.dump();
+std::string Engine::create_container(const std::string& name, const std::string& body) const {
   HttpRequest create = request("POST", cat("/containers/create?name=", url_escape(name)));
   create.headers = {"Content-Type: application/json"};
   create.body = body;
-  std::string id = call(create, "create the container")["Id"].text();
+  std::string id = Json::parse_or_null(call(create, "create the container"))["Id"].text();
   if (id.empty()) throw Error("the engine created a container but gave no id");
   return id;
 }
@@ -140,12 +151,19 @@ void Engine::start_container(const std::string& id) const {
   call(request("POST", cat("/containers/", id, "/start")), "start the container");
 }
 
-std::optional<Json> Engine::inspect_container(const std::string& id) const { return inspect(cat("/containers/", id)); }
+ContainerState Engine::container_state(const std::string& id) const {
+  const Json state = Json::parse(inspect(cat("/containers/", id)).value_or("null"))["State"];
+  return {state["Running"].boolean(), state["OOMKilled"].boolean(), state["ExitCode"].integer()};
+}
 
 void Engine::await_stop(const std::string& id, Duration patience) const {
   HttpRequest wait = request("POST", cat("/containers/", id, "/wait"));
   wait.silence_limit = patience;
-  http_exchange(wait);
+  try {
+    http_exchange(wait);
+  } catch (const Error&) {
+    return;  // Whoever removes the container next meets the same failure, and reports it.
+  }
 }
 
 void Engine::kill_container(const std::string& id) const { send(request("POST", cat("/containers/", id, "/kill"))); }
@@ -157,9 +175,14 @@ void Engine::remove_container(const std::string& id) const {
   }
 }
 
-Json::List Engine::containers_labelled(const std::string& label) const {
+std::vector<LabelledContainer> Engine::containers_labelled(const std::string& label) const {
   const std::string filters = Json::object({{"label", Strings{label}}}).dump();
-  return call(request("GET", cat("/containers/json?all=1&filters=", url_escape(filters))), "list containers").list();
+  const Json listed = Json::parse_or_null(
+      call(request("GET", cat("/containers/json?all=1&filters=", url_escape(filters))), "list containers"));
+  std::vector<LabelledContainer> containers;
+  for (const Json& one : listed.list())
+    containers.push_back({one["Id"].text(), plain_members(one["Labels"].members())});
+  return containers;
 }
 
 }  // namespace keepup

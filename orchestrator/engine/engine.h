@@ -1,11 +1,11 @@
+// Talks to a container engine through the Docker Engine API, which Podman serves too.
 #pragma once
 
 #include <functional>
 #include <optional>
 
-#include "base/json.h"
-#include "engine/docker_config.h"
 #include "engine/http.h"
+#include "host/docker_config.h"
 
 namespace keepup {
 
@@ -20,7 +20,31 @@ struct EngineTraits {
   bool is_rootless = false;
 };
 
-// The Docker Engine API. Calls throw Error with the engine's own reason, and may be made from any thread.
+struct EngineInfo {
+  std::string version;
+  Strings security_options;  // such as "name=selinux"
+  std::string default_runtime;
+};
+
+struct Image {
+  std::string id;
+  Environment variables;
+  Strings volumes;
+};
+
+// A container that the engine no longer has counts as not running.
+struct ContainerState {
+  bool running = false;
+  bool ran_out_of_memory = false;
+  std::int64_t exit_code = 0;
+};
+
+struct LabelledContainer {
+  std::string id;
+  std::map<std::string, std::string> labels;
+};
+
+// Calls throw Error with the engine's own reason, and may be made from any thread.
 class Engine {
  public:
   // Reaches the engine and agrees on an API version.
@@ -29,31 +53,32 @@ class Engine {
   const std::string& socket() const { return address_.socket; }
   const EngineTraits& traits() const { return traits_; }
   const std::string& api_version() const { return version_; }
-  Json info() const;
+  EngineInfo info() const;
 
-  std::optional<Json> inspect_image(const std::string& reference) const;
+  std::optional<Image> inspect_image(const std::string& reference) const;
   void import_image(const std::string& reference, std::string_view tar) const;
   void pull_image(const std::string& reference, const std::string& auth, const Progress& progress) const;
   void build_image(const std::string& reference, const std::string& dockerfile, std::string_view tar,
                    const std::string& auth, const Progress& progress) const;
 
-  // Gives the container's id.
-  std::string create_container(const std::string& name, const Json& settings) const;
+  // `body` is the API's JSON. Gives the container's id.
+  std::string create_container(const std::string& name, const std::string& body) const;
   void start_container(const std::string& id) const;
-  std::optional<Json> inspect_container(const std::string& id) const;
-  // Returns when the container has stopped, when the patience is spent, or on any failure.
+  ContainerState container_state(const std::string& id) const;
+  // Returns when the container has stopped, after `patience`, or on any failure.
   void await_stop(const std::string& id, Duration patience) const;
-  // Engines differ in how they refuse one that has already stopped, so the caller has to look at its state.
+  // Engines differ in how they refuse to kill a stopped container, so the caller has to look at its state.
   void kill_container(const std::string& id) const;
-  // Kills it first. A container that is already gone is no error.
+  // Kills the container first. A container that is already gone is no error.
   void remove_container(const std::string& id) const;
-  Json::List containers_labelled(const std::string& label) const;
+  std::vector<LabelledContainer> containers_labelled(const std::string& label) const;
 
  private:
   HttpRequest request(const std::string& method, const std::string& path) const;
   HttpResponse send(const HttpRequest& request) const;
-  Json call(const HttpRequest& request, const std::string& doing) const;
-  std::optional<Json> inspect(const std::string& path) const;
+  // `call` and `inspect` give the body of the reply.
+  std::string call(const HttpRequest& request, const std::string& doing) const;
+  std::optional<std::string> inspect(const std::string& path) const;
   void follow(HttpRequest request, const std::string& doing, const Progress& progress) const;
 
   EngineAddress address_;

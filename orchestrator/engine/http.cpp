@@ -66,7 +66,19 @@ curl_socket_t on_socket(void* state, curlsocktype /*purpose*/, curl_sockaddr* ad
   return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
+std::size_t on_body_wanted(char* into, std::size_t /*one*/, std::size_t most, void* state) {
+  const std::optional<BodyStream>& stream = static_cast<Transfer*>(state)->request.body_stream;
+  const std::size_t count = stream ? stream->read(into, most) : 0;
+  return count > 0 ? count : CURL_READFUNC_ABORT;
+}
+
 void set_body(CURL* curl, const HttpRequest& request) {
+  if (request.body_stream) {
+    curl_easy_setopt(curl, CURLOPT_POST, 1L);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body_stream->size));
+    curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_body_wanted);
+  }
+  // After CURLOPT_POST, which would undo it.
   if (request.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
   if (!request.body) return;
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body->size()));
@@ -112,7 +124,7 @@ HttpResponse http_exchange(const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
   curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, on_socket);
   for (const CURLoption option :
-       {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_XFERINFODATA, CURLOPT_OPENSOCKETDATA}) {
+       {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_XFERINFODATA, CURLOPT_OPENSOCKETDATA}) {
     curl_easy_setopt(curl, option, &transfer);
   }
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -159,6 +171,18 @@ std::string url_escape(std::string_view text) {
   const std::unique_ptr<char, void (*)(void*)> escaped(
       curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
   return escaped && !text.empty() ? escaped.get() : "";
+}
+
+UrlTarget url_target(const std::string& url) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
+  const auto part = [&](CURLUPart which) {
+    char* text = nullptr;
+    if (curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT) != CURLUE_OK)
+      throw Error(cat("'", url, "' is not a URL"));
+    return std::string(std::unique_ptr<char, void (*)(void*)>(text, curl_free).get());
+  };
+  curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0);
+  return {part(CURLUPART_HOST), parse_port(part(CURLUPART_PORT))};
 }
 
 }  // namespace keepup

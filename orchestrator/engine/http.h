@@ -1,3 +1,4 @@
+// Makes HTTP requests with libcurl, to the engine and on a sandbox's behalf.
 #pragma once
 
 #include <functional>
@@ -7,14 +8,21 @@
 #include "base/text.h"
 #include "base/units.h"
 
-// libcurl behind one function, for the engine and for a route's upstream.
 namespace keepup {
+
+// A request's body that is read piece by piece while it is sent.
+struct BodyStream {
+  std::size_t size = 0;
+  // Fills at most `most` bytes and gives how many. 0 ends the transfer as a failure. It may not throw.
+  std::function<std::size_t(char* into, std::size_t most)> read;
+};
 
 struct HttpRequest {
   std::string method = "GET";
   std::string url;
   Strings headers;
   std::optional<std::string_view> body;
+  std::optional<BodyStream> body_stream;  // in place of `body`
   std::string unix_socket;
   std::string proxy;          // empty for none; the daemon's own environment is never consulted
   std::string fixed_address;  // "HOST:PORT:ADDRESS", in place of a look-up
@@ -51,5 +59,13 @@ Tunnel open_tunnel(const std::string& proxy, const std::string& authority);
 // The value of the first header of that name, in any letter case.
 std::string header_value(const Strings& headers, std::string_view name);
 std::string url_escape(std::string_view text);
+
+// Where libcurl would connect for a URL. Rules are checked against this, since another parser could read a different
+// host from the same text.
+struct UrlTarget {
+  std::string host;
+  std::uint16_t port = 0;
+};
+UrlTarget url_target(const std::string& url);
 
 }  // namespace keepup

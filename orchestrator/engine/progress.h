@@ -1,3 +1,4 @@
+// Follows an engine's pull, import or build as it goes.
 #pragma once
 
 #include <functional>
@@ -7,7 +8,7 @@
 namespace keepup {
 
 // Reads the reply to a pull, import or build: one JSON object a line, cut into pieces anywhere. These calls report
-// failure inside a 200.
+// failure in the body, under status 200.
 class ProgressReader {
  public:
   static constexpr std::size_t longest_line = std::size_t{1} << 20U;

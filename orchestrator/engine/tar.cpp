@@ -1,47 +1,61 @@
 #include "engine/tar.h"
 
-#include <numeric>
+#include <archive.h>
+#include <archive_entry.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/text.h"
 
 namespace keepup {
-namespace {
 
-constexpr std::size_t block = 512;
-constexpr std::size_t name_width = 100;
-
-void put_octal(std::string& header, std::size_t offset, std::size_t width, std::size_t value) {
-  for (std::size_t i = width - 1; i-- > 0; value /= 8) header[offset + i] = static_cast<char>('0' + value % 8);
-  header[offset + width - 1] = '\0';
+TarWriter::TarWriter() : archive_(archive_write_new(), archive_write_free) {
+  const auto append = [](archive* /*writer*/, void* bytes, const void* data, std::size_t size) {
+    // No exception may pass through libarchive.
+    try {
+      static_cast<std::string*>(bytes)->append(static_cast<const char*>(data), size);
+      return static_cast<la_ssize_t>(size);
+    } catch (const std::exception&) {
+      return la_ssize_t{-1};
+    }
+  };
+  if (!archive_) throw Error("cannot start libarchive");
+  // GNU's format takes names of any length and in any encoding. With no blocks, nothing is buffered or padded.
+  require(archive_write_set_format_gnutar(archive_.get()) == ARCHIVE_OK &&
+          archive_write_set_bytes_per_block(archive_.get(), 0) == ARCHIVE_OK &&
+          archive_write_open(archive_.get(), &bytes_, nullptr, append, nullptr) == ARCHIVE_OK);
 }
 
-}  // namespace
-
-void TarWriter::add_folder(const std::string& name, unsigned mode) { add('5', name + '/', "", "", mode); }
+void TarWriter::add_folder(const std::string& name, unsigned mode) { add(name, S_IFDIR | mode, "", ""); }
 void TarWriter::add_file(const std::string& name, std::string_view content, unsigned mode) {
-  add('0', name, "", content, mode);
+  add(name, S_IFREG | mode, "", content);
 }
-void TarWriter::add_symlink(const std::string& name, const std::string& target) { add('2', name, target, "", 0777); }
-
-void TarWriter::add(char type, const std::string& name, const std::string& target, std::string_view content,
-                    unsigned mode) {
-  if (name.size() >= name_width) add('L', "././@LongLink", "", name + '\0', 0);
-  if (target.size() >= name_width) add('K', "././@LongLink", "", target + '\0', 0);
-  std::string header(block, '\0');
-  name.copy(header.data(), name_width - 1);
-  put_octal(header, 100, 8, mode);
-  put_octal(header, 108, 8, 0);
-  put_octal(header, 116, 8, 0);
-  put_octal(header, 124, 12, content.size());
-  put_octal(header, 136, 12, 0);
-  header.replace(148, 8, 8, ' ');
-  header[156] = type;
-  target.copy(&header[157], name_width - 1);
-  header.replace(257, 7, "ustar  ");
-  put_octal(header, 148, 7, std::accumulate(header.begin(), header.end(), 0U, [](unsigned sum, unsigned char byte) {
-              return sum + byte;
-            }));
-  bytes_.append(header).append(content).append((block - content.size() % block) % block, '\0');
+void TarWriter::add_symlink(const std::string& name, const std::string& target) {
+  add(name, S_IFLNK | 0777U, target, "");
 }
 
-std::string TarWriter::finish() { return std::move(bytes_.append(2 * block, '\0')); }
+void TarWriter::add(const std::string& name, unsigned type_and_mode, const std::string& target,
+                    std::string_view content) {
+  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
+  require(entry != nullptr);
+  archive_entry_copy_pathname(entry.get(), name.c_str());
+  archive_entry_set_mode(entry.get(), type_and_mode);
+  archive_entry_set_size(entry.get(), std::ssize(content));
+  if (!target.empty()) archive_entry_copy_symlink(entry.get(), target.c_str());
+  require(
+      archive_write_header(archive_.get(), entry.get()) == ARCHIVE_OK &&
+      (content.empty() || archive_write_data(archive_.get(), content.data(), content.size()) == std::ssize(content)));
+}
+
+std::string TarWriter::finish() {
+  require(archive_write_close(archive_.get()) == ARCHIVE_OK);
+  return std::move(bytes_);
+}
+
+void TarWriter::require(bool succeeded) const {
+  if (succeeded) return;
+  const char* reason = archive_error_string(archive_.get());
+  throw Error(cat("cannot write a tar archive: ", reason != nullptr ? reason : "out of memory"));
+}
 
 }  // namespace keepup

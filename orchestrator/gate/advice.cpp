@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "gate/describe.h"
+#include "rules/escalation.h"
 
 namespace keepup {
 namespace {
@@ -12,37 +13,42 @@ std::string write_flag(const std::string& path, const Profile& profile, const st
   const std::string git = child_of(workspace, ".git");
   if (is_within(path, git)) return cat("--writable ", shell_quote(git));
   if (!is_within(path, workspace)) return cat("--writable ", shell_quote(parent_of(path)));
-  if (profile.fence == Fence::read_only)
+  if (profile.sandbox_mode == SandboxMode::read_only)
     return cat("--sandbox workspace-write, or --writable ", shell_quote(parent_of(path)));
   return cat("--writable ", shell_quote(child_of(workspace, split(relative_to(path, workspace), '/').front())));
 }
 
 // Empty when no flag would change the outcome.
-std::string allowing_flag(const Denial& denial, const Profile& profile, const std::string& workspace) {
+std::string allowing_flag(const DecidedCrossing& denial, const Profile& profile, const std::string& workspace) {
   const std::string& target = denial.crossing.target;
-  if (contains(std::array{"rule", "ceiling", "error", "fence", "budget", "roster"}, denial.ruling.decided_by))
+  if (contains(std::array{DecidedBy::rule, DecidedBy::ceiling, DecidedBy::error, DecidedBy::fence, DecidedBy::budget,
+                          DecidedBy::roster},
+               denial.decision.decided_by.source))
     return {};
-  if (denial.crossing.kind == Kind::network) return cat("--allow-host ", shell_quote(target));
-  if (denial.crossing.kind == Kind::file_write)
+  if (denial.crossing.kind == CrossingKind::network) return cat("--allow-host ", shell_quote(target));
+  if (denial.crossing.kind == CrossingKind::file_write)
     return write_flag(written_path(target, denial.crossing.args), profile, workspace);
-  if (denial.crossing.kind == Kind::escalation && target.starts_with("trust:"))
+  const auto escalation = denial.crossing.kind == CrossingKind::escalation ? Escalation::parse(target) : std::nullopt;
+  if (escalation && escalation->kind == Escalation::Kind::trust)
     return cat("--trust ", target.substr(target.rfind(':') + 1));
-  return denial.ruling.decided_by == "approval:never" ? "--approval on-request" : "";
+  return denial.decision.decided_by == DecidedBy::approval_never ? "--approval on-request" : "";
 }
 
 }  // namespace
 
-Strings explain_denials(const std::vector<Denial>& denials, const Profile& profile, const std::string& workspace) {
+Strings explain_denials(const std::vector<DecidedCrossing>& denials, const Profile& profile,
+                        const std::string& workspace) {
   Strings lines;
   for (std::size_t i = 0; i < std::min(denials.size(), most_explained); ++i) {
-    const auto& [crossing, ruling, count] = denials[i];
-    lines.push_back(cat(ruling.pending.empty() ? "denied " : "needs approval: ", name_of(crossing.kind), ' ',
-                        crossing.target, count > 1 ? cat(" (", count, " attempts)") : "", ": ", ruling.reason,
-                        ruling.rule.empty() ? "" : cat(" (rule ", ruling.rule, ")")));
-    if (!ruling.pending.empty())
-      lines.push_back(cat("  approve it, then run again: ", resolve_command(ruling.pending)));
+    const auto& [crossing, decision, count] = denials[i];
+    lines.push_back(cat(decision.pending.empty() ? "denied " : "needs approval: ", name_of(crossing.kind), ' ',
+                        crossing.target, count > 1 ? cat(" (", count, " attempts)") : "", ": ", decision.reason,
+                        decision.rule.empty() ? "" : cat(" (rule ", decision.rule, ")")));
+    if (!decision.pending.empty())
+      lines.push_back(cat("  approve it, then run again: ", resolve_command(decision.pending)));
     const std::string flag = allowing_flag(denials[i], profile, workspace);
-    if (!flag.empty()) lines.push_back(cat(ruling.pending.empty() ? "  to allow it: " : "  or allow it with: ", flag));
+    if (!flag.empty())
+      lines.push_back(cat(decision.pending.empty() ? "  to allow it: " : "  or allow it with: ", flag));
   }
   if (denials.size() > most_explained) {
     lines.push_back(

@@ -1,3 +1,4 @@
+// Decides what a harness is about to do outside any sandbox, such as an agent's own file tool.
 #pragma once
 
 #include "gate/gate.h"
@@ -6,9 +7,9 @@
 
 namespace keepup {
 
-// Decides what a harness is about to do outside the sandbox as the sandbox's own fence and gate would have. `command`
-// is the one being checked, if any. Each crossing is logged; the one returned is the last that was allowed.
-Denial decide_check(Gate& gate, const wire::Check& check, const Strings& command, const SandboxPlan& plan,
-                    const Site& site);
+// Gives the decision that the sandbox's own fence and gate would have made. `command` is the one being checked, if any.
+// Each crossing is logged, and the last one decided is returned.
+DecidedCrossing decide_check(Gate& gate, const wire::Check& check, const Strings& command, const SandboxPlan& plan,
+                             const Caller& caller);
 
 }  // namespace keepup

@@ -1,24 +1,20 @@
 #include "gate/describe.h"
 
+#include "store/json_forms.h"
+
 namespace keepup {
 
-std::string describe_sandbox(const Json& sandbox) {
-  return cat(sandbox["backend"].text(), ", profile ", sandbox["profile"].text(), ": ", sandbox["mode"].text(),
-             ", approval ", sandbox["approval"].text(), ", network ", sandbox["network"].text());
-}
-
 Strings describe_approval(const Approval& approval) {
-  const Json& details = approval.details;
-  const std::string& rule = details["rule"].text();
-  Strings lines{cat(details["kind"].text(), ": ", details["target"].text()),
-                cat("tool:    ", details["tool"].text()),
-                cat("args:    ", shell_line(details["args"].strings())),
-                cat("reason:  ", details["reason"].text(), rule.empty() ? "" : cat(" (rule ", rule, ")")),
-                cat("sandbox: ", describe_sandbox(details["sandbox"])),
+  const Request& request = approval.request;
+  const Crossing& crossing = request.crossing;
+  Strings lines{cat(name_of(crossing.kind), ": ", crossing.target),
+                cat("tool:    ", crossing.tool),
+                cat("args:    ", shell_line(crossing.args)),
+                cat("reason:  ", request.reason, request.rule.empty() ? "" : cat(" (rule ", request.rule, ")")),
+                cat("sandbox: ", request.sandbox.text()),
                 cat("project: ", approval.project)};
-  if (!details["note"].is_null()) lines.push_back(cat("its own words: ", details["note"].text()));
-  if (!details["mount"].is_null())
-    lines.push_back(cat("mounts:  ", details["mount"].text(), ", writable, on the next run"));
+  if (!request.labels.note.empty()) lines.push_back(cat("its own words: ", request.labels.note));
+  if (!request.mount.empty()) lines.push_back(cat("mounts:  ", request.mount, ", writable, on the next run"));
   for (std::string& line : lines) line = printable(line);
   return lines;
 }
@@ -27,15 +23,21 @@ std::string resolve_command(const std::string& short_id) {
   return cat("keepup approvals resolve ", short_id, " --allow");
 }
 
-Json approval_event(const Approval& approval) {
-  const Json& details = approval.details;
+const std::string& thread_of(const Request& request) {
+  return request.labels.thread.empty() ? request.sandbox.id : request.labels.thread;
+}
+
+std::string approval_event(const Approval& approval) {
+  const Request& request = approval.request;
   const Json ids =
-      Json::object({{"threadId", details["thread"].is_null() ? details["sandbox"]["id"] : details["thread"]},
-                    {"runId", details["caller_run"].is_null() ? details["run"] : details["caller_run"]}});
-  Json value = Json::object({{"approvalId", approval.crossing},
-                             {"title", cat("Allow ", details["kind"].text(), ' ', details["target"].text(), '?')},
-                             {"shortId", approval.short_id},
-                             {"project", approval.project}});
+      Json::object({{"threadId", thread_of(request)},
+                    {"runId", request.labels.caller_run.empty() ? request.run : request.labels.caller_run}});
+  Json value =
+      Json::object({{"approvalId", approval.crossing},
+                    {"title", cat("Allow ", name_of(request.crossing.kind), ' ', request.crossing.target, '?')},
+                    {"shortId", approval.short_id},
+                    {"project", approval.project}});
+  const Json details = to_json(request);
   for (const char* key : {"kind", "target", "tool", "args", "reason", "rule", "note", "sandbox"})
     value.set(key, details[key]);
   return Json::object({{"type", "CUSTOM"},
@@ -43,7 +45,8 @@ Json approval_event(const Approval& approval) {
                        {"value", value},
                        {"timestamp", approval.asked_ms},
                        {"metadata", Json::object({{"tanstack", ids}})}})
-      .merge(ids);
+      .merge(ids)
+      .dump();
 }
 
 }  // namespace keepup

@@ -1,145 +1,148 @@
 #include "gate/launch.h"
 
-#include "engine/docker_config.h"
 namespace keepup {
 namespace {
 
-Admission admission_of(const Ruling& ruling) {
-  if (ruling.allowed) return Admission::admitted;
-  if (ruling.decided_by == "error") return Admission::failed;
-  return ruling.pending.empty() ? Admission::denied : Admission::pending;
+LaunchStatus launch_status_of(const Decision& decision) {
+  if (decision.allowed) return LaunchStatus::admitted;
+  if (decision.decided_by == DecidedBy::error) return LaunchStatus::failed;
+  return decision.pending.empty() ? LaunchStatus::denied : LaunchStatus::pending;
 }
 
-Admission refuse_above_ceiling(Gate& gate, const std::string& target, const std::string& place) {
-  return admission_of(gate.impose(escalation_crossing(target),
-                                  {false, "ceiling", cat("the system's ceiling forbids it (", place, ")")}));
+LaunchStatus refuse_above_ceiling(Gate& gate, const Escalation& target, const std::string& place) {
+  return launch_status_of(gate.record_decision(
+      escalation_crossing(target), {false, DecidedBy::ceiling, cat("the system's ceiling forbids it (", place, ")")}));
 }
 
-Admission check_ceiling(Gate& gate, const Configuration& config) {
-  Admission result = Admission::admitted;
-  for (const std::string& target : config.ceiling.exceeded_by(config.profile)) {
+LaunchStatus check_ceiling(Gate& gate, const Configuration& config) {
+  LaunchStatus result = LaunchStatus::admitted;
+  for (const Escalation& target : config.ceiling.exceeded_by(config.profile)) {
     result = std::max(result, refuse_above_ceiling(gate, target, config.ceiling.place()));
   }
   // Without the gate, the system's rules on hosts and paths would mean nothing.
-  const std::string hosts = config.profile.network == NetworkMode::open ? config.system_denial(Kind::network) : "";
-  if (!hosts.empty()) result = std::max(result, refuse_above_ceiling(gate, "network:open", hosts));
-  const std::string paths = config.profile.fence == Fence::full_access ? config.system_denial(Kind::file_write) : "";
-  if (!paths.empty()) result = std::max(result, refuse_above_ceiling(gate, "sandbox:full-access", paths));
+  const std::string hosts =
+      config.profile.network == NetworkMode::open ? config.system_denial(CrossingKind::network) : "";
+  if (!hosts.empty())
+    result =
+        std::max(result, refuse_above_ceiling(gate, {Escalation::Kind::network, name_of(NetworkMode::open)}, hosts));
+  const std::string paths =
+      config.profile.sandbox_mode == SandboxMode::full_access ? config.system_denial(CrossingKind::file_write) : "";
+  if (!paths.empty())
+    result = std::max(
+        result, refuse_above_ceiling(gate, {Escalation::Kind::sandbox, name_of(SandboxMode::full_access)}, paths));
   return result;
 }
 
-Admission refuse_denied(Gate& gate, const Strings& targets) {
-  Admission result = Admission::admitted;
-  for (const std::string& target : targets) {
-    const Judgement judgement = judge_escalation(gate.policy(), target);
-    if (judgement.decision == Decision::deny)
-      result = std::max(result, admission_of(gate.decide(escalation_crossing(target), judgement)));
+LaunchStatus refuse_denied(Gate& gate, const Escalations& targets) {
+  LaunchStatus result = LaunchStatus::admitted;
+  for (const Escalation& target : targets) {
+    const PolicyMatch match = evaluate_escalation(gate.policy(), target);
+    if (match.effect == Effect::deny)
+      result = std::max(result, launch_status_of(gate.decide(escalation_crossing(target), match)));
   }
   return result;
 }
 
-// Only the user's own layers may say anything about trusting the workspace's files.
-Judgement judge_trust(const Policy& own_policy, const Crossing& crossing) {
-  Judgement judgement = own_policy.judge(crossing);
-  if (judgement.rule != nullptr || judgement.decision == Decision::deny) return judgement;
+// Only the user's own layers may say anything about trusting the workspace's files, or those could trust themselves.
+PolicyMatch evaluate_trust(const Policy& own_policy, const Crossing& crossing) {
+  PolicyMatch match = own_policy.evaluate(crossing);
+  if (match.rule != nullptr || match.effect == Effect::deny) return match;
   return {
-      .decision = Decision::ask,
+      .effect = Effect::ask,
       .reason = cat("a file in the workspace asks for more than your own settings give: ", join(crossing.args, ", "))};
 }
 
 }  // namespace
 
-// A folder that is mounted writable never meets the gate again, so a `deny` on its path has to refuse the mount.
-Judgement judge_escalation(const Policy& policy, const std::string& target) {
-  constexpr std::string_view writable = "mount:rw:";
-  if (target.starts_with(writable)) {
-    Judgement by_path = policy.judge(write_crossing(target.substr(writable.size())));
-    if (by_path.rule != nullptr && by_path.decision == Decision::deny) return by_path;
+PolicyMatch evaluate_escalation(const Policy& policy, const Escalation& escalation) {
+  if (escalation.kind == Escalation::Kind::mount_writable) {
+    PolicyMatch by_path = policy.evaluate(write_crossing(escalation.subject));
+    if (by_path.rule != nullptr && by_path.effect == Effect::deny) return by_path;
   }
-  return policy.judge(escalation_crossing(target));
+  return policy.evaluate(escalation_crossing(escalation));
 }
 
-SandboxPlan plan_for(const Configuration& config) {
-  return plan_sandbox(config.profile, config.site,
-                      inspect_host(config.profile, config.site, known_engine_socket(config.site.environment)));
+bool needs_own_answer(const Escalation& escalation, const PolicyMatch& match, const Profile& profile) {
+  return escalation.is_full_access() && match.rule == nullptr && profile.approval.asks(CrossingKind::escalation);
 }
 
-Admission admit_trust(Gate& gate, const Configuration& config, const wire::Invocation& invocation) {
+LaunchStatus admit_trust(Gate& gate, const Configuration& config, const wire::Invocation& invocation) {
   if (!config.rejection.empty()) {
-    return admission_of(
-        gate.impose(escalation_crossing(cat("record:", config.profile.name)), {false, "roster", config.rejection}));
+    return launch_status_of(
+        gate.record_decision(escalation_crossing(Escalation{Escalation::Kind::record, config.profile.name}),
+                             {false, DecidedBy::roster, config.rejection}));
   }
-  if (config.trust.empty()) return Admission::admitted;
-  const Crossing crossing = config.trust.crossing(config.site.workspace);
+  if (config.trust.empty()) return LaunchStatus::admitted;
+  const Crossing crossing = config.trust.crossing(config.caller.workspace);
   const Policy own_policy = config.policy(false);
-  const Judgement judgement = judge_trust(own_policy, crossing);
-  if (judgement.decision != Decision::deny && config.trust.answered_by(invocation.trusted_digests)) {
-    return admission_of(
-        gate.impose(crossing, {true, "flag:--trust", "this exact content was trusted on the command line"}));
+  const PolicyMatch match = evaluate_trust(own_policy, crossing);
+  if (match.effect != Effect::deny && config.trust.answered_by(invocation.trusted_digests)) {
+    return launch_status_of(gate.record_decision(
+        crossing, {true, DecidedBy::trust_flag, "this exact content was trusted on the command line"}));
   }
-  return admission_of(gate.decide(crossing, judgement, {.asks = config.own_approval.asks(Kind::escalation)}));
+  return launch_status_of(gate.decide(crossing, match, {.asks = config.own_approval.asks(CrossingKind::escalation)}));
 }
 
-Admission admit_sandbox(Gate& gate, const Configuration& config, const wire::Invocation& invocation, bool& asked) {
-  Admission result = std::max(check_ceiling(gate, config), refuse_denied(gate, config.escalations));
-  if (result == Admission::admitted) result = admit_trust(gate, config, invocation);
-  if (result != Admission::admitted) return result;
+LaunchStatus admit_sandbox(Gate& gate, const Configuration& config, const wire::Invocation& invocation, bool& asked) {
+  LaunchStatus result = std::max(check_ceiling(gate, config), refuse_denied(gate, config.escalations));
+  if (result == LaunchStatus::admitted) result = admit_trust(gate, config, invocation);
+  if (result != LaunchStatus::admitted) return result;
 
-  for (const std::string& target : config.escalations) {
+  for (const Escalation& target : config.escalations) {
     const Crossing crossing = escalation_crossing(target);
-    Judgement judgement = gate.policy().judge(crossing);
-    if (target == "sandbox:full-access" && judgement.rule == nullptr &&
-        config.profile.approval.asks(Kind::escalation)) {
-      judgement = {.decision = Decision::ask,
-                   .reason = "full-access is not a boundary: the command can do whatever you can"};
+    PolicyMatch match = gate.policy().evaluate(crossing);
+    if (needs_own_answer(target, match, config.profile)) {
+      match = {.effect = Effect::ask, .reason = "full-access is not a boundary: the command can do whatever you can"};
     }
-    asked = asked || judgement.decision == Decision::ask;
-    const bool own_answer = judgement.rule == nullptr && judgement.decision == Decision::allow;
-    result =
-        std::max(result, admission_of(own_answer ? gate.impose(crossing, {true, "configuration",
-                                                                          "asked for by a flag or a trusted profile"})
-                                                 : gate.decide(crossing, judgement)));
-    if (result > Admission::pending) break;
+    asked = asked || match.effect == Effect::ask;
+    const bool is_users_choice = match.rule == nullptr && match.effect == Effect::allow;
+    result = std::max(
+        result,
+        launch_status_of(is_users_choice ? gate.record_decision(crossing, {true, DecidedBy::configuration,
+                                                                           "asked for by a flag or a trusted profile"})
+                                         : gate.decide(crossing, match)));
+    if (result > LaunchStatus::pending) break;
   }
   return result;
 }
 
-Admission admit_command(Gate& gate, const Strings& argv) {
-  Admission result = Admission::admitted;
-  for (const auto& [crossing, judgement] : gate.policy().judge_launch(argv)) {
-    result = std::max(result, admission_of(gate.decide(crossing, judgement)));
-    if (result > Admission::pending) break;
+LaunchStatus admit_command(Gate& gate, const Strings& argv) {
+  LaunchStatus result = LaunchStatus::admitted;
+  for (const auto& [crossing, match] : gate.policy().evaluate_launch(argv)) {
+    result = std::max(result, launch_status_of(gate.decide(crossing, match)));
+    if (result > LaunchStatus::pending) break;
   }
   return result;
 }
 
-Admission admit_bypass(Gate& gate, const Configuration& config, const Strings& argv) {
-  const std::string bypass = "bypass";
+LaunchStatus admit_bypass(Gate& gate, const Configuration& config, const Strings& argv) {
+  const Escalation bypass{Escalation::Kind::bypass};
   std::string ceiling = config.ceiling.forbids_bypass() ? config.ceiling.place() : "";
-  for (const Kind kind : all_kinds) {
-    if (ceiling.empty() && kind != Kind::tool) ceiling = config.system_denial(kind);
+  for (const CrossingKind kind : all_kinds) {
+    if (ceiling.empty() && kind != CrossingKind::tool) ceiling = config.system_denial(kind);
   }
   if (!ceiling.empty()) return refuse_above_ceiling(gate, bypass, ceiling);
   const Policy& policy = gate.policy();
-  for (const auto& [crossing, judgement] :
-       {std::pair{escalation_crossing(bypass), policy.judge(escalation_crossing(bypass))},
-        policy.judge_launch(argv).front()}) {
-    if (judgement.decision == Decision::deny) return admission_of(gate.decide(crossing, judgement));
+  for (const auto& [crossing, match] :
+       {std::pair{escalation_crossing(bypass), policy.evaluate(escalation_crossing(bypass))},
+        policy.evaluate_launch(argv).front()}) {
+    if (match.effect == Effect::deny) return launch_status_of(gate.decide(crossing, match));
   }
-  const Ruling typed{true, "flag:--dangerously-bypass-approvals-and-sandbox",
-                     "the command runs with no sandbox and no gate"};
-  const Admission result = admission_of(gate.impose(escalation_crossing(bypass), typed));
-  return result != Admission::admitted ? result : admission_of(gate.impose(command_crossing({argv, true}), typed));
+  const Decision typed{true, DecidedBy::bypass_flag, "the command runs with no sandbox and no gate"};
+  const LaunchStatus result = launch_status_of(gate.record_decision(escalation_crossing(bypass), typed));
+  return result != LaunchStatus::admitted
+             ? result
+             : launch_status_of(gate.record_decision(command_crossing({argv, true}), typed));
 }
 
 bool is_trusted(const Configuration& config, const wire::Invocation& invocation, Database& database) {
   if (config.trust.empty()) return true;
-  const Crossing crossing = config.trust.crossing(config.site.workspace);
-  const Decision decision = judge_trust(config.policy(false), crossing).decision;
-  if (decision != Decision::ask) return decision == Decision::allow;
+  const Crossing crossing = config.trust.crossing(config.caller.workspace);
+  const Effect effect = evaluate_trust(config.policy(false), crossing).effect;
+  if (effect != Effect::ask) return effect == Effect::allow;
   if (config.trust.answered_by(invocation.trusted_digests)) return true;
-  const auto grant = find_grant(database, {.project = config.site.workspace}, {crossing.id()});
-  return config.own_approval.asks(Kind::escalation) && grant && grant->allow;
+  const auto grant = find_grant(database, {.project = config.caller.workspace}, {crossing.id()});
+  return config.own_approval.asks(CrossingKind::escalation) && grant && grant->allow;
 }
 
 }  // namespace keepup

@@ -1,57 +1,48 @@
 #include "gate/replay.h"
 
-#include "base/files.h"
-#include "base/path.h"
-#include "profile/host/sensitive.h"
+#include "gate/launch.h"
+#include "plan/prepare.h"
 #include "store/log.h"
 
 namespace keepup {
 namespace {
 
-bool writes_freely(const std::string& path, const Configuration& config) {
-  const auto holds = [&](const std::string& folder) { return is_within(path, folder); };
-  const Profile& profile = config.profile;
-  const std::string& workspace = config.site.workspace;
-  if (profile.fence == Fence::full_access) return true;
-  if (profile.fence == Fence::workspace_write && profile.watch_writes && path == git_layout(workspace).common)
-    return true;
-  const bool guarded = std::ranges::any_of(protected_by_name(workspace), holds) ||
-                       std::ranges::any_of(profile.restricted, [&](const std::string& named) {
-                         return holds(best_effort::real_path_so_far(named));
-                       });
-  return !guarded && ((profile.fence == Fence::workspace_write && holds(workspace)) ||
-                      std::ranges::any_of(profile.writable, holds));
+bool writes_freely(const std::string& path, const Fence& fence, const std::string& workspace) {
+  // All of git's everyday writes are logged as one, to its folder.
+  return !fence.is_boundary() || fence.may_write_freely(path) ||
+         (fence.admits_git_files() && path == git_layout(workspace).common);
 }
 
 // What the fence decides before policy has a say, if anything.
-std::optional<Decision> fence_decision(const Crossing& crossing, const Configuration& config) {
+std::optional<Effect> fence_effect(const Crossing& crossing, const Configuration& config, const Fence& fence) {
   const Profile& profile = config.profile;
-  if (crossing.kind == Kind::network && profile.network != NetworkMode::gated)
-    return profile.network == NetworkMode::open ? Decision::allow : Decision::deny;
-  if (crossing.kind == Kind::network && crossing.endpoint.host == "localhost" &&
+  if (crossing.kind == CrossingKind::network && profile.network != NetworkMode::gated)
+    return profile.network == NetworkMode::open ? Effect::allow : Effect::deny;
+  if (crossing.kind == CrossingKind::network && crossing.endpoint.host == "localhost" &&
       contains(profile.host_ports, crossing.endpoint.port))
-    return Decision::allow;
-  if (crossing.kind == Kind::file_write && writes_freely(crossing.target, config)) return Decision::allow;
-  if (crossing.kind == Kind::file_write && !profile.watch_writes) return Decision::deny;
+    return Effect::allow;
+  if (crossing.kind == CrossingKind::file_write && writes_freely(crossing.target, fence, config.caller.workspace))
+    return Effect::allow;
+  if (crossing.kind == CrossingKind::file_write && !fence.holds_writes()) return Effect::deny;
   return std::nullopt;
 }
 
-std::vector<std::pair<Crossing, Judgement>> judge_record(const Json& record, const Policy& policy) {
-  const Kind kind = parse_name<Kind>(record["kind"].text(), "kind");
-  const std::string& target = record["target"].text();
-  Strings words = record["args"].strings();
-  if (kind == Kind::command) {
-    words.insert(words.begin(), record["tool"].text());
-    return policy.judge_launch(words);
+std::vector<std::pair<Crossing, PolicyMatch>> evaluate_logged(const Crossing& logged, const Policy& policy) {
+  const CrossingKind kind = logged.kind;
+  const std::string& target = logged.target;
+  Strings words = logged.args;
+  if (kind == CrossingKind::command) {
+    words.insert(words.begin(), logged.tool);
+    return policy.evaluate_launch(words);
   }
   Crossing crossing =
-      kind == Kind::tool ? tool_crossing(record["tool"].text(), parse_tool_arguments(words)) : Crossing{kind, target};
-  if (kind == Kind::file_write) crossing.target = written_path(target, words);
+      kind == CrossingKind::tool ? tool_crossing(logged.tool, parse_tool_arguments(words)) : Crossing{kind, target};
+  if (kind == CrossingKind::file_write) crossing.target = written_path(target, words);
   const std::size_t colon = target.rfind(':');
-  if (kind == Kind::network)
+  if (kind == CrossingKind::network)
     crossing.endpoint = {target.substr(0, colon),
                          static_cast<std::uint16_t>(parse_integer(target.substr(colon + 1)).value_or(0))};
-  return {{crossing, policy.judge(crossing)}};
+  return {{crossing, policy.evaluate(crossing)}};
 }
 
 }  // namespace
@@ -60,22 +51,23 @@ std::vector<Replayed> replay_run(Database& database, const std::string& run, con
                                  const Policy& policy) {
   std::vector<Replayed> replayed;
   std::set<std::string> seen;
-  const auto add = [&](const Crossing& crossing, Decision decision) {
-    if (decision == Decision::ask && !config.profile.approval.asks(crossing.kind)) decision = Decision::deny;
-    if (seen.insert(crossing.id()).second) replayed.push_back({crossing, decision});
+  const auto add = [&](const Crossing& crossing, Effect effect) {
+    if (effect == Effect::ask && !config.profile.approval.asks(crossing.kind)) effect = Effect::deny;
+    if (seen.insert(crossing.id()).second) replayed.push_back({crossing, effect});
   };
   // The widenings that count are the other profile's, not those that the run had.
-  for (const std::string& target : config.escalations) {
-    const Judgement judgement = policy.judge(escalation_crossing(target));
-    const bool asks =
-        target == "sandbox:full-access" && judgement.rule == nullptr && config.profile.approval.asks(Kind::escalation);
-    add(escalation_crossing(target), asks ? Decision::ask : judgement.decision);
+  for (const Escalation& target : config.escalations) {
+    const PolicyMatch match = policy.evaluate(escalation_crossing(target));
+    add(escalation_crossing(target), needs_own_answer(target, match, config.profile) ? Effect::ask : match.effect);
   }
-  read_records(database, {.run = run, .only_decisions = true}, [&](const Json& record) {
-    if (record["kind"].text() == name_of(Kind::escalation)) return;
-    for (const auto& [crossing, judgement] : judge_record(record, policy))
-      add(crossing, fence_decision(crossing, config).value_or(judgement.decision));
-  });
+  const Fence fence = sketch_fence(config);
+  read_events(database, {.run = run, .only_decisions = true},
+              [&](const StoredRecord& /*record*/, const LogEvent& event) {
+                const Crossing& logged = std::get<DecisionEvent>(event).crossing;
+                if (logged.kind == CrossingKind::escalation) return;
+                for (const auto& [crossing, match] : evaluate_logged(logged, policy))
+                  add(crossing, fence_effect(crossing, config, fence).value_or(match.effect));
+              });
   return replayed;
 }
 

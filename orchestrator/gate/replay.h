@@ -1,3 +1,4 @@
+// Serves `keepup policy replay`: works out the prompts and denials that a past run would meet under another profile.
 #pragma once
 
 #include "profile/configuration.h"
@@ -7,10 +8,10 @@ namespace keepup {
 
 struct Replayed {
   Crossing crossing;
-  Decision decision;  // `ask` means a prompt
+  Effect effect;  // `ask` means a prompt
 };
 
-// What each distinct crossing that the run logged would cost under another configuration. Grants are left out.
+// How each distinct crossing that the run logged would be decided under another configuration. Grants are left out.
 std::vector<Replayed> replay_run(Database& database, const std::string& run, const Configuration& config,
                                  const Policy& policy);
 

@@ -7,7 +7,8 @@
 namespace keepup::guest {
 namespace {
 
-// With a handler in place a sandboxed program could send the signal too, so there is one only while the timer runs.
+// PID 1 gets a signal from inside the sandbox only if it has a handler for it. So that a command cannot interrupt the
+// guest at will, there is a handler only while the timer runs.
 void set_alarm(void (*handler)(int), suseconds_t period) {
   struct sigaction action {};
   action.sa_handler = handler;

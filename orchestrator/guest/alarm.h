@@ -1,3 +1,4 @@
+// Keeps the guest from blocking for long in a system call.
 #pragma once
 
 #include <chrono>

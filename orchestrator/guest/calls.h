@@ -1,3 +1,4 @@
+// Lists the system calls that the guest can hold (pause until they are decided), and where each has its arguments.
 #pragma once
 
 #include <linux/seccomp.h>
@@ -39,7 +40,7 @@ struct Call {
   int flags = -1;
   int old_folder = -1;
   int old_path = -1;
-  bool follows = false;  // a symlink in last place, unless a flag says otherwise
+  bool follows = false;  // whether it follows a final symlink, unless a flag says otherwise
 };
 
 std::span<const Call> watched_calls();

@@ -44,9 +44,9 @@ LimitHits read_limit_hits() {
           counter_in(read_control("pids.events", "pids/pids.events"), "max ")};
 }
 
-void enter_cgroups(const std::vector<Fd>& doors) {
-  for (const Fd& door : doors) {
-    if (!write_all(door.get(), "0")) throw system_error("cannot enter a cgroup");
+void enter_cgroups(const std::vector<Fd>& procs_files) {
+  for (const Fd& procs_file : procs_files) {
+    if (!write_all(procs_file.get(), "0")) throw system_error("cannot enter a cgroup");
   }
 }
 

@@ -15,7 +15,7 @@
 namespace keepup::guest {
 namespace {
 
-Emulated set_folder_mode(const Call& call, const seccomp_data& data, Caller& caller) {
+Emulated set_folder_mode(const Call& call, const seccomp_data& data, HeldThread& caller) {
   const auto text = call.path < 0 ? std::optional<std::string>("") : caller.read_text(data.args[call.path], PATH_MAX);
   if (!text) return {EPERM};
   const int flags = call.flags < 0 ? 0 : static_cast<int>(data.args[call.flags]);
@@ -28,8 +28,8 @@ Emulated set_folder_mode(const Call& call, const seccomp_data& data, Caller& cal
   return {.error = errno, .blocked = errno == EROFS ? &call : nullptr, .blocked_data = data};
 }
 
-// What /proc shows depends on who opens it, and the guest's own memory is there. A FIFO's opening has to wait, which
-// the guest cannot.
+// A file in /proc is not handed over: opened by the guest, it could be the guest's own memory. Nor is a FIFO, since
+// opening one has to wait, which the guest cannot.
 bool can_hand_over(const Fd& file) {
   struct statfs filesystem {};
   const auto info = best_effort::file_info(file.get(), "");
@@ -38,7 +38,7 @@ bool can_hand_over(const Fd& file) {
 }
 
 // What cannot be done faithfully gets ENOSYS, as on an old kernel.
-Emulated open_with_how(const seccomp_data& data, Caller& caller) {
+Emulated open_with_how(const seccomp_data& data, HeldThread& caller) {
   open_how asked{};
   const auto path = caller.read_text(data.args[1], PATH_MAX);
   if (data.args[3] != sizeof asked) return {data.args[3] < sizeof asked ? EINVAL : E2BIG};
@@ -79,7 +79,7 @@ Emulated open_with_how(const seccomp_data& data, Caller& caller) {
 
 }  // namespace
 
-std::optional<Emulated> emulate(const Call& call, const seccomp_data& data, Caller& caller) {
+std::optional<Emulated> emulate(const Call& call, const seccomp_data& data, HeldThread& caller) {
   if (call.action == Action::open_how) return open_with_how(data, caller);
   if (call.action == Action::chmod && (data.args[call.value] & S_ISGID) != 0)
     return set_folder_mode(call, data, caller);

@@ -1,15 +1,15 @@
+// Makes two system calls on a command's behalf: openat2, and a chmod that sets the setgid bit. Either could leave a
+// setuid or setgid program on the host, and a filter cannot tell when: the first has its mode in memory, and the second
+// is harmless on a folder. Neither is ever let through, since another thread could change its arguments after a check.
 #pragma once
 
 #include <linux/seccomp.h>
 
 #include <optional>
 
-#include "guest/caller.h"
 #include "guest/calls.h"
+#include "guest/held_thread.h"
 
-// Two calls could leave a setuid or setgid program on the host, and a filter cannot tell when: openat2, whose mode is
-// in memory, and a chmod that sets the setgid bit, which is harmless on a folder. Neither is ever let through, since
-// its arguments could change after a check. The guest makes the call in the caller's place, on a copy of them.
 namespace keepup::guest {
 
 struct Emulated {
@@ -22,6 +22,6 @@ struct Emulated {
 };
 
 // Nothing for any other call.
-std::optional<Emulated> emulate(const Call& call, const seccomp_data& data, Caller& caller);
+std::optional<Emulated> emulate(const Call& call, const seccomp_data& data, HeldThread& caller);
 
 }  // namespace keepup::guest

@@ -1,8 +1,8 @@
+// Installs the seccomp filters that the daemon has compiled. They cannot be removed, and pass to every child.
 #pragma once
 
 #include "base/fd.h"
 
-// Installs the seccomp filters that the daemon has compiled. They cannot be removed, and pass to every child.
 namespace keepup::guest {
 
 // False, with errno set, when the kernel refuses.

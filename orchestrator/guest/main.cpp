@@ -10,7 +10,7 @@ int main(int argc, char** argv) {
   using namespace keepup;
   try {
     if (argc > 1 && std::string_view(argv[1]) == "probe") return guest::probe(Strings(argv + 2, argv + argc));
-    // Anywhere else, "kill every other process" would mean the user's.
+    // The guest kills every process that it can see. Outside a sandbox, those would be the user's.
     if (getpid() != 1) throw Error("keepup-guest runs only as the first process of a sandbox", "use 'keepup run'");
     Fd socket = connect_unix(child_of(wire::guest_folder, wire::link_name));
     if (!socket)

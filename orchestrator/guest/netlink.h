@@ -1,13 +1,14 @@
+// Sets up routing and redirection in the sandbox's own, empty network namespace. Debian has no static libmnl, so the
+// few netlink messages are built here.
 #pragma once
 
 #include <cstdint>
 
 #include "base/fd.h"
 
-// Shapes the sandbox's own, empty network namespace. Debian has no static libmnl, so the few messages are built here.
 namespace keepup::guest {
 
-// 198.18.0.1, from the range set aside for benchmarks. Names get the addresses after it.
+// 198.18.0.1, from the range set aside for benchmarks. The resolver gives host names the addresses after it.
 constexpr std::uint32_t own_address = 0xc6120001;
 
 // Gives loopback `own_address` and routes every IPv4 address to it.

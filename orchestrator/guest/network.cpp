@@ -70,7 +70,7 @@ Network::Network(wire::HostLink& link, const wire::Setup& setup) : link_(link) {
     if (setup.outbound == wire::Outbound::hand_over)
       throw Error(cat("network mode gated does not work here: ", error.what()),
                   error.hint().empty() ? "use --network none, or another runtime" : error.hint());
-    // The empty namespace is what closes the network, and that stands.
+    // Only the reports of refused connections are lost: the empty namespace still keeps the network closed.
     if (!setup.other_runtime) throw;
   }
 }
@@ -100,12 +100,12 @@ void Network::flush() {
 
 void Network::answer_query() {
   std::array<char, 1024> query;
-  sockaddr_in asker{};
-  socklen_t length = sizeof asker;
+  sockaddr_in sender{};
+  socklen_t length = sizeof sender;
   const ssize_t size =
-      recvfrom(dns_.get(), query.data(), query.size(), 0, reinterpret_cast<sockaddr*>(&asker), &length);
+      recvfrom(dns_.get(), query.data(), query.size(), 0, reinterpret_cast<sockaddr*>(&sender), &length);
   const std::string reply = size > 0 ? resolver_.answer({query.data(), static_cast<std::size_t>(size)}) : "";
-  if (!reply.empty()) sendto(dns_.get(), reply.data(), reply.size(), 0, reinterpret_cast<sockaddr*>(&asker), length);
+  if (!reply.empty()) sendto(dns_.get(), reply.data(), reply.size(), 0, reinterpret_cast<sockaddr*>(&sender), length);
 }
 
 void Network::hand_over() {

@@ -1,3 +1,4 @@
+// Catches the connections that would leave the sandbox, and reports each to the daemon with its host name.
 #pragma once
 
 #include "guest/resolver.h"
@@ -5,7 +6,6 @@
 
 namespace keepup::guest {
 
-// Catches connections that would leave the sandbox and names them to the daemon.
 class Network {
  public:
   // Needs the capabilities that the guest holds only while it sets up.

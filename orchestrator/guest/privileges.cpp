@@ -21,7 +21,7 @@ namespace keepup::guest {
 
 namespace {
 
-// In a namespace of its own, the one id that this process has can go by the caller's number.
+// Enters a new user namespace, in which this process has the caller's ids in place of root's.
 void rename_root(const wire::Setup& setup) {
   if (unshare(CLONE_NEWUSER) != 0)
     throw system_error("cannot make a user namespace", "a rootless sandbox needs one; check user.max_user_namespaces");

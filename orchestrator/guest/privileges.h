@@ -1,3 +1,4 @@
+// Gives up the privileges that the guest needed for its set-up, before the first command runs.
 #pragma once
 
 #include "wire/guest_messages.h"
@@ -7,7 +8,8 @@ namespace keepup::guest {
 // True where the caller's files show as root's: under a rootless engine, or bubblewrap run by an ordinary user.
 bool is_callers_root(const wire::Setup& setup);
 
-// What an engine would do: a real root could otherwise change the kernel's settings and the host's device files.
+// Makes the kernel's settings and the host's device files read-only, as a container engine would. A command that runs
+// as the real root could otherwise change them.
 void seal_kernel_files();
 
 // Becomes the command's user for good: no capability can be regained, and the command cannot inspect this process.

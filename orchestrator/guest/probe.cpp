@@ -112,7 +112,7 @@ bool holds_pipe(const Strings& words) {
   });
 }
 
-// As git does it: through a lock file.
+// Replaces a file as git does, by renaming a lock file.
 bool replaces_file(const Strings& words) {
   const std::string lock = cat(words.at(1), ".lock");
   const Fd file(open(lock.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0644));
@@ -122,7 +122,7 @@ bool replaces_file(const Strings& words) {
   return false;
 }
 
-// Leaves a listener in a session of its own that ignores SIGTERM, and then waits that long.
+// Leaves a listener that ignores SIGTERM in a session of its own, then waits for the duration in `words`.
 bool leaves_listener(const Strings& words) {
   const Fd listener = listen_unix(words.at(1));
   std::signal(SIGTERM, SIG_IGN);

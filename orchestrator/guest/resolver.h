@@ -1,13 +1,15 @@
+// Answers the sandbox's DNS queries locally. A real look-up could carry data out in a name before any decision.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace keepup::guest {
 
-// A DNS server that asks nobody. Each name gets a stand-in address, by which a later connection is named again.
+// Each name gets a made-up address, from which the name is recovered when a command connects.
 class Resolver {
  public:
   static constexpr std::size_t most_names = 10'000;

@@ -27,7 +27,7 @@ void claim_private_folders(const wire::Setup& setup, bool is_renamed) {
   }
 }
 
-// The home is a convenience. An entry whose place a mount has taken is left out.
+// Nothing depends on these entries, so one that cannot be made, as where a mount has taken its place, is left out.
 void fill_home(const wire::Setup& setup) {
   for (const wire::HomeEntry& entry : setup.home) {
     try {

@@ -1,3 +1,4 @@
+// Prepares the sandbox from inside, once, before any command runs.
 #pragma once
 
 #include "wire/guest_messages.h"

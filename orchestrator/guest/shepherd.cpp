@@ -37,7 +37,7 @@ std::set<pid_t> family_of(pid_t shepherd) {
 }  // namespace
 
 void shepherd(pid_t command, Fd news) {
-  // It must hold nothing else: neither the link nor the command's streams.
+  // Close all else. A copy of the link or of the command's streams would keep their readers from seeing the end.
   dup2(news.get(), STDIN_FILENO);
   closefrom(STDIN_FILENO + 1);
   int status = 0;

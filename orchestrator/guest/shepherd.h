@@ -1,12 +1,12 @@
+// The shepherd is a process that is parent to one command, and stands where the user's shell would. It leads the
+// command's session, because the kernel ignores Ctrl-Z for a job whose parent is in another. And it adopts the
+// command's orphans, so that all that one command started can be told from the rest of a named sandbox.
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/fd.h"
 
-// Each command has a parent of its own, which stands where the user's shell would. It leads the command's session,
-// because the kernel ignores Ctrl-Z for a job whose parent is in another. And it adopts the command's orphans, so that
-// all that one command started can be told from the rest of a named sandbox.
 namespace keepup::guest {
 
 // Runs in the shepherd. Writes the command's wait status to `news` when it stops or ends, and exits with the last of

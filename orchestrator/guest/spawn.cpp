@@ -18,6 +18,7 @@
 #include "guest/filters.h"
 #include "guest/shepherd.h"
 #include "wire/codec.h"
+#include "wire/unix_link.h"
 
 namespace keepup::guest {
 namespace {
@@ -52,7 +53,7 @@ void apply_limits(const std::vector<wire::ResourceLimit>& limits) {
   }
 }
 
-// Runs in the new process. It sends its id, with the listener, once it is set up, then a failure if any.
+// Runs in the new process. Once set up, it sends its id and its seccomp listener on `report`, then any failure.
 [[noreturn]] void become_command(const wire::Start& start, const std::vector<Fd>& streams, const Pty& pty,
                                  const wire::Filters& filters, Fd report) {
   wire::Exited failure;
@@ -79,8 +80,8 @@ void apply_limits(const std::vector<wire::ResourceLimit>& limits) {
   const bool must_hold = start.watch_programs || start.watch_writes;
   step(wire::StartStep::watcher, filter.empty() || listener || (!must_hold && install_filter(filters.refusing)));
 
-  wire::FrameSocket parent(std::move(report));
-  parent.send_frame(wire::encode(getpid()), listener ? std::vector{listener.get()} : std::vector<int>{});
+  wire::UnixLink parent(std::move(report));
+  parent.send(wire::encode(getpid()), listener ? std::vector{listener.get()} : std::vector<int>{});
   if (failure.failed_step == wire::StartStep::none) {
     std::vector<char*> environment = c_strings(start.environment);
     environ = environment.data();
@@ -89,7 +90,7 @@ void apply_limits(const std::vector<wire::ResourceLimit>& limits) {
     execvp(argv.at(0), argv.data());
     step(wire::StartStep::program, false);
   }
-  parent.send_frame(wire::encode(failure), {});
+  parent.send(wire::encode(failure), {});
   _exit(exit_status::not_found);
 }
 
@@ -117,7 +118,7 @@ void prefer_direct_wakeups(int listener) {
 bool Command::is_starting() const { return report && !wait_readable(report.get(), {}); }
 
 wire::Exited Command::exited(int status) const {
-  const auto failure = is_starting() ? std::nullopt : wire::FrameSocket(duplicate(report.get())).receive_frame();
+  const auto failure = is_starting() ? std::nullopt : wire::UnixLink(duplicate(report.get())).receive();
   wire::Exited result = failure ? wire::decode<wire::Exited>(failure->bytes) : wire::Exited{};
   result.command = id;
   result.wait_status = status;
@@ -142,7 +143,7 @@ Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const wi
   if (command.shepherd == 0) become_shepherd(start, streams, pty, filters, std::move(child_end), std::move(news.write));
   child_end.reset();
   command.news = std::move(news.read);
-  auto ready = wire::FrameSocket(duplicate(command.report.get())).receive_frame();
+  auto ready = wire::UnixLink(duplicate(command.report.get())).receive();
   if (!ready) {
     errno = EAGAIN;
     throw system_error("cannot start a process");

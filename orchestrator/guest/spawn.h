@@ -1,3 +1,4 @@
+// Starts a command inside the sandbox.
 #pragma once
 
 #include <sys/types.h>

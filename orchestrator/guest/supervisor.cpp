@@ -10,9 +10,9 @@
 #include <list>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/overloaded.h"
 #include "base/sockets.h"
-#include "guest/gaps.h"
+#include "guest/missing_features.h"
 #include "guest/network.h"
 #include "guest/setup.h"
 #include "guest/shepherd.h"
@@ -99,18 +99,18 @@ class Supervisor {
     auto received = link_.receive();
     open_ = received.has_value();
     if (!received) return;
-    std::visit(
-        wire::Overloaded{
-            [](const wire::Setup& /*again*/) {},
-            [&](const wire::Recheck& /*message*/) { link_.send(wire::Ready{.mount_inodes = mount_inodes(setup_)}); },
-            [&](const wire::Start& message) { start(message, received->fds); },
-            [&](const wire::Signal& message) { signal(message); },
-            [&](const wire::Verdict& message) { watcher_.on_verdict(message, received->take_fd()); },
-            [&](const wire::Dial& message) { dial(message); },
-            [&](const wire::Discard& /*message*/) {
-              std::ranges::move(received->fds, std::back_inserter(discarded_));
-            }},
-        received->message);
+    std::visit(Overloaded{[](const wire::Setup& /*again*/) {},
+                          [&](const wire::Recheck& /*message*/) {
+                            link_.send(wire::Ready{.mount_inodes = mount_inodes(setup_)});
+                          },
+                          [&](const wire::Start& message) { start(message, received->fds); },
+                          [&](const wire::Signal& message) { signal(message); },
+                          [&](const wire::CallResult& message) { watcher_.on_result(message, received->take_fd()); },
+                          [&](const wire::Dial& message) { dial(message); },
+                          [&](const wire::Discard& /*message*/) {
+                            std::ranges::move(received->fds, std::back_inserter(discarded_));
+                          }},
+               received->message);
   }
 
   void start(const wire::Start& message, const std::vector<Fd>& streams) {
@@ -145,7 +145,7 @@ class Supervisor {
     int status = 0;
     if (read(command.news.get(), &status, sizeof status) == sizeof status) return on_status(command, status);
     command.news.reset();
-    // A shepherd that was killed leaves its command to this process, unless it had just reaped it.
+    // If the shepherd was killed, its command becomes this process's child, unless the shepherd had just reaped it.
     if (!command.wait_status && kill(command.pid, 0) != 0) command.wait_status = SIGKILL;
     report_exit(command);
   }
@@ -205,10 +205,10 @@ void supervise(wire::HostLink& link) {
   try {
     enter_cgroups(std::exchange(first->fds, {}));
     auto setup = std::get<wire::Setup>(std::move(first->message));
-    if (!setup.survey) return Supervisor(link, std::move(setup)).run();
-    Strings gaps = find_gaps(link, setup);
+    if (!setup.probe) return Supervisor(link, std::move(setup)).run();
+    Strings missing_features = find_missing_features(link, setup);
     wire::Ready ready = set_up(setup);
-    ready.gaps = std::move(gaps);
+    ready.missing_features = std::move(missing_features);
     link.send(ready);
   } catch (const Error& error) {
     link.send(wire::Ready{.failure = error.what(), .hint = error.hint()});

@@ -1,3 +1,4 @@
+// Runs the main loop of keepup-guest, the first process in a sandbox.
 #pragma once
 
 #include "wire/guest_messages.h"

@@ -13,11 +13,11 @@
 namespace keepup::guest {
 namespace {
 
-void respond(int listener, std::uint64_t call, const wire::Verdict& verdict, int value = 0) {
+void respond(int listener, std::uint64_t call, const wire::CallResult& result, int value = 0) {
   seccomp_notif_resp response{.id = call,
                               .val = value,
-                              .error = verdict.proceed ? 0 : -verdict.error,
-                              .flags = verdict.proceed ? std::uint32_t{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
+                              .error = result.proceed ? 0 : -result.error,
+                              .flags = result.proceed ? std::uint32_t{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
   TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
@@ -70,8 +70,8 @@ bool Watcher::serve_call(const Command& command) {
     return emulated->blocked == nullptr;
   }
   auto reading = call == nullptr ? proceed : writes_.read(*call, held.data, caller_);
-  if (const auto* verdict = std::get_if<wire::Verdict>(&reading)) {
-    respond(listener, held.id, *verdict);
+  if (const auto* result = std::get_if<wire::CallResult>(&reading)) {
+    respond(listener, held.id, *result);
     return true;
   }
   auto& attempt = std::get<wire::WriteAttempt>(reading);
@@ -109,13 +109,13 @@ void Watcher::on_exec(const Command& command, const Call* call, const seccomp_no
   report(std::move(attempt), command, {listener, held.id, false});
 }
 
-void Watcher::on_verdict(const wire::Verdict& verdict, const Fd& file) {
-  if (const auto entry = held_.extract(verdict.request)) answer(entry.mapped(), verdict, file);
+void Watcher::on_result(const wire::CallResult& result, const Fd& file) {
+  if (const auto entry = held_.extract(result.request)) answer(entry.mapped(), result, file);
 }
 
-void Watcher::answer(const Held& held, const wire::Verdict& verdict, const Fd& file) {
-  if (verdict.proceed && !held.may_proceed) return respond(held.listener, held.call, {.error = EROFS});
-  if (!file) return respond(held.listener, held.call, verdict);
+void Watcher::answer(const Held& held, const wire::CallResult& result, const Fd& file) {
+  if (result.proceed && !held.may_proceed) return respond(held.listener, held.call, {.error = EROFS});
+  if (!file) return respond(held.listener, held.call, result);
   seccomp_notif_addfd handover{.id = held.call,
                                .flags = SECCOMP_ADDFD_FLAG_SEND,
                                .srcfd = static_cast<std::uint32_t>(file.get()),

@@ -1,3 +1,4 @@
+// Receives the system calls that seccomp has held (paused) for a command, reports them to the daemon, and answers them.
 #pragma once
 
 #include <map>
@@ -9,15 +10,15 @@
 
 namespace keepup::guest {
 
-// Holds a command's system calls while the daemon decides. It only reports: the mounts enforce.
+// This only reports. Read-only mounts are what stop a write, so a command gains no write by misleading the watcher.
 class Watcher {
  public:
   Watcher(wire::HostLink& link, const wire::Setup& setup)
       : link_(link), calls_(setup.filters.numbers), writes_(setup) {}
 
-  // Takes the next call from the command's listener and, while they come thick and fast, those of the next millisecond.
+  // Serves the next call from the command's listener and, during a burst of calls, those of the next millisecond.
   void on_calls(const Command& command);
-  void on_verdict(const wire::Verdict& verdict, const Fd& file);
+  void on_result(const wire::CallResult& result, const Fd& file);
   // Call before closing a listener.
   void forget(const Command& command);
 
@@ -32,7 +33,7 @@ class Watcher {
   // False when there was no call, or the daemon has to be heard first.
   bool serve_call(const Command& command);
   void on_emulated(const Command& command, const Emulated& result, std::uint64_t call);
-  static void answer(const Held& held, const wire::Verdict& verdict, const Fd& file);
+  static void answer(const Held& held, const wire::CallResult& result, const Fd& file);
   void on_exec(const Command& command, const Call* call, const seccomp_notif& held);
   template <class Attempt>
   void report(Attempt attempt, const Command& command, const Held& held);
@@ -40,7 +41,7 @@ class Watcher {
   wire::HostLink& link_;
   CallTable calls_;
   WriteReader writes_;
-  Caller caller_;
+  HeldThread caller_;
   std::map<std::uint64_t, Held> held_;
   std::uint64_t requests_ = 0;
   Clock::time_point last_call_;

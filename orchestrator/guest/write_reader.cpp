@@ -18,7 +18,7 @@ namespace {
 
 class Arguments {
  public:
-  Arguments(const seccomp_data& data, Caller& caller) : data_(data), caller_(caller) {}
+  Arguments(const seccomp_data& data, HeldThread& caller) : data_(data), caller_(caller) {}
 
   std::uint64_t operator[](int index) const { return index < 0 ? 0 : data_.args[index]; }
   int integer(int index) const { return static_cast<int>((*this)[index]); }
@@ -32,7 +32,7 @@ class Arguments {
 
  private:
   const seccomp_data& data_;
-  Caller& caller_;
+  HeldThread& caller_;
 };
 
 // True if there were any.
@@ -43,23 +43,23 @@ bool drop_trailing_slashes(std::string& path) {
 }
 
 // A trailing slash says that the name is a folder. Gives the answer for a call that is bound to fail because it is not.
-std::optional<wire::Verdict> check_slash(const Call& call, const std::string& path, const std::string& old_path) {
+std::optional<wire::CallResult> check_slash(const Call& call, const std::string& path, const std::string& old_path) {
   if (call.action == Action::mkdir) return std::nullopt;
   if (call.action != Action::rename && call.action != Action::unlink && call.action != Action::rmdir) {
     return call.follows && call.action != Action::open && best_effort::is_folder(path) ? std::nullopt
                                                                                        : std::optional(proceed);
   }
-  // For these the kernel would say "read-only" before it looked.
+  // On a read-only mount the kernel would fail these calls with EROFS before it looked, so the error is found here.
   if (!best_effort::is_folder(parent_of(path))) return proceed;
   const auto found = best_effort::file_info(call.action == Action::rename ? old_path : path);
   if (found && found->is_folder()) return std::nullopt;
   const int error = found ? ENOTDIR : errno;
   const bool too_long = found && !best_effort::file_info(path) && errno == ENAMETOOLONG;
-  return wire::Verdict{.error = too_long ? ENAMETOOLONG : error};
+  return wire::CallResult{.error = too_long ? ENAMETOOLONG : error};
 }
 
-// The absolute path with every symlink resolved, the last only if the call would follow it. Empty when the call is
-// bound to fail whatever the fence.
+// The absolute path with every symlink resolved, the last only if the call would follow it. Empty when the call would
+// fail even if it were allowed.
 std::string resolve(std::string path, bool follows) {
   constexpr int most_links = 40;
   for (int links = 0; links < most_links; ++links) {
@@ -77,7 +77,7 @@ std::string resolve(std::string path, bool follows) {
   return {};
 }
 
-bool read_times(const Call& call, std::uint64_t address, Caller& caller, std::vector<std::int64_t>& numbers) {
+bool read_times(const Call& call, std::uint64_t address, HeldThread& caller, std::vector<std::int64_t>& numbers) {
   numbers = {0, UTIME_NOW, 0, UTIME_NOW};
   if (address == 0) return true;
   if (!caller.read(address, numbers.data(), numbers.size() * sizeof numbers[0])) return false;
@@ -88,7 +88,7 @@ bool read_times(const Call& call, std::uint64_t address, Caller& caller, std::ve
 }
 
 // Fills in all but the paths. False when the call cannot be described.
-bool describe(wire::WriteAttempt& attempt, const Call& call, const Arguments& arguments, Caller& caller) {
+bool describe(wire::WriteAttempt& attempt, const Call& call, const Arguments& arguments, HeldThread& caller) {
   using wire::WriteOp;
   attempt.mode = static_cast<std::uint32_t>(arguments[call.value]) & 07777U;
   switch (call.action) {
@@ -142,9 +142,9 @@ bool is_read_only(const std::string& path) {
   return statvfs(path.c_str(), &filesystem) == 0 && (filesystem.f_flag & ST_RDONLY) != 0;
 }
 
-// tar and `mkdir -p` find out that a folder is missing by trying it. Where it could simply be made, it is not one of
-// the host's that was left out; except in /tmp and the home folder, which the host has too.
-bool may_be_unmounted(std::string folder, const std::string& home, Caller& caller) {
+// True when a missing folder may exist on the host without being mounted. tar and `mkdir -p` try missing folders all
+// the time, so one that the command could make itself does not count, except in the private /tmp and home folder.
+bool may_be_unmounted(std::string folder, const std::string& home, HeldThread& caller) {
   int error = ENOENT;
   while (error == ENOENT && folder.size() > 1) error = caller.write_error(folder = parent_of(folder));
   if (error != 0) return true;
@@ -162,7 +162,7 @@ WriteReader::WriteReader(const wire::Setup& setup) : home_(setup.home_folder) {
 }
 
 // This runs for every write, so the usual case costs one system call.
-bool WriteReader::meets_fence(const std::string& reached, bool follows, Caller& caller) {
+bool WriteReader::meets_fence(const std::string& reached, bool follows, HeldThread& caller) {
   if (reached.starts_with("/dev/")) return false;
   if (follows) {
     const int error = caller.write_error(reached);
@@ -179,8 +179,8 @@ bool WriteReader::meets_fence(const std::string& reached, bool follows, Caller& 
   return error == EROFS || error == EACCES;
 }
 
-std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& call, const seccomp_data& data,
-                                                                  Caller& caller) {
+std::variant<wire::CallResult, wire::WriteAttempt> WriteReader::read(const Call& call, const seccomp_data& data,
+                                                                     HeldThread& caller) {
   // Opening a file cannot change where a folder's name leads. Any other call might.
   if (call.action != Action::open) forget_folder();
   if (call.action == Action::chdir) return proceed;
@@ -205,9 +205,9 @@ std::variant<wire::Verdict, wire::WriteAttempt> WriteReader::read(const Call& ca
   wire::WriteAttempt attempt{.path = resolve(path, follows), .flags = flags};
   if (attempt.path.empty() || (call.action == Action::open && (flags & O_PATH) != 0)) return proceed;
   if (call.action == Action::mkdir && best_effort::file_info(attempt.path)) return proceed;
-  // Told that these are unsupported, programs fall back to a named temporary file and to chmod.
+  // Told that extended attributes and O_TMPFILE are unsupported, programs fall back to chmod and to a named file.
   if (call.action == Action::xattr || (call.action == Action::open && (flags & O_TMPFILE) == O_TMPFILE)) {
-    return is_read_only(attempt.path) ? wire::Verdict{.error = EOPNOTSUPP} : proceed;
+    return is_read_only(attempt.path) ? wire::CallResult{.error = EOPNOTSUPP} : proceed;
   }
   if (!old_path.empty())
     attempt.source = resolve(old_path, call.action == Action::link && (flags & AT_SYMLINK_FOLLOW) != 0);

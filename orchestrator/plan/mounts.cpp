@@ -1,18 +1,19 @@
 #include "plan/mounts.h"
 
 #include "base/path.h"
-#include "plan/plan.h"
+#include "plan/fence.h"
 
 namespace keepup {
 namespace {
 
 class MountPlanner {
  public:
-  explicit MountPlanner(const SandboxPlan& plan) : plan_(plan), host_(plan.host) {}
+  MountPlanner(const Profile& profile, const HostFacts& host, const HostPath& workspace, const GuestPath& home)
+      : profile_(profile), mode_(FenceMode::of(profile)), host_(host), workspace_(workspace), home_(home) {}
 
   // Each step may narrow what the ones before it opened.
   std::vector<Mount> plan() {
-    if (plan_.fenced()) {
+    if (mode_.is_boundary()) {
       add_folders();
       add_git();
       for (const std::string& path : host_.protected_paths) guard(path);
@@ -22,7 +23,7 @@ class MountPlanner {
     add_submounts();
     add_masks();
     add_pins();
-    if (plan_.profile.caches && plan_.fenced()) add_cache();
+    if (profile_.caches && mode_.is_boundary()) add_cache();
     return listed();
   }
 
@@ -43,32 +44,33 @@ class MountPlanner {
 
   void put(Mount mount) {
     if (const auto known = host_.files.find(mount.host_path); known != host_.files.end()) mount.file = known->second;
-    const std::string path = mount.guest_path;
+    const std::string path = mount.guest_path.str();
     mounts_[path] = std::move(mount);
   }
-  void put(const std::string& path, Access access, MountRole role) { put({path, path, access, role}); }
+  void put(const std::string& path, Access access, MountRole role) {
+    put({HostPath(path), same_path_inside(path), access, role});
+  }
 
   bool is_writable(const std::string& path) const {
     const Mount* holder = holding(path);
-    return holder != nullptr && holder->access == Access::read_write;
+    return holder != nullptr && holder->is_writable();
   }
 
   void add_whole_filesystem() {
     constexpr std::array of_the_image{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/run"};
     for (const std::string& path : host_.whole_filesystem) {
-      if (plan_.uses_host_image() || !contains(of_the_image, path)) put(path, Access::read_write, MountRole::extra);
+      if (profile_.uses_host_image() || !contains(of_the_image, path)) put(path, Access::read_write, MountRole::extra);
     }
-    if (!is_writable(plan_.workspace) && plan_.workspace != "/")
-      put(plan_.workspace, Access::read_write, MountRole::workspace);
+    if (!is_writable(workspace_) && workspace_ != "/") put(workspace_, Access::read_write, MountRole::workspace);
   }
 
   void add_folders() {
     for (const std::string& path : host_.toolchain.mounts) put(path, Access::read_only, MountRole::toolchain);
-    const bool writable = plan_.profile.fence == Fence::workspace_write;
+    const bool writable = profile_.sandbox_mode == SandboxMode::workspace_write;
     for (const std::string& path : host_.readable) put(path, Access::read_only, MountRole::extra);
-    put(plan_.workspace, writable ? Access::read_write : Access::read_only, MountRole::workspace);
+    put(workspace_, writable ? Access::read_write : Access::read_only, MountRole::workspace);
     for (const std::string& path : host_.writable) {
-      put(path, Access::read_write, path == plan_.workspace ? MountRole::workspace : MountRole::extra);
+      put(path, Access::read_write, path == workspace_ ? MountRole::workspace : MountRole::extra);
     }
   }
 
@@ -83,17 +85,17 @@ class MountPlanner {
     // guard, every object goes through the broker.
     const std::string objects = child_of(common, "objects");
     const std::string info = child_of(objects, "info");
-    if (!plan_.git_is_open() || !host_.files.at(objects).is_folder() || !host_.files.at(info).is_folder()) return;
+    if (!mode_.admits_git_files() || !host_.files.at(objects).is_folder() || !host_.files.at(info).is_folder()) return;
     put(objects, Access::read_write, MountRole::git);
     put(info, Access::read_only, MountRole::git);
   }
 
-  // A sandbox can leave symlinks in its cache, so nothing is ever mounted beneath that.
+  // A sandbox can leave symlinks in its cache, and a mount beneath the cache would follow them, so there is none.
   void add_cache() {
-    std::string place = child_of(plan_.home, ".cache");
-    if (std::ranges::any_of(mounts_, [&](const auto& entry) { return is_within(entry.first, place); }))
-      place = child_of(plan_.home, ".keepup-cache");
-    put({host_.cache_folder, place, Access::read_write, MountRole::cache});
+    GuestPath place = home_.child(".cache");
+    if (std::ranges::any_of(mounts_, [&](const auto& entry) { return entry.second.guest_path.is_within(place); }))
+      place = home_.child(".keepup-cache");
+    put({HostPath(host_.cache_folder), place, Access::read_write, MountRole::cache});
   }
 
   void guard(const std::string& path) {
@@ -104,7 +106,8 @@ class MountPlanner {
   void add_submounts() {
     for (const std::string& point : host_.mount_table) {
       const Mount* holder = holding(point);
-      if (holder != nullptr && holder->access == Access::read_only && holder->host_path == holder->guest_path) {
+      if (holder != nullptr && holder->access == Access::read_only &&
+          holder->host_path == same_path_on_host(holder->guest_path)) {
         put(point, Access::read_only, holder->role);
       }
     }
@@ -112,8 +115,8 @@ class MountPlanner {
 
   void add_masks() {
     for (const std::string& path : host_.hidden_paths) mask(path);
-    if (!plan_.fenced()) return;
-    // What the user mounts by name is meant to be read.
+    if (!mode_.is_boundary()) return;
+    // These are masked only in the toolchain's mounts: a folder that the user has named is meant to be read.
     for (const std::string& path : host_.toolchain.masked) {
       if (const Mount* holder = holding(path); holder != nullptr && holder->role == MountRole::toolchain) mask(path);
     }
@@ -133,32 +136,25 @@ class MountPlanner {
   void add_pins() {
     for (const Mount& mount : listed()) {
       if (mount.access == Access::read_write && mount.role != MountRole::workspace) continue;
-      for (std::string above = parent_of(mount.guest_path); is_writable(above); above = parent_of(above)) {
-        if (holding(above)->guest_path != above) put(above, Access::read_write, MountRole::pin);
+      for (std::string above = mount.guest_path.parent().str(); is_writable(above); above = parent_of(above)) {
+        if (holding(above)->guest_path.str() != above) put(above, Access::read_write, MountRole::pin);
       }
     }
   }
 
-  const SandboxPlan& plan_;
+  const Profile& profile_;
+  const FenceMode mode_;
   const HostFacts& host_;
+  const std::string& workspace_;
+  const GuestPath& home_;
   std::map<std::string, Mount> mounts_;  // by guest path
 };
 
 }  // namespace
 
-Json Mount::to_json() const {
-  return Json::object({{"path", guest_path}, {"access", name_of(access)}, {"role", name_of(role)}});
-}
-
-std::vector<Mount> plan_mounts(const SandboxPlan& plan) { return MountPlanner(plan).plan(); }
-
-const Mount* mount_holding(const std::vector<Mount>& mounts, std::string_view guest_path) {
-  for (std::string_view part = guest_path; part.starts_with('/'); part = part.substr(0, part.rfind('/'))) {
-    const auto found = std::ranges::lower_bound(mounts, part, {},
-                                                [](const Mount& mount) { return std::string_view(mount.guest_path); });
-    if (found != mounts.end() && found->guest_path == part) return &*found;
-  }
-  return nullptr;
+std::vector<Mount> plan_mounts(const Profile& profile, const HostFacts& host, const HostPath& workspace,
+                               const GuestPath& home) {
+  return MountPlanner(profile, host, workspace, home).plan();
 }
 
 }  // namespace keepup

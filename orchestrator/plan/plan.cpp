@@ -1,8 +1,8 @@
 #include "plan/plan.h"
 
-#include "base/digest.h"
-#include "base/path.h"
+#include "digest/digest.h"
 #include "plan/home.h"
+#include "plan/mounts.h"
 #include "plan/variables.h"
 #include "wire/codec.h"
 
@@ -11,13 +11,25 @@ namespace {
 
 constexpr std::uint16_t first_route_port = 30400;
 
+// The host's namespace also holds its loopback services and abstract sockets, so only full-access shares it.
+bool shares_host_network(const SandboxPlan& plan) {
+  return !plan.fence.is_boundary() && plan.profile.network == NetworkMode::open;
+}
+
+FencedPaths fenced_paths(const Profile& profile, const HostFacts& host) {
+  Strings hidden = host.hidden_paths;
+  append_all(hidden, host.toolchain.masked);
+  append_all(hidden, host.own_folders);
+  return {std::move(hidden), profile.hidden, host.guarded_paths, host.protected_paths};
+}
+
 void plan_ports(SandboxPlan& plan) {
   const Profile& profile = plan.profile;
-  if (!profile.routes.empty() && (profile.network == NetworkMode::none || !plan.fenced())) {
+  if (!profile.routes.empty() && (profile.network == NetworkMode::none || !plan.fence.is_boundary())) {
     throw Error(cat("the route '", profile.routes.begin()->first, "' needs a fenced sandbox with a network"),
                 "use network mode gated, with sandbox read-only or workspace-write");
   }
-  if (profile.network == NetworkMode::none || plan.shares_host_network()) return;
+  if (profile.network == NetworkMode::none || shares_host_network(plan)) return;
   for (const std::uint16_t port : profile.published_ports) {
     if (contains(profile.host_ports, port)) {
       throw Error(cat("port ", port, " is both published and a host port"),
@@ -40,8 +52,6 @@ void plan_ports(SandboxPlan& plan) {
 
 }  // namespace
 
-bool SandboxPlan::git_is_open() const { return profile.fence == Fence::workspace_write && profile.watch_writes; }
-
 std::string SandboxPlan::container_key() const {
   wire::Encoder key;
   const auto put_file = [&](const FileInfo& file) {
@@ -51,39 +61,23 @@ std::string SandboxPlan::container_key() const {
     // A file that was unlinked and linked back is the same inode, yet the mount over it is gone.
     key.put(file.is_folder() ? 0 : file.changed_ns);
   };
-  for (const Mount& mount : mounts) {
-    key.put(mount.host_path);
+  for (const Mount& mount : fence.mounts()) {
+    key.put(mount.host_path.str());
     key.put(mount.access);
     key.put(mount.role);
     put_file(mount.file);
   }
   put_file(host.files.at(host.guest_program));
   key.put(setup);
-  key.put(profile.fence);
-  key.put(watches_writes());
-  key.put(
-      cat(profile.image, '\n', profile.dockerfile, '\n', profile.runtime, '\n', name_of(profile.backend), '\n', home));
-  for (const auto& [path, target] : links) key.put(Strings{path, target});
+  key.put(profile.sandbox_mode);
+  key.put(fence.holds_writes());
+  key.put(cat(profile.image, '\n', profile.dockerfile, '\n', profile.runtime, '\n', name_of(profile.backend), '\n',
+              home.str()));
+  for (const auto& [path, target] : links) key.put(Strings{path.str(), target});
   for (const auto& [name, address] : profile.host_addresses) key.put(cat(name, ' ', address));
   for (const std::int64_t limit : {profile.limits.memory, profile.limits.pids, profile.limits.shm}) key.put(limit);
   key.put(profile.limits.cpus);
   return sha256_hex(key.take());
-}
-
-Json SandboxPlan::describe() const {
-  Json::List listed;
-  for (const Mount& mount : mounts) listed.push_back(mount.to_json());
-  return Json::object({{"backend", name_of(profile.backend)},
-                       {"profile", profile.name},
-                       {"version", Json::or_null(profile.version)},
-                       {"mode", name_of(profile.fence)},
-                       {"approval", profile.approval.text()},
-                       {"network", name_of(profile.network)},
-                       {"container_id", Json()},
-                       {"image", describe_image()},
-                       {"image_id", Json()},
-                       {"mounts", std::move(listed)},
-                       {"limits", profile.limits.to_json()}});
 }
 
 Strings command_or_default(const Strings& command, const SandboxPlan& plan) {
@@ -92,44 +86,53 @@ Strings command_or_default(const Strings& command, const SandboxPlan& plan) {
   return {plan.variables.contains("SHELL") ? plan.variables.at("SHELL") : "/bin/sh"};
 }
 
-SandboxPlan plan_sandbox(Profile profile, const Site& site, HostFacts host) {
-  SandboxPlan plan{.profile = std::move(profile), .host = std::move(host), .workspace = site.workspace};
-  plan.home = plan.fenced() ? plan.host.private_home : site.folders.home;
+SandboxPlan plan_sandbox(Profile profile, const Caller& caller, HostFacts host) {
+  SandboxPlan plan{.profile = std::move(profile), .host = std::move(host), .workspace = HostPath(caller.workspace)};
+  const FenceMode mode = FenceMode::of(plan.profile);
+  plan.home = mode.is_boundary() ? GuestPath(plan.host.private_home) : same_path_inside(caller.folders.home);
   // The engine refuses more processors than the machine has, and all of them is no limit.
   if (plan.profile.limits.cpus >= plan.host.cpus) plan.profile.limits.cpus = 0;
-  plan.mounts = plan_mounts(plan);
-  if (const auto cache = std::ranges::find(plan.mounts, MountRole::cache, &Mount::role); cache != plan.mounts.end())
-    plan.cache = cache->guest_path;
-  const Mount* start = mount_holding(plan.mounts, plan.host.cwd);
-  if (start == nullptr || start->role == MountRole::mask) {
+  plan.fence = Fence(mode, plan_mounts(plan.profile, plan.host, plan.workspace, plan.home),
+                     fenced_paths(plan.profile, plan.host));
+  for (const Mount& mount : plan.fence.mounts()) {
+    if (mount.role == MountRole::cache) plan.cache = mount.guest_path;
+  }
+  if (plan.fence.mount_of(plan.host.cwd) == nullptr || plan.fence.is_masked(plan.host.cwd)) {
     const std::string& place = plan.profile.setting("cwd").place;
     throw Error(cat(place, place.empty() ? "" : ": ", "the folder ", plan.host.cwd, " is hidden or not mounted"),
                 "start in the workspace, or mount the folder with --readable");
   }
   plan_ports(plan);
   plan_setup(plan);
-  plan_home(plan, site);
-  plan.variables = plan_variables(plan, site);
+  plan_home(plan, caller);
+  plan.variables = plan_variables(plan, caller);
   return plan;
 }
 
 void plan_setup(SandboxPlan& plan) {
+  // These count as memory. Capped at half of it, a full one gives a write error, and not a killed process.
+  const std::int64_t size = plan.profile.limits.memory / 2;
+  if (plan.fence.is_boundary()) plan.private_folders = {{GuestPath("/tmp"), "1777", size}, {plan.home, "755", size}};
+  if (plan.profile.network == NetworkMode::open)
+    plan.network = shares_host_network(plan) ? NetworkNamespace::shared : NetworkNamespace::bridged;
+
   wire::Setup& setup = plan.setup;
   setup.uid = plan.host.user.uid;
   setup.gid = plan.host.user.gid;
   setup.groups = plan.host.user.groups;
-  setup.fenced = plan.fenced();
-  setup.home_folder = plan.home;
+  setup.fenced = plan.fence.is_boundary();
+  setup.home_folder = plan.home.str();
   setup.daemon_uid = plan.host.daemon_uid;
   setup.has_engine = plan.profile.backend == BackendKind::docker;
   setup.other_runtime = !plan.profile.runtime.empty();
   setup.most_pids = setup.has_engine ? 0 : plan.profile.limits.pids;
   // With no engine there is no bridge, so an open network is the gate with every connection let through.
-  const bool has_route = plan.profile.network == NetworkMode::open && (setup.has_engine || !plan.fenced());
+  const bool has_route =
+      plan.network == NetworkNamespace::shared || (plan.network == NetworkNamespace::bridged && setup.has_engine);
   setup.outbound = has_route                                   ? wire::Outbound::untouched
                    : plan.profile.network == NetworkMode::none ? wire::Outbound::refuse
                                                                : wire::Outbound::hand_over;
-  for (const Mount& mount : plan.mounts) setup.mount_points.push_back(mount.guest_path);
+  for (const Mount& mount : plan.fence.mounts()) setup.mount_points.push_back(mount.guest_path.str());
 }
 
 }  // namespace keepup

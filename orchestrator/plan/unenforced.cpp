@@ -17,16 +17,16 @@ bool may_reach(const std::string& pattern, const std::string& folder) {
   return true;
 }
 
-const Mount* writable_mount_reached(const std::string& pattern, const std::vector<Mount>& mounts) {
+const Mount* writable_mount_reached(const std::string& pattern, const Fence& fence) {
   const auto is_open = [](const Mount& mount) {
-    return mount.access == Access::read_write && mount.role != MountRole::cache && mount.role != MountRole::git;
+    return mount.is_writable() && mount.role != MountRole::cache && mount.role != MountRole::git;
   };
   const std::string fixed = fixed_part(pattern);
-  if (const Mount* holder = mount_holding(mounts, fixed); holder != nullptr && is_open(*holder)) return holder;
-  const auto beneath = std::ranges::find_if(mounts, [&](const Mount& mount) {
-    return is_open(mount) && is_within(mount.guest_path, fixed) && may_reach(pattern, mount.guest_path);
+  if (const Mount* holder = fence.mount_of(fixed); holder != nullptr && is_open(*holder)) return holder;
+  const auto beneath = std::ranges::find_if(fence.mounts(), [&](const Mount& mount) {
+    return is_open(mount) && is_within(mount.host_path, fixed) && may_reach(pattern, mount.host_path);
   });
-  return beneath == mounts.end() ? nullptr : &*beneath;
+  return beneath == fence.mounts().end() ? nullptr : &*beneath;
 }
 
 }  // namespace
@@ -34,15 +34,16 @@ const Mount* writable_mount_reached(const std::string& pattern, const std::vecto
 Strings unenforced_rules(const Policy& policy, const SandboxPlan& plan) {
   Strings lines;
   for (const Rule& rule : policy.rules) {
-    if (rule.decision == Decision::allow) continue;
+    if (rule.effect == Effect::allow) continue;
     const auto add = [&](const std::string& why) {
       lines.push_back(cat("the rule ", rule.name(), " is not enforced", why));
     };
-    if (rule.kind == Kind::network && plan.profile.network == NetworkMode::open)
+    if (rule.kind == CrossingKind::network && plan.profile.network == NetworkMode::open)
       add(cat(": the network is open, so ", rule.pattern, " can be reached; use network mode gated"));
-    const Mount* mount = rule.kind == Kind::file_write ? writable_mount_reached(rule.pattern, plan.mounts) : nullptr;
+    const Mount* mount =
+        rule.kind == CrossingKind::file_write ? writable_mount_reached(rule.pattern, plan.fence) : nullptr;
     if (mount == nullptr) continue;
-    add(cat(" for ", relative_to(rule.pattern, plan.workspace), ": ", mount->guest_path,
+    add(cat(" for ", relative_to(rule.pattern, plan.workspace), ": ", mount->host_path,
             " is writable, and there a rule holds only a plain path that exists when the sandbox starts"));
   }
   return lines;

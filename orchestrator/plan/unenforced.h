@@ -1,3 +1,4 @@
+// Finds the rules that a fence cannot enforce, so that the user can be warned.
 #pragma once
 
 #include "plan/plan.h"

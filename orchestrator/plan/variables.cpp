@@ -27,10 +27,10 @@ void copy_matching(Environment& into, const Environment& from, const Patterns& p
 }
 
 bool is_visible(const SandboxPlan& plan, const std::string& path) {
-  // A folder such as ~/.local/share/pnpm is borrowed entry by entry.
-  const auto is_inside = [&](const Mount& mount) { return parent_of(mount.guest_path) == path; };
-  return mount_holding(plan.mounts, path) != nullptr || plan.host.toolchain.shows(path) ||
-         std::ranges::any_of(plan.mounts, is_inside);
+  // A folder such as ~/.local/share/pnpm is not mounted itself, but its entries are.
+  const auto is_inside = [&](const Mount& mount) { return mount.guest_path.parent() == same_path_inside(path); };
+  return plan.fence.mount_of(path) != nullptr || plan.host.toolchain.shows(path) ||
+         std::ranges::any_of(plan.fence.mounts(), is_inside);
 }
 
 void add_host_tools(Environment& variables, const SandboxPlan& plan, const Environment& caller) {
@@ -44,16 +44,16 @@ void add_host_tools(Environment& variables, const SandboxPlan& plan, const Envir
   }
 }
 
-// How a profile's description of an agent reaches the agent's own command line.
+// Passes the profile's model, instructions and tools as variables, for the agent's own command line to use.
 void add_agent(Environment& variables, const SandboxPlan& plan) {
   const Profile& profile = plan.profile;
   if (!profile.model.empty()) variables["KEEPUP_MODEL"] = profile.model;
   if (!profile.instructions.empty())
     variables["KEEPUP_INSTRUCTIONS"] =
-        plan.fenced() ? child_of(plan.home, instructions_name) : profile.instructions_file;
-  for (const auto& [decision, tools] : profile.tools) {
-    if (decision != Decision::ask)
-      variables[decision == Decision::allow ? "KEEPUP_ALLOWED_TOOLS" : "KEEPUP_DENIED_TOOLS"] = join(tools, ",");
+        plan.fence.is_boundary() ? plan.home.child(instructions_name).str() : profile.instructions_file;
+  for (const auto& [effect, tools] : profile.tools) {
+    if (effect != Effect::ask)
+      variables[effect == Effect::allow ? "KEEPUP_ALLOWED_TOOLS" : "KEEPUP_DENIED_TOOLS"] = join(tools, ",");
   }
 }
 
@@ -89,19 +89,19 @@ Environment passed_variables(const Profile& profile, const Environment& caller) 
   return passed;
 }
 
-Environment plan_variables(const SandboxPlan& plan, const Site& site) {
+Environment plan_variables(const SandboxPlan& plan, const Caller& caller) {
   // Without optional locks, `git status` does not try to refresh the index.
-  Environment variables{{"HOME", plan.home}, {"KEEPUP_SANDBOX", plan.profile.name}, {"GIT_OPTIONAL_LOCKS", "0"}};
-  copy_matching(variables, site.environment, shell_basics);
+  Environment variables{{"HOME", plan.home.str()}, {"KEEPUP_SANDBOX", plan.profile.name}, {"GIT_OPTIONAL_LOCKS", "0"}};
+  copy_matching(variables, caller.environment, shell_basics);
   variables.insert(plan.host.toolchain.variables.begin(), plan.host.toolchain.variables.end());
   // Tools record paths as HOME spells them.
-  if (plan.uses_host_image() && plan.home != sandbox_home) variables["HOME"] = site.folders.home;
-  if (!plan.cache.empty() && base_name(plan.cache) != ".cache") variables["XDG_CACHE_HOME"] = plan.cache;
-  if (plan.uses_host_image()) add_host_tools(variables, plan, site.environment);
+  if (plan.uses_host_image() && plan.home.str() != sandbox_home) variables["HOME"] = caller.folders.home;
+  if (!plan.cache.empty() && base_name(plan.cache.str()) != ".cache") variables["XDG_CACHE_HOME"] = plan.cache.str();
+  if (plan.uses_host_image()) add_host_tools(variables, plan, caller.environment);
   if (plan.go_proxy_port != 0) variables["GOPROXY"] = cat("http://127.0.0.1:", plan.go_proxy_port, ",direct");
-  for (auto& [name, value] : passed_variables(plan.profile, site.environment)) variables[name] = std::move(value);
+  for (auto& [name, value] : passed_variables(plan.profile, caller.environment)) variables[name] = std::move(value);
   add_agent(variables, plan);
-  add_routes(variables, plan, site.environment);
+  add_routes(variables, plan, caller.environment);
   return variables;
 }
 

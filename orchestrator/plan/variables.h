@@ -1,3 +1,4 @@
+// Plans a command's environment variables. None of the caller's goes in unless it is listed here or in the profile.
 #pragma once
 
 #include "plan/plan.h"
@@ -9,7 +10,7 @@ constexpr const char* stand_in_key = "keepup-stand-in-key";
 
 // The command's variables: what a shell needs, then what the profile passes. Throws when a route's secret is unset
 // or would be passed as well.
-Environment plan_variables(const SandboxPlan& plan, const Site& site);
+Environment plan_variables(const SandboxPlan& plan, const Caller& caller);
 // The variables that `profile` inherits from the caller or sets.
 Environment passed_variables(const Profile& profile, const Environment& caller);
 

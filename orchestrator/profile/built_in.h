@@ -1,3 +1,4 @@
+// Holds the built-in profiles, policy and lists, which need no file on the user's machine.
 #pragma once
 
 #include <map>

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "profile/keys.h"
-#include "profile/team/shelf.h"
 
 namespace keepup {
 namespace {
@@ -14,9 +13,9 @@ constexpr std::array file_layers{Layer::project, Layer::user, Layer::system};
 bool is_yaml_name(const std::string& name) { return name.ends_with(".yaml") || name.ends_with(".yml"); }
 
 // `skipped` are the files already in the chain: a profile may extend the one of its own name in a lower layer.
-std::optional<Source> find_named(const std::string& name, Layer highest, const Site& site, const Strings& skipped) {
+std::optional<Source> find_named(const std::string& name, Layer highest, const Caller& caller, const Strings& skipped) {
   for (const Layer layer : file_layers) {
-    auto source = layer <= highest ? read_layer_file(cat("profiles/", name), layer, site) : std::nullopt;
+    auto source = layer <= highest ? read_layer_file(cat("profiles/", name), layer, caller) : std::nullopt;
     if (source && is_built_in_profile(name)) {
       throw Error(cat(source->path, ": the name '", name, "' is reserved for a built-in profile"),
                   cat("rename the file, and start it with 'extends: ", name, "'"));
@@ -27,21 +26,21 @@ std::optional<Source> find_named(const std::string& name, Layer highest, const S
   return std::nullopt;
 }
 
-Source find_profile(const std::string& reference, const std::string& folder, Layer highest, const Site& site,
-                    const Strings& chain) {
+Source find_profile(const std::string& reference, const std::string& folder, Layer highest, const Caller& caller,
+                    const Strings& chain, ListProfiles known = list_profile_files) {
   const auto cycle = [&] {
     return Error(cat("'", reference, "' extends itself"), cat("break the cycle: ", join(chain, " -> ")));
   };
   if (!is_profile_name(reference)) {
-    const std::string path = expand_path(reference, folder, site.folders.home);
+    const std::string path = expand_path(reference, folder, caller.folders.home);
     if (contains(chain, path)) throw cycle();
-    if (auto source = read_source(path, Layer::user, site)) return *source;
+    if (auto source = read_source(path, Layer::user, caller)) return *source;
     throw Error(cat("the profile file ", path, " does not exist"), "check the path, or see 'keepup profile list'");
   }
-  if (auto source = find_named(reference, highest, site, chain)) return *source;
-  if (has_profile(reference, highest, site)) throw cycle();
+  if (auto source = find_named(reference, highest, caller, chain)) return *source;
+  if (has_profile(reference, highest, caller)) throw cycle();
   Strings names;
-  for (const CatalogEntry& entry : list_profiles(site)) {
+  for (const CatalogEntry& entry : known(caller)) {
     if (entry.layer <= highest) names.push_back(entry.name);
   }
   throw Error(cat("unknown profile '", reference, "'"), suggest(reference, names));
@@ -49,12 +48,12 @@ Source find_profile(const std::string& reference, const std::string& folder, Lay
 
 }  // namespace
 
-std::vector<CatalogEntry> list_profiles(const Site& site) {
+std::vector<CatalogEntry> list_profile_files(const Caller& caller) {
   std::vector<CatalogEntry> entries;
   entries.reserve(built_in_names.size());
   for (const char* name : built_in_names) entries.push_back({name, Layer::built_in, ""});
   for (const Layer layer : file_layers) {
-    const std::string folder = child_of(site.layer_folder(layer), "profiles");
+    const std::string folder = child_of(layer_folder(caller, layer), "profiles");
     for (const std::string& file : list_folder(folder)) {
       const std::string name = file.substr(0, file.rfind('.'));
       if (is_yaml_name(file) && !file.starts_with('.') &&
@@ -63,26 +62,20 @@ std::vector<CatalogEntry> list_profiles(const Site& site) {
       }
     }
   }
-  // A version stays active when its draft is gone.
-  for (const std::string& name : list_folder(child_of(site.layer_folder(Layer::project), "published"))) {
-    const auto activation = Shelf(site, name).last_activation();
-    if (!activation || is_built_in_profile(name)) continue;
-    std::erase_if(entries, [&](const CatalogEntry& entry) { return entry.name == name; });
-    entries.push_back({name, Layer::project, activation->path});
-  }
+
   return entries;
 }
 
-bool has_profile(const std::string& name, Layer highest, const Site& site) {
-  return is_profile_name(name) && find_named(name, highest, site, {});
+bool has_profile(const std::string& name, Layer highest, const Caller& caller) {
+  return is_profile_name(name) && find_named(name, highest, caller, {});
 }
 
 std::vector<Source> profile_chain(const std::string& reference, const std::string& folder, Layer highest,
-                                  const Site& site) {
-  return chain_from(find_profile(reference, folder, highest, site, {}), highest, site);
+                                  const Caller& caller, ListProfiles known) {
+  return chain_from(find_profile(reference, folder, highest, caller, {}, known), highest, caller);
 }
 
-std::vector<Source> chain_from(const Source& top, Layer highest, const Site& site) {
+std::vector<Source> chain_from(const Source& top, Layer highest, const Caller& caller) {
   constexpr std::size_t longest_chain = 16;
   std::vector<Source> chain{top};
   for (Strings paths;;) {
@@ -92,8 +85,8 @@ std::vector<Source> chain_from(const Source& top, Layer highest, const Site& sit
     paths.push_back(child.path);
     chain.push_back(parent.parse([&](const std::string& name) {
       if (chain.size() == longest_chain) throw Error(cat("more than ", longest_chain, " profiles extend each other"));
-      // A project cannot slip a file in beneath one of the user's own profiles.
-      return find_profile(name, parent_of(child.path), std::min(child.layer, highest), site, paths);
+      // A parent is never looked for in a higher layer, or a project could supply the base of the user's own profile.
+      return find_profile(name, parent_of(child.path), std::min(child.layer, highest), caller, paths);
     }));
   }
   chain.push_back(built_in_source("profiles/defaults.yaml"));
@@ -101,11 +94,11 @@ std::vector<Source> chain_from(const Source& top, Layer highest, const Site& sit
   return chain;
 }
 
-Profile merge_chain(const std::vector<Source>& chain, const Site& site) {
+Profile merge_chain(const std::vector<Source>& chain, const Caller& caller) {
   Profile profile;
   for (const Source& source : chain) {
     profile.description.clear();
-    apply_file(profile, source, *source.root, site);
+    apply_file(profile, source, *source.root, caller);
     const std::string file = base_name(source.path);
     profile.name = file.substr(0, file.rfind('.'));
     if (source.layer == Layer::built_in && is_built_in_profile(profile.name)) profile.base = profile.name;

@@ -5,14 +5,14 @@
 
 namespace keepup {
 
-Ceiling::Ceiling(const Source& config, const Site& site) {
+Ceiling::Ceiling(const Source& config, const Caller& caller) {
   yaml::Node node = (*config.root)["ceiling"];
   node.allow_only({"sandbox", "network", "approval", "limits", "bypass"});
   if (node["network"].is_map()) node["network"].allow_only({"mode"});
   place_ = cat(config.path, ':', node.line);
   if (!node["bypass"].key.empty()) bypass_ = node["bypass"].parse(parse_boolean);
   std::erase_if(node.children, [](const yaml::Node& entry) { return entry.key == "bypass"; });
-  apply_file(most_, config, node, site);
+  apply_file(most_, config, node, caller);
 }
 
 void Ceiling::lower_defaults(Profile& profile) const {
@@ -24,17 +24,19 @@ void Ceiling::lower_defaults(Profile& profile) const {
   }
 }
 
-Strings Ceiling::exceeded_by(const Profile& profile) const {
-  Strings targets;
-  if (profile.fence > most_.fence) targets.push_back(cat("sandbox:", name_of(profile.fence)));
-  if (profile.network > most_.network) targets.push_back(cat("network:", name_of(profile.network)));
-  if (most_.fence == Fence::read_only) {
-    for (const std::string& path : profile.writable) targets.push_back(cat("mount:rw:", path));
+Escalations Ceiling::exceeded_by(const Profile& profile) const {
+  Escalations targets;
+  if (profile.sandbox_mode > most_.sandbox_mode)
+    targets.push_back({Escalation::Kind::sandbox, name_of(profile.sandbox_mode)});
+  if (profile.network > most_.network) targets.push_back({Escalation::Kind::network, name_of(profile.network)});
+  if (most_.sandbox_mode == SandboxMode::read_only) {
+    for (const std::string& path : profile.writable) targets.push_back({Escalation::Kind::mount_writable, path});
   }
-  for (const Kind kind : profile.approval.asked) {
-    if (!most_.approval.asks(kind)) targets.push_back(cat("approval:", key_of(kind)));
+  for (const CrossingKind kind : profile.approval.asked) {
+    if (!most_.approval.asks(kind)) targets.push_back({Escalation::Kind::approval, key_of(kind)});
   }
-  for (const std::string& key : exceeded_limits(most_.limits, profile.limits)) targets.push_back(cat("limit:", key));
+  for (const std::string& key : exceeded_limits(most_.limits, profile.limits))
+    targets.push_back({Escalation::Kind::limit, key});
   return targets;
 }
 

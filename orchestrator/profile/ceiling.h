@@ -1,6 +1,8 @@
+// The ceiling is the most that an administrator lets any profile on this machine have.
 #pragma once
 
 #include "profile/profile.h"
+#include "rules/escalation.h"
 
 namespace keepup {
 
@@ -8,20 +10,21 @@ namespace keepup {
 class Ceiling {
  public:
   Ceiling() = default;
-  Ceiling(const Source& config, const Site& site);
+  Ceiling(const Source& config, const Caller& caller);
 
   // Lowers the built-in limits of `profile` to the ceiling's.
   void lower_defaults(Profile& profile) const;
-  // What in `profile` is above the ceiling, as escalation targets.
-  Strings exceeded_by(const Profile& profile) const;
-  // A bypass has no fence, so any ceiling on the fence forbids it too.
+  // What in `profile` is above the ceiling.
+  Escalations exceeded_by(const Profile& profile) const;
+  // A bypass runs the command with no sandbox, so a ceiling that restricts anything forbids it too.
   bool forbids_bypass() const;
   const std::string& place() const { return place_; }
 
  private:
   std::string place_;
-  Profile most_{
-      .fence = Fence::full_access, .approval = {{all_kinds.begin(), all_kinds.end()}}, .network = NetworkMode::open};
+  Profile most_{.sandbox_mode = SandboxMode::full_access,
+                .approval = {{all_kinds.begin(), all_kinds.end()}},
+                .network = NetworkMode::open};
   bool bypass_ = true;
 };
 

@@ -1,3 +1,4 @@
+// Checks a whole profile, once all its layers have been applied.
 #pragma once
 
 #include "profile/profile.h"

@@ -1,5 +1,9 @@
 #include "profile/invisible.h"
 
+#include <utility>
+
+#include "base/utf8.h"
+
 namespace keepup {
 namespace {
 
@@ -33,8 +37,9 @@ std::string code_point(char32_t code) {
 
 // Takes the first character off `text`. Null when it is an ordinary one.
 const Range* take_character(std::string_view& text, char32_t& code) {
-  code = 0;
-  text.remove_prefix(std::max<std::size_t>(decode_utf8(text, code), 1));
+  const Character first = first_character(text);
+  code = first.code;
+  text.remove_prefix(std::max<std::size_t>(first.length, 1));
   const auto* range =
       std::ranges::find_if(ranges, [&](const Range& one) { return code >= one.first && code <= one.last; });
   return range == ranges.end() ? nullptr : range;

@@ -1,3 +1,4 @@
+// Finds characters that do not show in rules and paths.
 #pragma once
 
 #include "profile/policy_file.h"

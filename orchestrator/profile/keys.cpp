@@ -11,7 +11,7 @@ namespace {
 // One value on its way into a profile. A setter may rewrite `text` to the form that `profile show` gives.
 struct Value {
   Profile& profile;
-  const Site& site;
+  const Caller& caller;
   std::string text;
   std::string name;         // what stood for `*` in the key
   std::string base;         // where relative paths start
@@ -19,9 +19,9 @@ struct Value {
 
   Layer layer = Layer::flag;
 
-  const std::string& path() { return text = expand_path(not_blank(text), base, site.folders.home); }
+  const std::string& path() { return text = expand_path(not_blank(text), base, caller.folders.home); }
   const std::string& file() {
-    const std::string beside = expand_path(not_blank(text), file_folder, site.folders.home);
+    const std::string beside = expand_path(not_blank(text), file_folder, caller.folders.home);
     return exists(beside) || !best_effort::exists(path()) ? text = beside : text;
   }
   Route& route() { return profile.routes[name]; }
@@ -39,9 +39,9 @@ void add_hosts(std::vector<HostPattern>& hosts, const std::string& text) {
   std::ranges::move(parse_hosts(text), std::back_inserter(hosts));
 }
 
-void set_fence(Value& value) {
-  value.profile.fence = parse_fence(value.text);
-  value.text = name_of(value.profile.fence);
+void set_sandbox_mode(Value& value) {
+  value.profile.sandbox_mode = parse_sandbox_mode(value.text);
+  value.text = name_of(value.profile.sandbox_mode);
 }
 
 void set_network(Value& value) {
@@ -64,13 +64,14 @@ void set_backend(Value& value) {
   value.text = name_of(value.profile.backend);
 }
 
-// The text goes into the sandbox, into reviews and into published records, so a project may not name just any file.
+// The text goes into the sandbox, reviews and published records. If a project could name any file at all, it could leak
+// the user's secrets that way.
 void set_instructions(Value& value) {
   const std::string real = real_path(value.file()).value_or("");
   if (real.empty()) throw Error(cat(value.text, " does not exist"), "check the path");
   if (!lower(real).ends_with(".md") && !lower(real).ends_with(".txt"))
     throw Error(cat(real, " is not a .md or .txt file"), "keep instructions in one of those");
-  if (value.layer == Layer::project && !is_within(real, value.site.workspace))
+  if (value.layer == Layer::project && !is_within(real, value.caller.workspace))
     throw Error(cat(real, " is outside the workspace"), "keep a project's instructions in the project");
   value.profile.instructions_file = real;
   value.profile.instructions = yaml::normalize_text(read_file(real).value_or(""), real);
@@ -81,16 +82,16 @@ void set_instructions_text(Value& value) {
   value.profile.instructions = value.text;
 }
 
-template <Decision decision>
+template <Effect effect>
 void add_tool(Value& value) {
-  value.profile.tools[decision].push_back(tool_pattern(value.text));
+  value.profile.tools[effect].push_back(tool_pattern(value.text));
 }
 
 const std::vector<Key>& keys() {
   constexpr Shape list = Shape::list;
   static const std::vector<Key> table{
       {"description", [](Value& v) { v.profile.description = v.text; }},
-      {"sandbox", set_fence},
+      {"sandbox", set_sandbox_mode},
       {"approval", [](Value& v) { v.profile.approval = ApprovalDial::parse(v.text); }},
       {"network.mode", set_network},
       {"network.allowed_domains", [](Value& v) { add_hosts(v.profile.allowed_hosts, v.text); }, list},
@@ -123,9 +124,9 @@ const std::vector<Key>& keys() {
       {"model", [](Value& v) { v.profile.model = v.text; }},
       {"instructions", set_instructions},
       {"instructions.text", set_instructions_text},
-      {"tools.allow", add_tool<Decision::allow>, list},
-      {"tools.ask", add_tool<Decision::ask>, list},
-      {"tools.deny", add_tool<Decision::deny>, list},
+      {"tools.allow", add_tool<Effect::allow>, list},
+      {"tools.ask", add_tool<Effect::ask>, list},
+      {"tools.deny", add_tool<Effect::deny>, list},
       {"budget.max_requests", [](Value& v) { v.profile.budget.max_requests = count_limit(v.text); }},
       {"budget.max_tokens", [](Value& v) { v.profile.budget.max_tokens = count_limit(v.text); }},
       {"budget.max_budget_usd", [](Value& v) { v.profile.budget.max_budget_usd = positive_number(v.text); }},
@@ -180,7 +181,7 @@ void assign(const Key& key, Value value, const std::string& place, Layer layer) 
   value.profile.settings.push_back(std::move(setting));
 }
 
-// Setters only append, so that a long list takes time in proportion to its length. This ends each batch of them.
+// Setters only append, so that a long list takes linear time. This removes the repeats after each batch of them.
 void drop_repeated(Profile& profile) {
   for (Strings* list :
        {&profile.writable, &profile.readable, &profile.hidden, &profile.inherited_variables, &profile.policy_files})
@@ -199,8 +200,8 @@ void drop_repeated(Profile& profile) {
 
 class FileReader {
  public:
-  FileReader(Profile& profile, const Source& source, const Site& site)
-      : profile_(profile), source_(source), site_(site) {}
+  FileReader(Profile& profile, const Source& source, const Caller& caller)
+      : profile_(profile), source_(source), caller_(caller) {}
 
   void read_map(const yaml::Node& map, const std::string& prefix, const std::string& name) {
     const Strings names = names_under(prefix);
@@ -265,23 +266,23 @@ class FileReader {
     map.allow_only(kind_keys());
     ApprovalDial dial;
     for (const yaml::Node& entry : map.entries()) {
-      if (entry.parse(parse_boolean)) dial.asked.insert(parse_name<Kind>(entry.key, "kind"));
+      if (entry.parse(parse_boolean)) dial.asked.insert(parse_name<CrossingKind>(entry.key, "kind"));
     }
     return dial.text();
   }
 
   void set(const std::string& key, const std::string& text, const yaml::Node& node, const std::string& name = {}) {
-    assign(*find_key(key), {profile_, site_, text, name, site_.workspace, parent_of(source_.path)}, node.place,
+    assign(*find_key(key), {profile_, caller_, text, name, caller_.workspace, parent_of(source_.path)}, node.place,
            source_.layer);
   }
 
   Profile& profile_;
   const Source& source_;
-  const Site& site_;
+  const Caller& caller_;
 };
 
-void assign_flag(Profile& profile, const wire::Override& flag, const Site& site, const std::string& folder) {
-  Value value{profile, site, flag.value, "", folder, folder};
+void assign_flag(Profile& profile, const wire::Override& flag, const Caller& caller, const std::string& folder) {
+  Value value{profile, caller, flag.value, "", folder, folder};
   std::string key = flag.key;
   if (key == "env") {
     const std::size_t equals = flag.value.find('=');
@@ -303,19 +304,19 @@ void assign_flag(Profile& profile, const wire::Override& flag, const Site& site,
 
 }  // namespace
 
-void apply_file(Profile& profile, const Source& source, const yaml::Node& root, const Site& site) {
-  FileReader(profile, source, site).read_map(root, "", "");
+void apply_file(Profile& profile, const Source& source, const yaml::Node& root, const Caller& caller) {
+  FileReader(profile, source, caller).read_map(root, "", "");
   drop_repeated(profile);
 }
 
-void apply_flags(Profile& profile, const std::vector<wire::Override>& flags, const Site& site,
+void apply_flags(Profile& profile, const std::vector<wire::Override>& flags, const Caller& caller,
                  const std::string& folder) {
-  for (const wire::Override& flag : flags) assign_flag(profile, flag, site, folder);
+  for (const wire::Override& flag : flags) assign_flag(profile, flag, caller, folder);
   if (!flags.empty()) drop_repeated(profile);
 }
 
-void apply_flag(Profile& profile, const wire::Override& flag, const Site& site, const std::string& folder) {
-  apply_flags(profile, {flag}, site, folder);
+void apply_flag(Profile& profile, const wire::Override& flag, const Caller& caller, const std::string& folder) {
+  apply_flags(profile, {flag}, caller, folder);
 }
 
 std::vector<HostPattern> parse_hosts(const std::string& text) {

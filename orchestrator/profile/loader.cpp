@@ -1,15 +1,14 @@
-#include "base/digest.h"
+#include "profile/loader.h"
+
 #include "base/files.h"
 #include "base/path.h"
+#include "digest/digest.h"
 #include "profile/catalog.h"
 #include "profile/configuration.h"
 #include "profile/consistency.h"
 #include "profile/invisible.h"
 #include "profile/keys.h"
-#include "profile/team/powers.h"
-#include "profile/team/shelf.h"
 #include "profile/widening.h"
-#include "yaml/convert.h"
 
 namespace keepup {
 namespace {
@@ -41,12 +40,14 @@ void apply_network_flags(Profile& profile) {
 
 class Loader {
  public:
-  Loader(const wire::Invocation& invocation, const std::string& folder)
-      : invocation_(invocation), config_{.site = locate_site(folder, to_environment(invocation.environment))} {}
+  Loader(const wire::Invocation& invocation, const PublishedProfiles& published, const std::string& folder)
+      : invocation_(invocation),
+        published_(published),
+        config_{.caller = locate_caller(folder, to_environment(invocation.environment))} {}
 
   Configuration load(Examples examples) {
     const std::string start = invocation_.start_folder.empty() ? "" : real_path(invocation_.start_folder).value_or("");
-    if (!start.empty() && is_within(start, config_.site.workspace)) config_.site.folder = start;
+    if (!start.empty() && is_within(start, config_.caller.workspace)) config_.caller.folder = start;
     read_configs();
     const std::vector<Source> chain = read_profile();
     read_policies(examples);
@@ -54,26 +55,26 @@ class Loader {
     weigh_policies();
     note_restricted_paths();
     drop_repeats(config_.profile.own_files);
-    drop_repeats(config_.trust.widenings);
+    drop_repeats(config_.trust.widenings, &Escalation::text);
     config_.warnings = invisible_characters(config_.profile, config_.policy_files);
-    Profile plain{.fence = Fence::workspace_write, .network = NetworkMode::gated, .image = host_image};
+    Profile plain{.sandbox_mode = SandboxMode::workspace_write, .network = NetworkMode::gated, .image = host_image};
     config_.escalations = added_reach(plain, config_.profile);
     return std::move(config_);
   }
 
  private:
   void read_configs() {
-    const Environment& environment = config_.site.environment;
+    const Environment& environment = config_.caller.environment;
     config_.spares = contains(std::array{"", "0", "false"}, lower(variable(environment, "CI"))) ? default_spares : 0;
     for (const Layer layer : {Layer::system, Layer::user, Layer::project}) {
-      const auto source = read_layer_file("config", layer, config_.site);
+      const auto source = read_layer_file("config", layer, config_.caller);
       if (!source) continue;
       const yaml::Node& root = *source->root;
       Strings keys{"profile"};
       if (layer != Layer::project) keys.insert(keys.end(), {"spares", "backend"});
       if (layer == Layer::system) keys.emplace_back("ceiling");
       root.allow_only(keys);
-      if (!root["ceiling"].is_empty()) config_.ceiling = Ceiling(*source, config_.site);
+      if (!root["ceiling"].is_empty()) config_.ceiling = Ceiling(*source, config_.caller);
       if (!root["spares"].is_empty()) config_.spares = root["spares"].parse(parse_spares);
       if (!root["backend"].is_empty())
         backend_ = {.value = root["backend"].text(), .place = root["backend"].place, .layer = layer};
@@ -81,58 +82,55 @@ class Loader {
     }
   }
 
-  // A name that has an active version means that version, not the draft.
+  // If a published version of the named profile is active, that is loaded in place of the draft file.
   std::vector<Source> chain_of(const std::string& reference, const std::string& folder, Layer highest) {
-    const Site& site = config_.site;
-    const Shelf shelf(site, reference);
+    const Caller& caller = config_.caller;
+
     const bool may_be_published =
         highest == Layer::project && is_profile_name(reference) && !is_built_in_profile(reference);
-    const auto activation = may_be_published ? shelf.last_activation() : std::nullopt;
-    if (!activation) return profile_chain(reference, folder, highest, site);
-
+    const auto active = may_be_published ? published_.find_active(caller, reference) : std::nullopt;
+    if (!active) return profile_chain(reference, folder, highest, caller, published_.list);
     published_name_ = reference;
-    Standing standing = shelf.check(*activation, read_roster(site));
-    if (!standing.version) {
-      config_.rejection = cat(standing.problem, "; see 'keepup draft history ", reference, "'");
-      return profile_chain("locked-down", "/", Layer::built_in, site);
+    if (!active->problem.empty()) {
+      config_.rejection = cat(active->problem, "; see 'keepup draft history ", reference, "'");
+      return profile_chain("locked-down", "/", Layer::built_in, caller);
     }
-    std::vector<Source> chain = standing.version->chain;
-    if (standing.vouched) vouched_ = std::move(standing.version);
-    return chain;
+    if (active->vouched) vouched_ = active;
+    return active->chain;
   }
 
-  // The config file that names the default profile, if any does. One that names a project's profile cannot be the
-  // measure of that project.
+  // The config file that names the default profile, if any does. When the user's own default is wanted, a file that
+  // names a project's profile is skipped, or that profile would be compared with itself and need no trust.
   const Source* chooser(Layer highest) const {
     const auto found = std::find_if(choosers_.rbegin(), choosers_.rend(), [&](const Source& config) {
       const std::string& name = (*config.root)["profile"].text();
       return config.layer <= highest &&
-             (highest == Layer::project || !is_profile_name(name) || has_profile(name, highest, config_.site));
+             (highest == Layer::project || !is_profile_name(name) || has_profile(name, highest, config_.caller));
     });
     return found == choosers_.rend() ? nullptr : &*found;
   }
 
   std::vector<Source> default_chain(Layer highest) {
     const Source* config = chooser(highest);
-    if (config == nullptr) return profile_chain(default_profile, "/", highest, config_.site);
+    if (config == nullptr) return profile_chain(default_profile, "/", highest, config_.caller);
     return (*config->root)["profile"].parse(
         [&](const std::string& name) { return chain_of(name, parent_of(config->path), highest); });
   }
 
   Profile build(const std::vector<Source>& chain) const {
-    Profile profile = merge_chain(chain, config_.site);
+    Profile profile = merge_chain(chain, config_.caller);
     if (!backend_.value.empty() && profile.setting("backend").layer == Layer::built_in) {
-      apply_flag(profile, {backend_.place, "backend", backend_.value}, config_.site, "/");
+      apply_flag(profile, {backend_.place, "backend", backend_.value}, config_.caller, "/");
       profile.settings.back().layer = backend_.layer;
     }
-    apply_flags(profile, invocation_.overrides, config_.site, invocation_.folder);
+    apply_flags(profile, invocation_.overrides, config_.caller, invocation_.folder);
     apply_network_flags(profile);
     config_.ceiling.lower_defaults(profile);
     for (auto& route : profile.routes) route.second.budget.lower_to(profile.budget);
     return profile;
   }
 
-  // Gives the workspace's files that had a say in it.
+  // Loads the profile, and gives the workspace's files that chose it or are part of it.
   std::vector<Source> read_profile() {
     const std::string& named = invocation_.profile;
     std::vector<Source> chain =
@@ -144,10 +142,11 @@ class Loader {
     check_consistency(profile);
     config_.own_approval = profile.approval;
     config_.tests_draft = !invocation_.draft_version.empty();
-    // A build runs outside the fence, so a Dockerfile that sandboxed code could edit is a request like any other.
+    // A build runs outside the sandbox, so a Dockerfile that sandboxed code could have edited has to be trusted first.
     if (const std::string& path = profile.dockerfile; !path.empty()) {
       const std::string digest = sha256_hex(dockerfile_text(profile));
-      if (config_.site.in_workspace(path) || config_.tests_draft) ask_trust(path, digest, {cat("build:", path)});
+      if (config_.caller.in_workspace(path) || config_.tests_draft)
+        ask_trust(path, digest, {{Escalation::Kind::build, path}});
     }
     if (const Source* config = chooser(Layer::project); config != nullptr && named.empty()) chain.push_back(*config);
     std::erase_if(chain, [](const Source& source) { return source.layer != Layer::project; });
@@ -155,38 +154,38 @@ class Loader {
   }
 
   void read_policies(Examples examples) {
-    const Site& site = config_.site;
+    const Caller& caller = config_.caller;
     std::vector<Source> sources{built_in_source("policy/default.yaml")};
     for (const Layer layer : {Layer::system, Layer::user, Layer::project}) {
-      if (auto source = read_layer_file("policy", layer, site)) sources.push_back(*source);
+      if (auto source = read_layer_file("policy", layer, caller)) sources.push_back(*source);
     }
-    for (const Source& source : policy_sources(config_.profile, site)) {
+    for (const Source& source : policy_sources(config_.profile, caller)) {
       if (std::ranges::find(sources, source.root, &Source::root) == sources.end()) sources.push_back(source);
     }
     for (const Source& source : sources) {
-      const PolicyFile& file = config_.policy_files.emplace_back(read_policy(source, site));
+      const PolicyFile& file = config_.policy_files.emplace_back(read_policy(source, caller));
       note_own_file(source);
       if (examples == Examples::must_pass) file.require_examples();
     }
   }
 
-  // The measure of a project's profile is what the same command line would get without the project's files.
+  // Asks for trust in whatever the project's profile allows beyond what the same command line would get without it.
   void weigh_profile(const std::vector<Source>& files) {
     if (files.empty()) return;
     const Profile& profile = config_.profile;
     const std::string& named = invocation_.profile;
-    const bool shadows = !named.empty() && has_profile(named, Layer::user, config_.site);
+    const bool shadows = !named.empty() && has_profile(named, Layer::user, config_.caller);
     const Profile own =
-        build(shadows ? profile_chain(named, "/", Layer::user, config_.site) : default_chain(Layer::user));
-    std::erase_if(config_.own_approval.asked, [&](Kind kind) { return !own.approval.asks(kind); });
-    // Whether the profile may widen is asked under the user's dial: a project's `never` is about its own run.
-    if (own.approval.asks(Kind::escalation) && profile.setting("approval").layer != Layer::flag) {
-      config_.own_approval.asked.insert(Kind::escalation);
+        build(shadows ? profile_chain(named, "/", Layer::user, config_.caller) : default_chain(Layer::user));
+    std::erase_if(config_.own_approval.asked, [&](CrossingKind kind) { return !own.approval.asks(kind); });
+    // The user's `approval` setting decides whether to ask for trust. A project's `never` covers only its own run.
+    if (own.approval.asks(CrossingKind::escalation) && profile.setting("approval").layer != Layer::flag) {
+      config_.own_approval.asked.insert(CrossingKind::escalation);
     }
-    Strings wider = widenings(own, profile);
-    // A policy file in the workspace is weighed by its content instead.
-    std::erase_if(wider, [&](const std::string& target) {
-      return target.starts_with("policy:") && config_.site.in_workspace(target.substr(target.find(':') + 1));
+    Escalations wider = widenings(own, profile);
+    // A policy file in the workspace is judged by its content instead, in `weigh_policies`.
+    std::erase_if(wider, [&](const Escalation& one) {
+      return one.kind == Escalation::Kind::policy && config_.caller.in_workspace(one.subject);
     });
     for (const Source& source : files) ask_trust(source.path, source.digest, wider);
   }
@@ -198,27 +197,24 @@ class Loader {
     }
   }
 
-  // True for a policy file that the active version holds word for word.
   bool is_copy_of_vouched(const Source& source) const {
-    if (!vouched_ || source.digest == vouched_->id) return false;
-    const std::string content = sorted(yaml::to_json(*source.root)).dump();
-    return std::ranges::any_of(vouched_->content["profile"]["policy"].list(),
-                               [&](const Json& held) { return held.dump() == content; });
+    return vouched_ && source.digest != vouched_->id && vouched_->holds_policy(source);
   }
 
-  // A file that only tightens needs no trust, so a sandbox that could empty it would lower the next fence.
+  // Marks a profile or policy file as protected. A sandbox could otherwise empty it, and lift its restrictions from the
+  // next run without anyone being asked.
   void note_own_file(const Source& source) {
-    const bool is_guarded_anyway = is_within(source.path, config_.site.layer_folder(Layer::project));
+    const bool is_guarded_anyway = is_within(source.path, layer_folder(config_.caller, Layer::project));
     if (source.path.starts_with('/') && (!is_guarded_anyway || best_effort::real_path(source.path) != source.path))
       config_.profile.own_files.push_back(source.path);
   }
 
   void note_restricted_paths() {
-    const Site& site = config_.site;
+    const Caller& caller = config_.caller;
     for (const PolicyFile& file : config_.policy_files) {
       for (const Rule& rule : file.policy.rules) {
-        if (rule.kind != Kind::file_write || rule.decision == Decision::allow) continue;
-        std::string path = expand_path(rule.written, site.workspace, site.folders.home);
+        if (rule.kind != CrossingKind::file_write || rule.effect == Effect::allow) continue;
+        std::string path = expand_path(rule.written, caller.workspace, caller.folders.home);
         if (path.ends_with("/**") || path.ends_with("/*")) path = parent_of(path);
         if (path.find_first_of("*?") == std::string::npos) config_.profile.restricted.push_back(path);
       }
@@ -226,44 +222,47 @@ class Loader {
     drop_repeats(config_.profile.restricted);
   }
 
-  Strings loosened_by(const Policy& policy) const {
-    Strings targets;
+  Escalations loosened_by(const Policy& policy) const {
+    Escalations targets;
     const auto own_defaults = config_.policy(false).defaults;
-    for (const auto& [kind, decision] : policy.defaults) {
-      if (decision < own_defaults.at(kind)) targets.push_back(cat("default:", key_of(kind), ':', name_of(decision)));
+    for (const auto& [kind, effect] : policy.defaults) {
+      if (effect < own_defaults.at(kind)) targets.push_back({Escalation::Kind::policy_default, name_of(effect), kind});
     }
     for (const Rule& rule : policy.rules) {
       // An `ask` rule turns a default of deny into a question, which someone may answer with yes.
-      if (rule.decision == Decision::allow || rule.decision < own_defaults.at(rule.kind)) {
-        targets.push_back(cat(name_of(rule.decision), ':', key_of(rule.kind), ':', rule.pattern));
+      if (rule.effect == Effect::allow || rule.effect < own_defaults.at(rule.kind)) {
+        targets.push_back({rule.effect == Effect::allow ? Escalation::Kind::allow_rule : Escalation::Kind::ask_rule,
+                           rule.pattern, rule.kind});
       }
     }
-    for (const auto& script : policy.scripts) targets.push_back(cat("script:", script.first));
+    for (const auto& script : policy.scripts) targets.push_back({Escalation::Kind::script, script.first});
     return targets;
   }
 
-  static bool is_allowed_by_rule(const std::string& target, const Policy& own) {
-    const Judgement judgement = own.judge(escalation_crossing(target));
-    return judgement.rule != nullptr && judgement.decision == Decision::allow;
+  static bool is_allowed_by_rule(const Escalation& target, const Policy& own) {
+    const PolicyMatch match = own.evaluate(escalation_crossing(target));
+    return match.rule != nullptr && match.effect == Effect::allow;
   }
 
-  // A review weighs a default against the built-in one, so no signer has agreed to lift a stricter one of the user's.
-  bool lifts_own_default(const std::string& target) const {
+  // True when `target` loosens a default that the user has made stricter than the built-in one. A review compares only
+  // with the built-in default, so no signer has agreed to that.
+  bool lifts_own_default(const Escalation& target) const {
     const Policy& built_in = config_.policy_files.front().policy;
     return std::ranges::any_of(config_.policy_files, [&](const PolicyFile& file) {
       return file.source.layer == Layer::user && std::ranges::any_of(file.policy.defaults, [&](const auto& own) {
-               return own.second > built_in.defaults.at(own.first) &&
-                      target.starts_with(cat("default:", key_of(own.first), ':'));
+               return own.second > built_in.defaults.at(own.first) && target.kind == Escalation::Kind::policy_default &&
+                      target.about == own.first;
              });
     });
   }
 
-  void ask_trust(const std::string& path, const std::string& digest, Strings targets) {
-    // The team answers for the project. What concerns this machine is left, unless a rule of its own allows it.
+  void ask_trust(const std::string& path, const std::string& digest, Escalations targets) {
+    // A vouched version needs no trust for what stays inside the project. What reaches into this machine, or loosens
+    // the user's own defaults, still does, unless a local rule allows it.
     if (vouched_ && path == vouched_->chain.back().path) {
       const Policy own = config_.policy(false);
-      std::erase_if(targets, [&](const std::string& target) {
-        return !(concerns_machine(target, config_.site.workspace) || lifts_own_default(target)) ||
+      std::erase_if(targets, [&](const Escalation& target) {
+        return !(concerns_machine(target, config_.caller.workspace) || lifts_own_default(target)) ||
                is_allowed_by_rule(target, own);
       });
     }
@@ -272,16 +271,17 @@ class Loader {
   }
 
   const wire::Invocation& invocation_;
+  const PublishedProfiles& published_;
   Configuration config_;
   std::vector<Source> choosers_;
   Setting backend_;
   std::string published_name_;
-  std::optional<Version> vouched_;
+  std::optional<ActiveVersion> vouched_;
 };
 
 }  // namespace
 
-Configuration load_configuration(const wire::Invocation& invocation, Examples examples) {
+Configuration load_layers(const wire::Invocation& invocation, const PublishedProfiles& published, Examples examples) {
   std::string folder = invocation.folder;
   for (const wire::Override& flag : invocation.overrides) {
     if (flag.key != "cwd") continue;
@@ -289,16 +289,16 @@ Configuration load_configuration(const wire::Invocation& invocation, Examples ex
     if (!is_folder(folder))
       throw Error(cat(flag.flag, ": the folder ", folder, " does not exist"), "name a folder to start in");
   }
-  Configuration config = Loader(invocation, folder).load(examples);
+  Configuration config = Loader(invocation, published, folder).load(examples);
 
   // A `cwd` in the user's own profile that leads outside every mount chooses the workspace, as --cd does.
   const Profile& profile = config.profile;
   const auto holds_cwd = [&](const std::string& mount) { return is_within(profile.cwd, mount); };
   const Layer layer = profile.setting("cwd").layer;
-  if ((layer == Layer::user || layer == Layer::system) && is_folder(profile.cwd) && !holds_cwd(config.site.workspace) &&
-      config.trust.empty() && !invocation.profile.empty() && std::ranges::none_of(profile.writable, holds_cwd) &&
-      std::ranges::none_of(profile.readable, holds_cwd)) {
-    return Loader(invocation, profile.cwd).load(examples);
+  if ((layer == Layer::user || layer == Layer::system) && is_folder(profile.cwd) &&
+      !holds_cwd(config.caller.workspace) && config.trust.empty() && !invocation.profile.empty() &&
+      std::ranges::none_of(profile.writable, holds_cwd) && std::ranges::none_of(profile.readable, holds_cwd)) {
+    return Loader(invocation, published, profile.cwd).load(examples);
   }
   return config;
 }

@@ -1,5 +1,7 @@
+// Reads a policy file into rules, and runs the examples that its rules carry.
 #pragma once
 
+#include "base/caller.h"
 #include "profile/profile.h"
 #include "profile/source.h"
 #include "rules/policy.h"
@@ -24,9 +26,9 @@ struct PolicyFile {
   void require_examples() const;
 };
 
-PolicyFile read_policy(const Source& source, const Site& site);
+PolicyFile read_policy(const Source& source, const Caller& caller);
 
 // The policies that a profile names or holds, in the order in which they apply.
-std::vector<Source> policy_sources(const Profile& profile, const Site& site);
+std::vector<Source> policy_sources(const Profile& profile, const Caller& caller);
 
 }  // namespace keepup

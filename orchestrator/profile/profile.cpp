@@ -8,7 +8,7 @@ std::string ApprovalDial::text() const {
   if (asked.empty()) return "never";
   if (asked.size() == all_kinds.size()) return "on-request";
   Strings keys;
-  for (const Kind kind : asked) keys.push_back(key_of(kind));
+  for (const CrossingKind kind : asked) keys.push_back(key_of(kind));
   return join(keys, ",");
 }
 
@@ -24,7 +24,7 @@ ApprovalDial ApprovalDial::parse(const std::string& text) {
     throw Error("the approval value 'on-failure' is retired", "use on-request, or never where nobody can answer");
   }
   ApprovalDial dial;
-  for (const Kind kind : all_kinds) {
+  for (const CrossingKind kind : all_kinds) {
     if (contains(split(text, ','), key_of(kind))) dial.asked.insert(kind);
   }
   if (dial.asked.empty() || dial.asked.size() != split(text, ',').size()) {
@@ -44,18 +44,6 @@ std::map<std::string, double> Limits::amounts() const {
           {"egress", amount(egress)},
           {"cache", amount(cache)},
           {"cpus", cpus}};
-}
-
-Json Limits::to_json() const {
-  const auto limit = [](auto value) { return value > 0 ? Json(value) : Json(); };
-  return Json::object({{"timeout_ms", limit(timeout.count())},
-                       {"memory", limit(memory)},
-                       {"pids", limit(pids)},
-                       {"cpus", limit(cpus)},
-                       {"shm", limit(shm)},
-                       {"output", limit(output)},
-                       {"egress", limit(egress)},
-                       {"cache", limit(cache)}});
 }
 
 const Setting& Profile::setting(std::string_view key, std::string_view value) const {

@@ -1,3 +1,4 @@
+// A profile is the set of settings that say what a sandbox may reach and use. Each remembers where it came from.
 #pragma once
 
 #include <map>
@@ -10,9 +11,9 @@
 
 namespace keepup {
 
-// Both in order of reach.
-enum class Fence { read_only, workspace_write, full_access };
-constexpr std::array<std::string_view, 3> names_of(Fence /*tag*/) {
+// SandboxMode and NetworkMode are ordered from the least access to the most, and are compared by that order.
+enum class SandboxMode { read_only, workspace_write, full_access };
+constexpr std::array<std::string_view, 3> names_of(SandboxMode /*tag*/) {
   return {"read-only", "workspace-write", "full-access"};
 }
 enum class NetworkMode { none, gated, open };
@@ -21,11 +22,11 @@ constexpr std::array<std::string_view, 3> names_of(NetworkMode /*tag*/) { return
 enum class BackendKind { docker, process };
 constexpr std::array<std::string_view, 2> names_of(BackendKind /*tag*/) { return {"docker", "process"}; }
 
-// The kinds for which `ask` is put to a person. For the rest it is a denial.
+// The `approval` setting: the kinds of crossing for which `ask` is put to a person. For the rest, `ask` is a denial.
 struct ApprovalDial {
-  std::set<Kind> asked;
+  std::set<CrossingKind> asked;
 
-  bool asks(Kind kind) const { return asked.contains(kind); }
+  bool asks(CrossingKind kind) const { return asked.contains(kind); }
   // "on-request", "never", or the kinds that are asked about.
   std::string text() const;
   static ApprovalDial parse(const std::string& text);
@@ -45,7 +46,6 @@ struct Limits {
 
   // Each limit by its key, in comparable numbers.
   std::map<std::string, double> amounts() const;
-  Json to_json() const;
 };
 
 // Zero is no limit.
@@ -83,13 +83,16 @@ struct Setting {
   std::string written;  // `value` before paths were made absolute
 };
 
+// The `image` that stands for the host's own toolchain, mounted read-only.
+constexpr const char* host_image = "host";
+
 // Paths are absolute, with symlinks not yet resolved.
 struct Profile {
   std::string name;
   std::string description;
   std::string base;     // the built-in profile that it extends, if any
   std::string version;  // when it comes from a published record
-  Fence fence = Fence::read_only;
+  SandboxMode sandbox_mode = SandboxMode::read_only;
   ApprovalDial approval;
   NetworkMode network = NetworkMode::none;
   std::vector<HostPattern> allowed_hosts;
@@ -115,7 +118,7 @@ struct Profile {
   std::string model;
   std::string instructions_file;
   std::string instructions;
-  std::map<Decision, Strings> tools;
+  std::map<Effect, Strings> tools;
   Limits limits;
   Strings policy_files;
   std::vector<Source> inline_policies;
@@ -125,13 +128,12 @@ struct Profile {
 
   std::vector<Setting> settings;
 
+  bool uses_host_image() const { return image == host_image && dockerfile.empty(); }
   // The last setting of `key`, or of that item in it; a blank one if there is none.
   const Setting& setting(std::string_view key, std::string_view value = {}) const;
 };
 
 // Throws when the file is missing.
 std::string dockerfile_text(const Profile& profile);
-
-constexpr const char* host_image = "host";
 
 }  // namespace keepup

@@ -19,8 +19,8 @@ Error too_small(const std::string& text, const std::string& least) {
 
 }  // namespace
 
-Fence parse_fence(const std::string& text) {
-  return lower(text) == "danger-full-access" ? Fence::full_access : parse_name<Fence>(text, "sandbox mode");
+SandboxMode parse_sandbox_mode(const std::string& text) {
+  return lower(text) == "danger-full-access" ? SandboxMode::full_access : parse_name<SandboxMode>(text, "sandbox mode");
 }
 
 const std::string& not_blank(const std::string& text) {

@@ -1,16 +1,16 @@
+// Parses single profile values. Each parser throws an error with the value and a remedy; the caller adds the place.
 #pragma once
 
 #include <utility>
 
 #include "profile/profile.h"
 
-// Parsers of single profile values. Each throws an error with the value and a remedy; the caller adds the place.
 namespace keepup {
 
 constexpr std::int64_t smallest_memory = std::int64_t{8} << 20U;
 constexpr std::int64_t fewest_pids = 8;
 
-Fence parse_fence(const std::string& text);
+SandboxMode parse_sandbox_mode(const std::string& text);
 const std::string& not_blank(const std::string& text);
 std::string variable_name(const std::string& text);
 // A variable's name, in which `*` may stand for any run of characters.

@@ -1,21 +1,22 @@
 #include "review/actor.h"
 
-#include "base/digest.h"
 #include "base/files.h"
+#include "base/names.h"
 #include "base/path.h"
-#include "profile/host/git.h"
-#include "profile/team/signature.h"
+#include "base/random.h"
+#include "git/config_sources.h"
+#include "team/signature.h"
 
 namespace keepup::review {
 namespace {
 
 // A path or, as git allows, a public key itself.
-std::string usual_key(const Site& site, const Roster& roster) {
-  if (std::string named = variable(site.environment, "KEEPUP_SIGNING_KEY"); !named.empty()) return named;
-  std::string gits = git_signing_key(site);
+std::string usual_key(const Caller& caller, const Roster& roster) {
+  if (std::string named = variable(caller.environment, "KEEPUP_SIGNING_KEY"); !named.empty()) return named;
+  std::string gits = git_signing_key(caller);
   if (gits.starts_with("key::")) gits.erase(0, 5);
   if (!public_key_in(gits).empty() || contains(gits, '/')) return gits;
-  const std::string folder = child_of(site.folders.home, ".ssh");
+  const std::string folder = child_of(caller.folders.home, ".ssh");
   for (const std::string& name : best_effort::list_folder(folder)) {
     std::string path = child_of(folder, name);
     if (name.ends_with(".pub") && roster.find(public_key_in(best_effort::read_file(path))) != nullptr) return path;
@@ -26,23 +27,19 @@ std::string usual_key(const Site& site, const Roster& roster) {
 
 }  // namespace
 
-Actor::Actor(const Site& site, const std::optional<Roster>& roster, const std::string& key_file)
-    : environment_(site.environment) {
+Actor::Actor(const Caller& caller, const std::optional<Roster>& roster, const std::string& key_file)
+    : environment_(caller.environment) {
   if (!roster) {
     person_ = {current_user(), Role::owner};
     return;
   }
-  const std::string named = key_file.empty() ? usual_key(site, *roster) : key_file;
+  const std::string named = key_file.empty() ? usual_key(caller, *roster) : key_file;
   if (!public_key_in(named).empty()) written_key_ = memory_file(named);
-  key_file_ = written_key_ ? shared_path(written_key_.get()) : expand_path(named, site.folder, site.folders.home);
+  key_file_ = written_key_ ? shared_path(written_key_.get()) : expand_path(named, caller.folder, caller.folders.home);
   const Person* found = roster->find(public_key_of(key_file_, environment_));
   if (found == nullptr)
     throw Forbidden(cat("the key ", named, " is not in ", roster->path), "ask whoever keeps the roster to add it");
   person_ = *found;
-}
-
-Json Actor::to_json() const {
-  return Json::object({{"name", person_.name}, {"role", name_of(person_.role)}, {"key", Json::or_null(person_.key)}});
 }
 
 void Actor::require(Role least, const std::string& what) const {

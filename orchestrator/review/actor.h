@@ -1,8 +1,9 @@
+// Finds out who is publishing or testing a draft, by their SSH key, and what their role allows.
 #pragma once
 
+#include "base/error.h"
 #include "base/fd.h"
-#include "base/json.h"
-#include "profile/team/roster.h"
+#include "team/roster.h"
 
 namespace keepup::review {
 
@@ -16,15 +17,14 @@ class Forbidden : public Error {
 class Actor {
  public:
   // The key is `key_file`, else KEEPUP_SIGNING_KEY, else git's user.signingkey, else one in ~/.ssh that the roster has.
-  Actor(const Site& site, const std::optional<Roster>& roster, const std::string& key_file);
+  Actor(const Caller& caller, const std::optional<Roster>& roster, const std::string& key_file);
 
   const Person& person() const { return person_; }
-  Json to_json() const;
 
   // `what` completes "only an admin can ...".
   void require(Role least, const std::string& what) const;
 
-  // A public key is only a claim until one of these has succeeded. With no roster the signature is empty.
+  // A public key is only a claim until `sign` or `prove` has succeeded. With no roster the signature is empty.
   std::string sign(const std::string& text) const;
   void prove() const;
 

@@ -9,9 +9,6 @@
 namespace keepup::review {
 namespace {
 
-enum class Effect { narrowing, neutral, widening };
-constexpr std::array<std::string_view, 3> names_of(Effect /*tag*/) { return {"narrowing", "neutral", "widening"}; }
-
 // A list's item is a line of its own, under its key and its value. Any other line is under its key alone.
 using Lines = std::map<std::pair<std::string, std::string>, std::string>;
 
@@ -25,16 +22,16 @@ void add_policy(Lines& lines, const Json& policy) {
     for (const auto& [name, value] : rule.members()) {
       if (name != "decision") parts.push_back(cat(name, ": ", value.plain()));
     }
-    lines[{cat("policy.", name_of(parse_name<Decision>(rule["decision"].text(), "decision"))), join(parts, ", ")}] =
+    lines[{cat("policy.", name_of(parse_name<Effect>(rule["decision"].text(), "decision"))), join(parts, ", ")}] =
         join(parts, ", ");
   }
 }
 
-Lines lines_of(const Version& version, const Site& site) {
+Lines lines_of(const Version& version, const Caller& caller) {
   Lines lines;
   for (const Setting& setting : version.profile.settings) {
     if (setting.key == "description" && setting.layer == Layer::built_in) continue;
-    const std::string value = portable_value(setting, site);
+    const std::string value = portable_value(setting, caller);
     if (setting.key != "command" && setting.key != "instructions.text")
       lines[{setting.key, setting.in_list ? value : ""}] = value;
   }
@@ -47,34 +44,34 @@ Lines lines_of(const Version& version, const Site& site) {
 }
 
 template <class Value>
-Effect by_order(Value from, Value to) {
-  return to > from ? Effect::widening : to < from ? Effect::narrowing : Effect::neutral;
+Direction by_order(Value from, Value to) {
+  return to > from ? Direction::widening : to < from ? Direction::narrowing : Direction::neutral;
 }
 
-Decision default_for(const std::string& kind, const std::string& written) {
-  return parse_name<Decision>(
+Effect default_for(const std::string& kind, const std::string& written) {
+  return parse_name<Effect>(
       written.empty() ? (*built_in_source("policy/default.yaml").root)["defaults"][kind].text() : written, "decision");
 }
 
 bool denies_by_default(const Version& version) {
   return std::ranges::any_of(version.policies, [](const Policy& policy) {
-    return std::ranges::any_of(policy.defaults, [](const auto& entry) { return entry.second == Decision::deny; });
+    return std::ranges::any_of(policy.defaults, [](const auto& entry) { return entry.second == Effect::deny; });
   });
 }
 
 // For a setting whose values have an order.
-std::optional<Effect> ordered_effect(const std::string& key, const std::string& from, const std::string& to,
-                                     const Profile& old, const Profile& now) {
+std::optional<Direction> ordered_direction(const std::string& key, const std::string& from, const std::string& to,
+                                           const Profile& old, const Profile& now) {
   const std::string last = split(key, '.').back();
   const auto cap = [](const std::string& text) {
     return text.empty() || lower(text) == "none" ? HUGE_VAL : parse_number(text);
   };
-  if (key == "sandbox") return by_order(old.fence, now.fence);
+  if (key == "sandbox") return by_order(old.sandbox_mode, now.sandbox_mode);
   if (key == "network.mode") return by_order(old.network, now.network);
   if (key == "caches") return by_order(old.caches, now.caches);
   if (key == "watch_writes") return by_order(old.watch_writes, now.watch_writes);
   if (key == "approval")
-    return std::ranges::includes(old.approval.asked, now.approval.asked) ? Effect::narrowing : Effect::widening;
+    return std::ranges::includes(old.approval.asked, now.approval.asked) ? Direction::narrowing : Direction::widening;
   if (key.starts_with("limits.")) {
     return by_order(contains(exceeded_limits(now.limits, old.limits), last),
                     contains(exceeded_limits(old.limits, now.limits), last));
@@ -85,44 +82,45 @@ std::optional<Effect> ordered_effect(const std::string& key, const std::string& 
   // A lower price makes the same dollars go further.
   if (last == "input" || last == "output")
     return by_order(to.empty() ? 0 : parse_number(to), from.empty() ? 0 : parse_number(from));
-  // Unset, it follows the input price, which is not known here.
+  // Unset, it follows the input price, which is not known here, so that counts as widening.
   if (last == "cached_input")
-    return from.empty() || to.empty() ? Effect::widening : by_order(parse_number(to), parse_number(from));
+    return from.empty() || to.empty() ? Direction::widening : by_order(parse_number(to), parse_number(from));
   return std::nullopt;
 }
 
-Effect effect_of(const std::string& key, const std::string& from, const std::string& to, const Version& old,
-                 const Version& now) {
-  if (const auto effect = ordered_effect(key, from, to, old.profile, now.profile)) return *effect;
+Direction direction_of(const std::string& key, const std::string& from, const std::string& to, const Version& old,
+                       const Version& now) {
+  if (const auto direction = ordered_direction(key, from, to, old.profile, now.profile)) return *direction;
   const bool is_added = !to.empty();
   if (contains(std::array{"description", "command", "model", "instructions", "cwd", "wait"}, key) ||
       key.starts_with("provenance.") || (key.starts_with("env.set.") && !redirects_programs(split(key, '.').back()))) {
-    return Effect::neutral;
+    return Direction::neutral;
   }
   // Where the default is to deny, an `ask` opens something.
-  if (key.ends_with(".ask") && is_added && denies_by_default(now)) return Effect::widening;
+  if (key.ends_with(".ask") && is_added && denies_by_default(now)) return Direction::widening;
   const bool restrains = key == "hide" || key == "network.denied_domains" || key == "runtime" ||
                          contains(std::array{"tools.ask", "tools.deny", "policy.ask", "policy.deny"}, key);
-  return (restrains ? from.empty() : !is_added) ? Effect::narrowing : Effect::widening;
+  return (restrains ? from.empty() : !is_added) ? Direction::narrowing : Direction::widening;
 }
 
 }  // namespace
 
-Json::List changes_between(const std::optional<Version>& before, const Version& after, const Site& site) {
-  const Version old = before ? *before : open_version(Json::object({{"profile", Json::object()}}), "defaults", site);
-  const Lines old_lines = lines_of(old, site);
-  const Lines new_lines = lines_of(after, site);
+std::vector<ChangedLine> changes_between(const std::optional<Version>& before, const Version& after,
+                                         const Caller& caller) {
+  const Version old = before ? *before : open_version(Json::object({{"profile", Json::object()}}), "defaults", caller);
+  const Lines old_lines = lines_of(old, caller);
+  const Lines new_lines = lines_of(after, caller);
   std::set<Lines::key_type> places;
   for (const Lines* lines : {&old_lines, &new_lines}) {
     for (const auto& line : *lines) places.insert(line.first);
   }
-  Json::List changes;
+  std::vector<ChangedLine> changes;
   for (const auto& place : places) {
-    const Json from = old_lines.contains(place) ? Json(old_lines.at(place)) : Json();
-    const Json to = new_lines.contains(place) ? Json(new_lines.at(place)) : Json();
-    if (from.dump() == to.dump()) continue;
-    const Effect effect = effect_of(place.first, from.text(), to.text(), old, after);
-    changes.push_back(Json::object({{"key", place.first}, {"from", from}, {"to", to}, {"effect", name_of(effect)}}));
+    const auto from = old_lines.contains(place) ? std::optional(old_lines.at(place)) : std::nullopt;
+    const auto to = new_lines.contains(place) ? std::optional(new_lines.at(place)) : std::nullopt;
+    if (from != to)
+      changes.push_back(
+          {place.first, from, to, direction_of(place.first, from.value_or(""), to.value_or(""), old, after)});
   }
   return changes;
 }

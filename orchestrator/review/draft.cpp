@@ -1,7 +1,6 @@
 #include "review/draft.h"
 
 #include "base/files.h"
-#include "base/path.h"
 #include "profile/catalog.h"
 #include "profile/consistency.h"
 #include "store/log.h"
@@ -19,16 +18,16 @@ const std::string& draft_name(const std::string& name) {
   return name;
 }
 
-Draft::Draft(Site site, std::string name, Database& database)
-    : site_(std::move(site)),
+Draft::Draft(Caller caller, std::string name, Database& database)
+    : caller_(std::move(caller)),
       name_(std::move(name)),
-      roster_(read_roster(site_)),
-      shelf_(site_, draft_name(name_)),
+      roster_(read_roster(caller_)),
+      store_(caller_, draft_name(name_)),
       database_(database) {}
 
 std::string Draft::file() const {
   for (const char* ending : {".yaml", ".yml"}) {
-    std::string path = cat(site_.layer_folder(Layer::project), "/profiles/", name_, ending);
+    std::string path = cat(layer_folder(caller_, Layer::project), "/profiles/", name_, ending);
     if (file_info(path)) return path;
   }
   return {};
@@ -39,23 +38,23 @@ Version Draft::version() const {
     throw Error(cat("there is no draft named '", name_, "'"),
                 cat("write .keepup/profiles/", name_, ".yaml, or use 'keepup profile learn'"));
   try {
-    const Profile profile = merge_chain(profile_chain(name_, site_.workspace, Layer::project, site_), site_);
+    const Profile profile = merge_chain(profile_chain(name_, caller_.workspace, Layer::project, caller_), caller_);
     check_consistency(profile);
-    return open_version(content_of(profile, site_), file(), site_);
+    return open_version(content_of(profile, caller_), file(), caller_);
   } catch (const Error& error) {
     throw error.at("the draft is invalid");
   }
 }
 
 std::optional<Version> Draft::active() const {
-  const auto record = shelf_.last_activation();
-  return record ? shelf_.check(*record, roster_).version : std::nullopt;
+  const auto record = store_.last_activation();
+  return record ? store_.check(*record, roster_).version : std::nullopt;
 }
 
 std::vector<Record> Draft::publications() const {
-  std::vector<Record> records = shelf_.records();
+  std::vector<Record> records = store_.records();
   std::erase_if(records,
-                [&](const Record& record) { return !record.is("publish") || !shelf_.check(record, roster_).vouched; });
+                [&](const Record& record) { return !record.is("publish") || !store_.check(record, roster_).vouched; });
   return records;
 }
 
@@ -65,68 +64,60 @@ Strings Draft::published_versions() const {
   return versions;
 }
 
-Json Draft::base() const {
+DraftBase Draft::base() const {
   const Strings published = published_versions();
   const auto current = active();
-  const auto source = read_layer_file(cat("profiles/", name_), Layer::project, site_);
-  return Json::object({{"published", published.empty() ? Json() : Json(published.back())},
-                       {"active", current ? Json(current->id) : Json()},
-                       {"file", source ? Json(version_of(sorted(yaml::to_json(*source->root)))) : Json()}});
+  const auto source = read_layer_file(cat("profiles/", name_), Layer::project, caller_);
+  return {.published = published.empty() ? "" : published.back(),
+          .active = current ? current->id : "",
+          .file = source ? version_of(sorted(yaml::to_json(*source->root))) : ""};
 }
 
-Json Draft::last_test(const std::string& version) const {
-  Json last;
-  for (Json& entry : entries()) {
-    if (!entry["result"].is_null() && (version.empty() || entry["version"].text() == version)) last = std::move(entry);
+std::optional<DraftEvent> Draft::last_test(const std::string& version) const {
+  std::optional<DraftEvent> last;
+  for (DraftEvent& entry : entries()) {
+    if (entry.result && (version.empty() || entry.version == version)) last = std::move(entry);
   }
   return last;
 }
 
 std::string Draft::objection(const std::string& version) const {
-  const Json test = last_test(version);
-  const Json now = base();
-  const auto moved = [&](const Json& tested, const char* part) {
-    return tested["base"][part].text() != now[part].text();
-  };
-  if (test.is_null()) {
-    const Json other = last_test("");
-    if (other.is_null()) return "untested: it has not been tested in this checkout";
-    return moved(other, "file")
+  const auto test = last_test(version);
+  const DraftBase now = base();
+  if (!test || !test->result) {
+    const auto other = last_test("");
+    if (!other) return "untested: it has not been tested in this checkout";
+    return other->base.value_or(DraftBase{}).file != now.file
                ? "stale: it was edited since its test, so this version is untested"
                : "stale: its base has moved: a file that it extends or refers to has changed since its test";
   }
-  if (!test["result"]["passed"].boolean())
-    return cat("untested: its last test failed (", test["result"]["outcome"].text(), ")");
-  if (moved(test, "published"))
-    return cat("stale: its base has moved: version ", short_version(now["published"].text()),
-               " was published since its test");
-  if (moved(test, "active") && now["active"].text() != now["published"].text())
+  if (!test->result->passed) return cat("untested: its last test failed (", name_of(test->result->outcome), ")");
+  const DraftBase then = test->base.value_or(DraftBase{});
+  if (then.published != now.published)
+    return cat("stale: its base has moved: version ", short_version(now.published), " was published since its test");
+  if (then.active != now.active && now.active != now.published)
     return "stale: its base has moved: another version was activated since its test";
   return {};
 }
 
-Json Draft::act(const std::string& action, const std::string& key_file,
-                const std::function<void(const Actor&, Json&)>& work) const {
-  Json entry = Json::object({{"action", action}, {"name", name_}, {"project", site_.workspace}, {"outcome", "done"}});
+DraftEvent Draft::act(DraftAction action, const std::string& key_file,
+                      const std::function<void(const Actor&, DraftEvent&)>& work) const {
+  DraftEvent entry{action, name_, caller_.workspace};
   try {
-    const Actor actor(site_, roster_, key_file);
-    work(actor, entry.set("actor", actor.to_json()));
+    const Actor actor(caller_, roster_, key_file);
+    entry.actor = actor.person();
+    work(actor, entry);
     return entry;
   } catch (const Error& error) {
-    log(entry.set("outcome", "refused").set("reason", error.what()));
+    entry.outcome = DraftOutcome::refused;
+    entry.reason = error.what();
+    log(entry);
     throw;
   }
 }
 
-void Draft::log(const Json& entry) const { append_record(database_, "", "draft", entry, Database::Commit::on_disk); }
+void Draft::log(const DraftEvent& entry) const { append_event(database_, "", entry, Database::Commit::on_disk); }
 
-Json::List Draft::entries() const {
-  Json::List found;
-  database_.query(
-      "SELECT body FROM log WHERE run = '' AND event = 'draft' AND body ->> 'project' = ? AND body ->> 'name' = ? "
-      "AND body ->> 'outcome' = 'done' ORDER BY seq",
-      {site_.workspace, name_}, [&](const Row& row) { found.push_back(Json::parse_or_null(row.text(0))); });
-  return found;
-}
+std::vector<DraftEvent> Draft::entries() const { return draft_events(database_, caller_.workspace, name_); }
 
 }  // namespace keepup::review

@@ -1,7 +1,8 @@
+// Serves `keepup profile learn`: writes a profile from the log of one run.
 #pragma once
 
+#include "base/environment.h"
 #include "base/json.h"
-#include "profile/source.h"
 #include "store/database.h"
 
 namespace keepup::review {

@@ -1,23 +1,24 @@
 #include "review/summary.h"
 
 #include "base/path.h"
-#include "profile/team/powers.h"
 #include "review/changes.h"
+#include "team/owner_grants.h"
 
 namespace keepup::review {
 namespace {
 
-Json warnings_of(const Version& version, const Site& site) {
+Json warnings_of(const Version& version, const Caller& caller) {
   const Profile& profile = version.profile;
   Json::List all;
   const auto warn = [&](const char* kind, const std::string& text) {
     all.push_back(Json::object({{"kind", kind}, {"text", text}}));
   };
-  if (profile.fence == Fence::full_access) warn("full-access", "full access: the command can do whatever its user can");
-  if (profile.fence == Fence::workspace_write) warn("writable", "the workspace is writable");
+  if (profile.sandbox_mode == SandboxMode::full_access)
+    warn("full-access", "full access: the command can do whatever its user can");
+  if (profile.sandbox_mode == SandboxMode::workspace_write) warn("writable", "the workspace is writable");
   if (profile.network == NetworkMode::open) warn("open-network", "open network: no connection is gated or logged");
   for (const Setting& setting : profile.settings) {
-    const std::string value = portable_value(setting, site);
+    const std::string value = portable_value(setting, caller);
     if (setting.key == "additional_directories") warn("writable", cat("writable mount: ", value));
     if (setting.key == "env.inherit") warn("secret", cat("the variable ", value, " goes inside, and may be a secret"));
     if (contains(std::array{"network.allowed_domains", "tools.allow", "env.inherit"}, setting.key) &&
@@ -30,14 +31,14 @@ Json warnings_of(const Version& version, const Site& site) {
     if (route.budget == Budget{}) warn("no-budget", cat("the route ", name, " has no budget"));
   }
   for (const Policy& policy : version.policies) {
-    for (const auto& [kind, decision] : policy.defaults) {
-      if (decision == Decision::allow && kind != Kind::command)
+    for (const auto& [kind, effect] : policy.defaults) {
+      if (effect == Effect::allow && kind != CrossingKind::command)
         warn("wildcard", cat("broad wildcard: the default for ", key_of(kind), " is allow"));
     }
     for (const Rule& rule : policy.rules) {
-      const std::string pattern = relative_to(rule.pattern, site.workspace);
-      if (rule.decision != Decision::allow) continue;
-      if (rule.kind == Kind::file_write) warn("writable", cat("writable by a rule: ", pattern));
+      const std::string pattern = relative_to(rule.pattern, caller.workspace);
+      if (rule.effect != Effect::allow) continue;
+      if (rule.kind == CrossingKind::file_write) warn("writable", cat("writable by a rule: ", pattern));
       if (contains(pattern, '*'))
         warn("wildcard", cat("broad wildcard: a rule allows ", key_of(rule.kind), ' ', pattern));
     }
@@ -49,7 +50,7 @@ Json warnings_of(const Version& version, const Site& site) {
 Json grants_of(const Version& version) {
   const Profile& profile = version.profile;
   const Json& written = version.content["profile"];
-  Json grants = Json::object({{"sandbox", name_of(profile.fence)},
+  Json grants = Json::object({{"sandbox", name_of(profile.sandbox_mode)},
                               {"approval", profile.approval.text()},
                               {"network", name_of(profile.network)}});
   for (const char* key : {"allowed_domains", "hosts", "host_ports", "publish"})
@@ -60,6 +61,16 @@ Json grants_of(const Version& version) {
   for (const auto& route : profile.routes) secrets.push_back(cat(route.second.secret, " to ", route.second.upstream));
   return sorted(
       grants.set("variables", written["env"]["inherit"]).set("secrets", secrets.empty() ? Json() : Json(secrets)));
+}
+
+Json diff_of(const std::vector<ChangedLine>& changes) {
+  Json::List lines;
+  for (const auto& [key, from, to, direction] : changes)
+    lines.push_back(Json::object({{"key", key},
+                                  {"from", from ? Json(*from) : Json()},
+                                  {"to", to ? Json(*to) : Json()},
+                                  {"effect", name_of(direction)}}));
+  return lines;
 }
 
 Json budget_of(const Profile& profile) {
@@ -100,23 +111,24 @@ Json summarize(const Draft& draft, const Version& version) {
                        {"access", grants_of(version)},
                        {"budget", budget_of(version.profile)},
                        {"provenance", written["provenance"]},
-                       {"diff", changes_between(active, version, draft.site())},
-                       {"warnings", warnings_of(version, draft.site())},
+                       {"diff", diff_of(changes_between(active, version, draft.caller()))},
+                       {"warnings", warnings_of(version, draft.caller())},
                        {"needs_owner", owner_grants(version, draft.sensitive_tools())}});
 }
 
 Json::List history_of(const Draft& draft) {
-  const auto activation = draft.shelf().last_activation();
+  const auto activation = draft.store().last_activation();
   Json::List all;
-  for (const Record& record : draft.shelf().records()) {
-    const Standing standing = draft.shelf().check(record, draft.roster());
-    Json entry = Json::object({{"number", record.number}, {"path", relative_to(record.path, draft.site().workspace)}});
+  for (const Record& record : draft.store().records()) {
+    const Verification verification = draft.store().check(record, draft.roster());
+    Json entry =
+        Json::object({{"number", record.number}, {"path", relative_to(record.path, draft.caller().workspace)}});
     for (const char* key : {"action", "time", "version", "replaces", "actor", "diff", "grants", "budget", "test"})
       entry.set(key, record.body[key]);
-    const bool is_current = activation && activation->number == record.number && standing.version;
+    const bool is_current = activation && activation->number == record.number && verification.version;
     all.push_back(entry.set("active", is_current)
-                      .set("verified", standing.vouched)
-                      .set("problem", Json::or_null(standing.problem)));
+                      .set("verified", verification.vouched)
+                      .set("problem", Json::or_null(verification.problem)));
   }
   return all;
 }

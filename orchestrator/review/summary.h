@@ -1,3 +1,4 @@
+// Builds the JSON documents that `keepup draft review` and `keepup draft history` print.
 #pragma once
 
 #include "review/draft.h"
@@ -7,7 +8,7 @@ namespace keepup::review {
 // All that a reviewer is shown of the draft. A publication keeps its diff, grants and budget.
 Json summarize(const Draft& draft, const Version& version);
 
-// Every record with its standing, oldest first.
+// Every record with the result of verifying it, oldest first.
 Json::List history_of(const Draft& draft);
 
 }  // namespace keepup::review

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int max_layers = 16;
 
-// The options that come between a program and what matters.
+// Describes the options that come between a program's name and the command or subcommand that it runs.
 struct Preamble {
   Strings with_value;
   Strings risky;     // these can change what runs

@@ -1,16 +1,17 @@
+// Works out what a command line really runs, so that a rule about `git push` also matches `env /usr/bin/git -C . push`.
 #pragma once
 
 #include <vector>
 
-#include "rules/shell.h"
+#include "base/shell.h"
 
-// What a command line means, beneath its spelling.
 namespace keepup {
 
 // One way to read a command: its program is a bare name.
 struct Reading {
   Strings words;
-  // False when the reading looks through something that can change what runs, such as `PATH=` or `git -c`.
+  // False when the reading leaves out something that can change what runs, such as `PATH=` or `git -c`. No `allow` rule
+  // matches it then, or allowing `git status` would allow any program.
   bool may_allow = true;
 };
 
@@ -27,7 +28,7 @@ bool redirects_programs(std::string_view variable_name);
 struct CommandPattern {
   Strings words;
   Strings with;
-  bool exact = false;  // no word may follow, and an `allow` looks through nothing
+  bool exact = false;  // no word may follow, and an `allow` matches only the command as typed
 
   bool matches(const Strings& reading) const;
 };

@@ -7,12 +7,12 @@ namespace keepup {
 
 Strings kind_keys() {
   Strings keys;
-  for (const Kind kind : all_kinds) keys.push_back(key_of(kind));
+  for (const CrossingKind kind : all_kinds) keys.push_back(key_of(kind));
   return keys;
 }
 
 Crossing network_crossing(const Endpoint& endpoint) {
-  return {.kind = Kind::network,
+  return {.kind = CrossingKind::network,
           .target = endpoint.text(),
           .tool = "connect",
           .args = {endpoint.text()},
@@ -20,11 +20,11 @@ Crossing network_crossing(const Endpoint& endpoint) {
 }
 
 Crossing write_crossing(const std::string& path) {
-  return {.kind = Kind::file_write, .target = path, .tool = "write", .args = {path}};
+  return {.kind = CrossingKind::file_write, .target = path, .tool = "write", .args = {path}};
 }
 
 Crossing setting_crossing(Crossing rename, const std::string& key, const std::string& value) {
-  // A key may hold '=' too, and no two settings may read alike.
+  // A key may hold '=' too. It is then a word of its own, or approving one setting could approve a different one.
   rename.quoted = contains(key, '=') ? Strings{key, value} : Strings{cat(key, '=', value)};
   rename.target += cat(' ', shell_line(rename.quoted));
   rename.args.insert(rename.args.end(), {key, value});
@@ -37,14 +37,14 @@ std::string written_path(const std::string& target, const Strings& args) {
 }
 
 Crossing escalation_crossing(const std::string& target) {
-  return {.kind = Kind::escalation, .target = target, .tool = "launch", .args = {target}};
+  return {.kind = CrossingKind::escalation, .target = target, .tool = "launch", .args = {target}};
 }
 
 Crossing command_crossing(SimpleCommand command) {
   // Wrappers are left out, so that one answer covers both the launch and the program that it then starts.
   Strings words = command.unparsed ? command.words : plain_words(command.words);
   if (words.empty()) words.emplace_back();
-  return {.kind = Kind::command,
+  return {.kind = CrossingKind::command,
           .target = shell_line(words),
           .tool = base_name(words.front()),
           .args = Strings(words.begin() + 1, words.end()),
@@ -55,7 +55,7 @@ Crossing command_crossing(SimpleCommand command) {
 Crossing tool_crossing(const std::string& name, ToolArguments arguments) {
   Strings words;
   for (const auto& [key, value] : arguments) words.push_back(cat(key, '=', value));
-  return {.kind = Kind::tool,
+  return {.kind = CrossingKind::tool,
           .target = words.empty() ? name : cat(name, ' ', shell_line(words)),
           .tool = name,
           .args = words,

@@ -1,34 +1,35 @@
+// A crossing is one attempt to get past a sandbox's fence: a connection, a write, a command, a tool call or a wider
+// sandbox. It is what rules match and the gate decides.
 #pragma once
 
 #include <array>
 #include <map>
 #include <string>
 
-#include "base/json.h"
 #include "base/names.h"
+#include "base/shell.h"
 #include "rules/host.h"
-#include "rules/shell.h"
 
 namespace keepup {
 
-enum class Kind { network, file_write, escalation, command, tool };
-inline constexpr std::array all_kinds{Kind::network, Kind::file_write, Kind::escalation, Kind::command, Kind::tool};
-constexpr std::array<std::string_view, 5> names_of(Kind /*tag*/) {
+enum class CrossingKind { network, file_write, escalation, command, tool };
+inline constexpr std::array all_kinds{CrossingKind::network, CrossingKind::file_write, CrossingKind::escalation,
+                                      CrossingKind::command, CrossingKind::tool};
+constexpr std::array<std::string_view, 5> names_of(CrossingKind /*tag*/) {
   return {"network", "fileWrite", "escalation", "command", "tool"};
 }
 // How a kind is spelled in YAML.
-inline std::string key_of(Kind kind) { return kind == Kind::file_write ? "file_write" : name_of(kind); }
+inline std::string key_of(CrossingKind kind) { return kind == CrossingKind::file_write ? "file_write" : name_of(kind); }
 Strings kind_keys();
 
 // In order of strictness.
-enum class Decision { allow, ask, deny };
-constexpr std::array<std::string_view, 3> names_of(Decision /*tag*/) { return {"allow", "ask", "deny"}; }
+enum class Effect { allow, ask, deny };
+constexpr std::array<std::string_view, 3> names_of(Effect /*tag*/) { return {"allow", "ask", "deny"}; }
 
 using ToolArguments = std::map<std::string, std::string>;
 
-// One attempt to cross the fence.
 struct Crossing {
-  Kind kind = Kind::command;
+  CrossingKind kind = CrossingKind::command;
   std::string target;
   // What a person is shown.
   std::string tool;
@@ -44,9 +45,9 @@ struct Crossing {
 
 Crossing network_crossing(const Endpoint& endpoint);
 Crossing write_crossing(const std::string& path);
-// Narrows the rename of a git configuration file into place to one setting that it changes.
+// Git replaces its config file by a rename. This turns that write into a crossing about one setting that it changes.
 Crossing setting_crossing(Crossing rename, const std::string& key, const std::string& value);
-// The file that a write's target is about, with or without such a setting.
+// The file in a write's target, without any setting that `setting_crossing` added.
 std::string written_path(const std::string& target, const Strings& args);
 Crossing escalation_crossing(const std::string& target);
 Crossing command_crossing(SimpleCommand command);

@@ -1,3 +1,4 @@
+// Parses host names and the patterns that rules match them with, and says which addresses a sandbox may not reach.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +7,8 @@
 #include <string_view>
 
 namespace keepup {
+
+// Hosts are parsed here and not by libcurl, which keepup does not load: it would add milliseconds to every command.
 
 // A normalized host name or IPv4 address, and a port.
 struct Endpoint {

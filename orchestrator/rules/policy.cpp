@@ -12,7 +12,7 @@ Strings replace_start(const Strings& words, std::size_t count, Strings start) {
   return start;
 }
 
-// Adds, for a script's name, the readings of its body, and the reverse.
+// Lets a rule about a named script match the commands of its body, and the reverse, by adding readings for both.
 void add_aliases(const Policy& policy, std::vector<Reading>& readings) {
   for (const Reading& reading : std::vector(readings)) {
     for (const auto& [name, body] : policy.scripts) {
@@ -49,26 +49,26 @@ bool matches_tool(const Rule& rule, const Crossing& crossing) {
 
 bool matches(const Rule& rule, const Crossing& crossing, const std::vector<Reading>& readings) {
   switch (rule.kind) {
-    case Kind::network:
+    case CrossingKind::network:
       return std::ranges::any_of(rule.hosts, [&](const HostPattern& host) { return host.matches(crossing.endpoint); });
-    case Kind::file_write:
+    case CrossingKind::file_write:
       return matches_path(rule.pattern, crossing.target);
-    case Kind::escalation:
+    case CrossingKind::escalation:
       return glob_match(rule.pattern, crossing.target);
-    case Kind::tool:
+    case CrossingKind::tool:
       return matches_tool(rule, crossing);
-    case Kind::command:
+    case CrossingKind::command:
       break;
   }
-  if (rule.command.exact && rule.decision == Decision::allow)
+  if (rule.command.exact && rule.effect == Effect::allow)
     return !crossing.command.unparsed && rule.command.matches(crossing.command.words);
   return std::ranges::any_of(readings, [&](const Reading& reading) {
-    return (rule.decision != Decision::allow || (reading.may_allow && !crossing.command.unparsed)) &&
+    return (rule.effect != Effect::allow || (reading.may_allow && !crossing.command.unparsed)) &&
            rule.command.matches(reading.words);
   });
 }
 
-bool restricts(const Rule& rule) { return rule.kind == Kind::command && rule.decision != Decision::allow; }
+bool restricts(const Rule& rule) { return rule.kind == CrossingKind::command && rule.effect != Effect::allow; }
 
 // A rule that restricts a program which the words mention anywhere.
 const Rule* mentioned_restriction(const Policy& policy, const Strings& words) {
@@ -84,27 +84,27 @@ const Rule* mentioned_restriction(const Policy& policy, const Strings& words) {
   return nullptr;
 }
 
-Judgement judge_unbounded(const Policy& policy, const Crossing& crossing) {
+PolicyMatch evaluate_unbounded(const Policy& policy, const Crossing& crossing) {
   std::vector<Reading> readings = readings_of(crossing.command.words);
   if (!policy.scripts.empty()) add_aliases(policy, readings);
 
-  Judgement result;
+  PolicyMatch result;
   for (const Rule& rule : policy.rules) {
     if (rule.kind != crossing.kind || !matches(rule, crossing, readings)) continue;
-    result.matches.push_back(&rule);
-    if (result.rule == nullptr || rule.decision > result.rule->decision) result.rule = &rule;
+    result.matching_rules.push_back(&rule);
+    if (result.rule == nullptr || rule.effect > result.rule->effect) result.rule = &rule;
   }
   if (result.rule != nullptr) {
-    result.decision = result.rule->decision;
+    result.effect = result.rule->effect;
     result.reason = result.rule->reason.empty() ? cat("matches '", result.rule->pattern, "'") : result.rule->reason;
     return result;
   }
   if (const auto fallback = policy.defaults.find(crossing.kind); fallback != policy.defaults.end())
-    result.decision = fallback->second;
-  result.reason = cat("no rule matches, and the default for ", key_of(crossing.kind), " is ", name_of(result.decision));
-  if (crossing.command.unparsed && result.decision == Decision::allow) {
+    result.effect = fallback->second;
+  result.reason = cat("no rule matches, and the default for ", key_of(crossing.kind), " is ", name_of(result.effect));
+  if (crossing.command.unparsed && result.effect == Effect::allow) {
     if (const Rule* rule = mentioned_restriction(policy, crossing.command.words)) {
-      return {Decision::ask, rule, {rule}, cat("the script cannot be parsed and mentions ", rule->command.words[0])};
+      return {Effect::ask, rule, {rule}, cat("the script cannot be parsed and mentions ", rule->command.words[0])};
     }
   }
   return result;
@@ -112,43 +112,43 @@ Judgement judge_unbounded(const Policy& policy, const Crossing& crossing) {
 
 }  // namespace
 
-Judgement Policy::judge(const Crossing& crossing) const {
-  Judgement own = judge_unbounded(*this, crossing);
-  if (!bound || own.decision != Decision::allow) return own;
-  Judgement outer = judge_unbounded(*bound, crossing);
-  return outer.decision == Decision::allow ? std::move(own) : std::move(outer);
+PolicyMatch Policy::evaluate(const Crossing& crossing) const {
+  PolicyMatch own = evaluate_unbounded(*this, crossing);
+  if (!bound || own.effect != Effect::allow) return own;
+  PolicyMatch outer = evaluate_unbounded(*bound, crossing);
+  return outer.effect == Effect::allow ? std::move(own) : std::move(outer);
 }
 
-std::vector<std::pair<Crossing, Judgement>> Policy::judge_launch(const Strings& argv) const {
+std::vector<std::pair<Crossing, PolicyMatch>> Policy::evaluate_launch(const Strings& argv) const {
   Crossing whole = command_crossing({argv});
-  const Judgement outer = judge(whole);
-  Judgement allowed{Decision::allow};
-  std::vector<std::pair<Crossing, Judgement>> stopped;
+  const PolicyMatch outer = evaluate(whole);
+  PolicyMatch allowed{Effect::allow};
+  std::vector<std::pair<Crossing, PolicyMatch>> stopped;
   const std::vector<SimpleCommand> commands = commands_of(argv);
   // A rule may restrict the shell itself, whatever its script holds.
-  if (commands.front().words != argv && outer.rule != nullptr && outer.decision != Decision::allow) {
+  if (commands.front().words != argv && outer.rule != nullptr && outer.effect != Effect::allow) {
     stopped.emplace_back(whole, outer);
   }
   for (const SimpleCommand& command : commands) {
     Crossing part = command_crossing(command);
-    Judgement judgement = judge(part);
-    if (judgement.decision != Decision::allow) {
-      stopped.emplace_back(std::move(part), std::move(judgement));
+    PolicyMatch match = evaluate(part);
+    if (match.effect != Effect::allow) {
+      stopped.emplace_back(std::move(part), std::move(match));
     } else if (allowed.reason.empty()) {
-      allowed = std::move(judgement);
+      allowed = std::move(match);
     }
   }
   // Refusals come first, so that nobody is asked about a line that cannot run anyway.
-  std::ranges::stable_sort(stopped, std::greater{}, [](const auto& part) { return part.second.decision; });
+  std::ranges::stable_sort(stopped, std::greater{}, [](const auto& part) { return part.second.effect; });
   if (!stopped.empty()) return stopped;
   whole.target = shell_line(argv);
   return {{std::move(whole), std::move(allowed)}};
 }
 
-Judgement Policy::judge_line(const Strings& argv) const {
-  Judgement result = judge_launch(argv).front().second;
+PolicyMatch Policy::evaluate_line(const Strings& argv) const {
+  PolicyMatch result = evaluate_launch(argv).front().second;
   for (const SimpleCommand& command : commands_of(argv)) {
-    for (const Rule* rule : judge(command_crossing(command)).matches) add_unique(result.matches, rule);
+    for (const Rule* rule : evaluate(command_crossing(command)).matching_rules) add_unique(result.matching_rules, rule);
   }
   return result;
 }

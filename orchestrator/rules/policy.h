@@ -1,3 +1,4 @@
+// Matches a crossing, such as a connection or a write, against rules. This first step of each decision does no I/O.
 #pragma once
 
 #include <map>
@@ -12,8 +13,8 @@ namespace keepup {
 
 struct Rule {
   std::string id;
-  Kind kind = Kind::command;
-  Decision decision = Decision::deny;
+  CrossingKind kind = CrossingKind::command;
+  Effect effect = Effect::deny;
   std::string reason;
   std::string file;
   int line = 0;
@@ -28,26 +29,29 @@ struct Rule {
   std::string name() const { return id.empty() ? place() : id; }
 };
 
-struct Judgement {
-  Decision decision = Decision::deny;
+struct PolicyMatch {
+  Effect effect = Effect::deny;
   const Rule* rule = nullptr;  // none when the kind's default decided
-  std::vector<const Rule*> matches;
+  std::vector<const Rule*> matching_rules;
   std::string reason;
+
+  // True when an `ask` or `deny` rule matched. Such a rule holds even for what the profile would let through unasked.
+  bool is_restricted_by_rule() const { return rule != nullptr && effect != Effect::allow; }
 };
 
-// Rules from every layer, and step one of a decision.
+// The rules and defaults of every layer, merged.
 struct Policy {
   std::vector<Rule> rules;
-  std::map<Kind, Decision> defaults;
+  std::map<CrossingKind, Effect> defaults;
   std::map<std::string, std::vector<Strings>> scripts;  // a name, and the commands of its body
-  std::shared_ptr<const Policy> bound;                  // if set, nothing is allowed that it does not allow too
+  std::shared_ptr<const Policy> bound;                  // if set, a crossing has to be allowed by this policy too
 
   // The strictest matching rule, else the kind's default, else deny.
-  Judgement judge(const Crossing& crossing) const;
+  PolicyMatch evaluate(const Crossing& crossing) const;
   // The crossings that launching `argv` makes: each command that is not allowed, or else the one whole line.
-  std::vector<std::pair<Crossing, Judgement>> judge_launch(const Strings& argv) const;
-  // The same as one judgement, with every rule that matched any part.
-  Judgement judge_line(const Strings& argv) const;
+  std::vector<std::pair<Crossing, PolicyMatch>> evaluate_launch(const Strings& argv) const;
+  // The strictest result of `evaluate_launch`, with every rule that matched any part of the line.
+  PolicyMatch evaluate_line(const Strings& argv) const;
   // True when some `ask` or `deny` rule has to see every program that starts.
   bool restricts_programs() const;
 };

@@ -1,3 +1,4 @@
+// Chooses the proxy that the caller's variables name for a connection.
 #pragma once
 
 #include "base/environment.h"

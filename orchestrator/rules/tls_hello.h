@@ -1,3 +1,5 @@
+// Reads the server name from the start of a TLS connection. Without that check, an allowed address could be asked for
+// any other site that it serves. It is parsed here because a TLS library would want to answer the hello.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Says what the built-in tools of coding agents do, so that a call can be decided by its effect and not just its name.
 #pragma once
 
 #include <optional>
@@ -11,7 +12,7 @@ struct ToolEffects {
   std::optional<std::string> script;
   Strings writes;
   Strings reads;
-  bool reads_beneath = false;  // the content of every file under those paths
+  bool reads_beneath = false;  // it reads every file under the paths in `reads`
   std::optional<Endpoint> endpoint;
 };
 

@@ -1,6 +1,7 @@
 #include "store/approvals.h"
 
 #include "base/names.h"
+#include "store/json_forms.h"
 #include "store/log.h"
 #include "store/reference.h"
 #include "store/registry.h"
@@ -23,7 +24,7 @@ std::vector<Approval> select_approvals(Database& database, const std::string& co
                           row.text(3),
                           parse_name<ApprovalStatus>(row.text(4), "status"),
                           row.integer(5),
-                          Json::parse_or_null(row.text(6)),
+                          parse_request(Json::parse_or_null(row.text(6))),
                           row.integer(7)};
         if (approval.status == ApprovalStatus::pending && approval.asked_ms < oldest_pending())
           approval.status = ApprovalStatus::expired;
@@ -35,7 +36,8 @@ std::vector<Approval> select_approvals(Database& database, const std::string& co
 std::mutex awaited_mutex;
 std::multiset<std::string> awaited_ids;
 
-// A command of another daemon that finds its request expired asks again.
+// Expires a project's oldest requests beyond the limit, except those that this process waits on. A command of another
+// daemon that finds its request expired asks again.
 void make_room(Database& database, const std::string& project) {
   std::vector<std::int64_t> newest_first;
   database.query(
@@ -49,35 +51,30 @@ void make_room(Database& database, const std::string& project) {
     close_approval(database, newest_first[i], ApprovalStatus::expired);
 }
 
-Grant grant_for(const Approval& approval, const Resolution& resolution, const std::string& state_folder) {
+Grant grant_for(const Approval& approval, const Answer& answer, const std::string& state_folder) {
   Grant grant{.project = approval.project,
               .crossing = approval.crossing,
-              .allow = resolution.allow,
-              .scope = resolution.scope,
-              .granted_by = cat(resolution.via, ':', resolution.user),
-              .reason = resolution.reason,
-              .expires_ms = resolution.lifetime.count() > 0 ? now_ms() + resolution.lifetime.count() : 0,
-              .uses = resolution.uses,
-              .mount = approval.details["mount"].text()};
-  if (resolution.whole_folder && grant.mount.empty()) {
-    const std::string& folder = approval.details["folder"].text();
+              .allow = answer.allow,
+              .scope = answer.scope,
+              .granted_by = answer.by,
+              .reason = answer.reason,
+              .expires_ms = answer.lifetime.count() > 0 ? now_ms() + answer.lifetime.count() : 0,
+              .uses = answer.uses,
+              .mount = approval.request.mount};
+  if (answer.whole_folder && grant.mount.empty()) {
+    const std::string& folder = approval.request.folder;
     if (folder.empty())
       throw Error(cat(approval.short_id, " offers no folder"), "only a write can be answered for its folder");
     grant.crossing = cat("keepup:fileWrite:", folder, '/');
   }
   // When the sandbox that asked is gone, or needs a new mount, "this run" is the next one to use the grant.
-  const std::string& sandbox = approval.details["sandbox"]["id"].text();
+  const std::string& sandbox = approval.request.sandbox.id;
   if (grant.scope == Scope::run && grant.mount.empty() && is_live_sandbox(state_folder, sandbox))
     grant.sandbox = sandbox;
   return grant;
 }
 
 }  // namespace
-
-Json Approval::to_json() const {
-  Json out = Json::object({{"id", crossing}, {"short_id", short_id}, {"status", name_of(status)}});
-  return out.merge(details).set("project", project).set("time", format_time(asked_ms));
-}
 
 Awaited::Awaited(std::string short_id) : short_id_(std::move(short_id)) {
   const std::lock_guard lock(awaited_mutex);
@@ -89,8 +86,8 @@ Awaited::~Awaited() {
   awaited_ids.erase(awaited_ids.find(short_id_));
 }
 
-Approval request_approval(Database& database, const std::string& project, const std::string& crossing,
-                          const Json& details) {
+Approval request_approval(Database& database, const std::string& project, const Request& request) {
+  const std::string crossing = request.crossing.id();
   const std::string short_id = short_id_of(project, crossing);
   std::optional<Approval> approval;
   database.transaction(Database::Commit::buffered, [&] {
@@ -101,7 +98,7 @@ Approval request_approval(Database& database, const std::string& project, const 
                                    "(?, ?, ?, 'pending', ?, ?) "
                                    "ON CONFLICT (short_id) WHERE status = 'pending' DO UPDATE SET asked = "
                                    "excluded.asked, details = excluded.details RETURNING number",
-                                   {short_id, project, crossing, now_ms(), details.dump()}));
+                                   {short_id, project, crossing, now_ms(), to_json(request).dump()}));
     make_room(database, project);
   });
   if (!approval) throw Error(cat("the request ", short_id, " could not be saved"));
@@ -128,21 +125,17 @@ Approval find_pending(Database& database, const std::string& reference, const st
               "to change a saved answer, use 'keepup approvals revoke' and run the command again");
 }
 
-bool resolve_approval(Database& database, const Approval& approval, const Resolution& resolution) {
-  const Grant grant = grant_for(approval, resolution, database.state_folder());
+bool resolve_approval(Database& database, const Approval& approval, const Answer& answer) {
+  const Grant grant = grant_for(approval, answer, database.state_folder());
   bool first = false;
   database.transaction(Database::Commit::on_disk, [&] {
     first = database.integer("SELECT status = 'pending' FROM approvals WHERE number = ?", {approval.number}) != 0;
     if (!first) return;
     close_approval(database, approval.number, grant.allow ? ApprovalStatus::approved : ApprovalStatus::denied,
                    save_grant(database, grant));
-    append_record(database, approval.details["run"].text(), "answer",
-                  Json::object({{"id", grant.crossing},
-                                {"answer", grant.allow ? "allow" : "deny"},
-                                {"scope", name_of(grant.scope)},
-                                {"answered_by", grant.granted_by},
-                                {"reason", Json::or_null(grant.reason)},
-                                {"project", grant.project}}));
+    append_event(database, approval.request.run,
+                 AnswerEvent{grant.crossing, grant.allow ? Effect::allow : Effect::deny, grant.scope, grant.granted_by,
+                             grant.reason, grant.project});
   });
   return first;
 }
@@ -159,7 +152,7 @@ void close_request(Database& database, const std::string& project, const std::st
                  status);
 }
 
-void Resolution::choose_scope(std::optional<Scope> named) {
+void Answer::choose_scope(std::optional<Scope> named) {
   // An answer that lasts an hour, or three uses, would mean nothing if its first use ended it.
   scope = named.value_or(lifetime.count() > 0 || uses != unlimited_uses ? Scope::project : Scope::once);
   if (uses > 1 && scope == Scope::once)

@@ -1,3 +1,4 @@
+// Opens and queries the SQLite database that holds the log, requests and grants.
 #pragma once
 
 #include <functional>

@@ -1,8 +1,8 @@
 #include "store/grants.h"
 
-#include "base/digest.h"
 #include "base/names.h"
 #include "base/units.h"
+#include "digest/digest.h"
 #include "store/log.h"
 #include "store/reference.h"
 #include "store/registry.h"
@@ -21,38 +21,20 @@ std::vector<Grant> select_grants(Database& database, const std::string& conditio
                      condition),
                  values, [&](const Row& row) {
                    grants.push_back({row.integer(0), row.text(1), row.text(2), row.text(3), row.integer(4) != 0,
-                                     parse_name<Scope>(row.text(5), "scope"), row.text(6), row.text(7), row.integer(8),
-                                     row.integer(9), row.integer(10), row.text(11), row.text(12)});
+                                     parse_name<Scope>(row.text(5), "scope"), Decider::parse(row.text(6)), row.text(7),
+                                     row.integer(8), row.integer(9), row.integer(10), row.text(11), row.text(12)});
                  });
   return grants;
 }
 
-std::vector<Grant> select_for(Database& database, const Holder& holder, const char* condition,
+std::vector<Grant> select_for(Database& database, const RunIdentity& identity, const char* condition,
                               const std::string& value) {
   return select_grants(database,
                        cat(usable, " AND project = ? AND sandbox IN ('', ?) AND run IN ('', ?) AND ", condition),
-                       {now_ms(), holder.project, holder.sandbox, holder.run, value});
+                       {now_ms(), identity.project, identity.sandbox, identity.run, value});
 }
 
 }  // namespace
-
-Json Grant::to_json() const {
-  const std::size_t kind_start = crossing.find(':') + 1;
-  const std::size_t kind_end = crossing.find(':', kind_start);
-  return Json::object({{"id", crossing},
-                       {"short_id", short_id},
-                       {"kind", crossing.substr(kind_start, kind_end - kind_start)},
-                       {"target", crossing.substr(kind_end + 1)},
-                       {"decision", allow ? "allow" : "deny"},
-                       {"scope", name_of(scope)},
-                       {"project", project},
-                       {"granted_by", granted_by},
-                       {"reason", Json::or_null(reason)},
-                       {"created", format_time(created_ms)},
-                       {"expires", expires_ms != 0 ? Json(format_time(expires_ms)) : Json()},
-                       {"uses", uses != unlimited_uses ? Json(uses) : Json()},
-                       {"mount", Json::or_null(mount)}});
-}
 
 std::string short_id_of(const std::string& project, const std::string& crossing) {
   return sha256_hex(cat(project, '\0', crossing)).substr(0, 12);
@@ -64,7 +46,7 @@ std::int64_t save_grant(Database& database, const Grant& grant) {
       "mount, sandbox) "
       "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING number",
       {short_id_of(grant.project, grant.crossing), grant.project, grant.crossing, std::int64_t{grant.allow ? 1 : 0},
-       name_of(grant.scope), grant.granted_by, grant.reason, now_ms(), grant.expires_ms, grant.uses, grant.mount,
+       name_of(grant.scope), grant.granted_by.text(), grant.reason, now_ms(), grant.expires_ms, grant.uses, grant.mount,
        grant.sandbox});
 }
 
@@ -73,25 +55,25 @@ std::optional<Grant> grant_by_number(Database& database, std::int64_t number) {
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
-std::optional<Grant> find_grant(Database& database, const Holder& holder, const Strings& crossings) {
+std::optional<Grant> find_grant(Database& database, const RunIdentity& identity, const Strings& crossings) {
   std::optional<Grant> best;
   for (const std::string& crossing : crossings) {
-    for (Grant& grant : select_for(database, holder, "crossing = ?", crossing)) {
+    for (Grant& grant : select_for(database, identity, "crossing = ?", crossing)) {
       if (!best || !grant.allow) best = std::move(grant);
     }
   }
   return best;
 }
 
-std::vector<Grant> mount_grants(Database& database, const Holder& holder) {
-  return select_for(database, holder, "allow AND mount != ?", "");
+std::vector<Grant> mount_grants(Database& database, const RunIdentity& identity) {
+  return select_for(database, identity, "allow AND mount != ?", "");
 }
 
-void use_grant(Database& database, const Grant& grant, const Holder& holder) {
+void use_grant(Database& database, const Grant& grant, const RunIdentity& identity) {
   if (grant.uses > 0) database.execute("UPDATE grants SET uses = max(uses - 1, 0) WHERE number = ?", {grant.number});
   if (grant.scope == Scope::project) return;
   database.execute("UPDATE grants SET sandbox = ?, run = ? WHERE number = ? AND sandbox = ''",
-                   {holder.sandbox, grant.scope == Scope::once ? holder.run : "", grant.number});
+                   {identity.sandbox, grant.scope == Scope::once ? identity.run : "", grant.number});
 }
 
 void return_grant(Database& database, const Grant& grant) {
@@ -99,10 +81,10 @@ void return_grant(Database& database, const Grant& grant) {
                    {grant.sandbox, grant.number});
 }
 
-void end_grants(Database& database, const Holder& holder, bool sandbox_ended) {
+void end_grants(Database& database, const RunIdentity& identity, bool sandbox_ended) {
   database.execute(
       "UPDATE grants SET state = 'spent' WHERE state = 'live' AND project = ? AND (run = ? OR sandbox = ?)",
-      {holder.project, holder.run, sandbox_ended ? holder.sandbox : "-"});
+      {identity.project, identity.run, sandbox_ended ? identity.sandbox : "-"});
 }
 
 bool grant_stands(Database& database, std::int64_t number) {
@@ -124,15 +106,14 @@ std::vector<Grant> revoke_grants(Database& database, const std::string& referenc
                                  const std::string& user) {
   std::vector<Grant> revoked;
   database.transaction(Database::Commit::on_disk, [&] {
-    // One whose uses have run out may still be carrying a connection.
+    // A grant whose uses have run out may still be carrying a connection.
     revoked = select_by_reference(
         select_grants(database, "state = 'live' AND (expires = 0 OR expires > ?)", {now_ms()}), reference, project);
     if (revoked.empty())
       throw Error(cat("no live grant matches '", reference, "'"), "'keepup approvals grants' lists them");
     for (const Grant& grant : revoked) {
       database.execute("UPDATE grants SET state = 'revoked' WHERE number = ?", {grant.number});
-      append_record(database, "", "revoke",
-                    Json::object({{"id", grant.crossing}, {"project", grant.project}, {"user", user}}));
+      append_event(database, "", RevokeEvent{grant.crossing, grant.project, user});
     }
   });
   return revoked;

@@ -1,12 +1,12 @@
+// Grants are saved answers, which later crossings can use. One that does not allow is a saved refusal.
 #pragma once
 
 #include <array>
 #include <optional>
 
-#include "base/json.h"
+#include "rules/decision.h"
 #include "store/database.h"
 
-// Saved answers. A grant that does not allow is a recorded refusal.
 namespace keepup {
 
 enum class Scope { once, run, project };
@@ -21,44 +21,44 @@ struct Grant {
   std::string crossing;  // a stable id; one that ends in a slash covers a folder
   bool allow = false;
   Scope scope = Scope::once;
-  std::string granted_by;
+  Decider granted_by;
   std::string reason;
   std::int64_t created_ms = 0;
   std::int64_t expires_ms = 0;         // 0 for never
   std::int64_t uses = unlimited_uses;  // how many more commands may use it
   std::string mount;                   // a folder to mount on the next run
   std::string sandbox;                 // who holds a `once` or `run` grant; empty until it is first used
-
-  Json to_json() const;
 };
 
 // The command that wants to use a grant.
-struct Holder {
+struct RunIdentity {
   std::string project;
   std::string sandbox;
   std::string run;
 };
 
-// Tells the same crossing in two projects apart.
+// The id that users type for a request or grant. It differs for the same crossing in two projects.
 std::string short_id_of(const std::string& project, const std::string& crossing);
 
 std::int64_t save_grant(Database& database, const Grant& grant);
-// Whatever has become of it.
+// Also finds a grant that is spent, revoked or expired.
 std::optional<Grant> grant_by_number(Database& database, std::int64_t number);
-// A grant for one of `crossings` that the holder may use; a refusal if there is one. Changes nothing.
-std::optional<Grant> find_grant(Database& database, const Holder& holder, const Strings& crossings);
-std::vector<Grant> mount_grants(Database& database, const Holder& holder);
-// Binds the grant to the holder, or counts a use. Call it in the transaction that found the grant.
-void use_grant(Database& database, const Grant& grant, const Holder& holder);
+// A grant for one of `crossings` that this command may use. A saved refusal wins over one that allows. Changes nothing.
+std::optional<Grant> find_grant(Database& database, const RunIdentity& identity, const Strings& crossings);
+std::vector<Grant> mount_grants(Database& database, const RunIdentity& identity);
+// Counts a use, and binds a `once` or `run` grant to this command or its sandbox. Call it in the transaction that found
+// the grant.
+void use_grant(Database& database, const Grant& grant, const RunIdentity& identity);
 // Undoes `use_grant` for a command that never started.
 void return_grant(Database& database, const Grant& grant);
 // Ends the `once` grants of a run and, when the sandbox is over too, its `run` grants.
-void end_grants(Database& database, const Holder& holder, bool sandbox_ended);
+void end_grants(Database& database, const RunIdentity& identity, bool sandbox_ended);
 // False once a grant has been revoked or has expired.
 bool grant_stands(Database& database, std::int64_t number);
 
 std::vector<Grant> list_grants(Database& database);
-// Revokes and logs. `reference` is as for approvals. Throws when it names no live grant, or several crossings.
+// Revokes and logs. `reference` is as for `select_by_reference`. Throws when it names no live grant, or several
+// crossings.
 std::vector<Grant> revoke_grants(Database& database, const std::string& reference, const std::string& project,
                                  const std::string& user);
 

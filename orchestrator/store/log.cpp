@@ -2,33 +2,29 @@
 
 #include <limits>
 
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/scope_exit.h"
 #include "base/units.h"
+#include "digest/digest.h"
+#include "store/json_forms.h"
 #include "store/registry.h"
 
 namespace keepup {
 namespace {
 
 std::string chain_hash(const std::string& previous, std::int64_t seq, std::int64_t time, const std::string& run,
-                       const std::string& event, const std::string& body) {
+                       std::string_view event, const std::string& body) {
   return sha256_hex(cat(previous, '\n', seq, '\n', time, '\n', run, '\n', event, '\n', body));
-}
-
-// A launch is decided before its container exists, so the ids come from the later `start` record.
-Json sandbox_of(Database& database, const std::string& run) {
-  Json sandbox;
-  database.query("SELECT body FROM log WHERE run = ? AND event IN ('run', 'start') ORDER BY event", {run},
-                 [&](const Row& row) { sandbox.merge(Json::parse_or_null(row.text(0))["sandbox"]); });
-  return sandbox;
 }
 
 }  // namespace
 
-void append_record(Database& database, const std::string& run, const std::string& event, const Json& body,
+void append_event(Database& database, const std::string& run, const LogEvent& event, Database::Commit commit) {
+  append_record(database, run, event_name(event), to_json(event).dump(), commit);
+}
+
+void append_record(Database& database, const std::string& run, std::string_view event, const std::string& body,
                    Database::Commit commit) {
-  const std::string text = body.dump();
   database.transaction(commit, [&] {
     std::string previous;
     database.query("SELECT hash FROM log ORDER BY seq DESC LIMIT 1", {},
@@ -37,21 +33,22 @@ void append_record(Database& database, const std::string& run, const std::string
     const std::int64_t seq = database.integer("SELECT seq FROM sqlite_sequence WHERE name = 'log'") + 1;
     const std::int64_t time = now_ms();
     database.execute("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)",
-                     {seq, time, run, event, text, chain_hash(previous, seq, time, run, event, text)});
+                     {seq, time, run, std::string(event), body, chain_hash(previous, seq, time, run, event, body)});
   });
 }
 
-void read_records(Database& database, const LogFilter& filter, const std::function<void(const Json&)>& each) {
+void read_records(Database& database, const LogFilter& filter, const std::function<void(const StoredRecord&)>& each) {
   std::string sql = "SELECT seq, time, run, event, hash, body FROM log WHERE time BETWEEN ? AND ?";
   std::vector<SqlValue> values{filter.since_ms,
                                filter.until_ms != 0 ? filter.until_ms : std::numeric_limits<std::int64_t>::max()};
-  for (const auto& [column, wanted] :
-       {std::pair{"run", &filter.run}, {"body ->> 'kind'", &filter.kind}, {"body ->> 'decision'", &filter.decision}}) {
-    if (wanted->empty()) continue;
+  for (const auto& [column, wanted] : {std::pair{"run", filter.run},
+                                       {"body ->> 'kind'", filter.kind ? name_of(*filter.kind) : ""},
+                                       {"body ->> 'decision'", filter.effect ? name_of(*filter.effect) : ""}}) {
+    if (wanted.empty()) continue;
     sql += cat(" AND ", column, " = ?");
-    values.emplace_back(*wanted);
+    values.emplace_back(wanted);
   }
-  if (!filter.kind.empty() || !filter.decision.empty() || filter.only_decisions) sql += " AND event = 'decision'";
+  if (filter.kind || filter.effect || filter.only_decisions) sql += " AND event = 'decision'";
   if (filter.after_seq > 0) {
     sql += " AND seq > ?";
     values.emplace_back(filter.after_seq);
@@ -60,25 +57,30 @@ void read_records(Database& database, const LogFilter& filter, const std::functi
     sql = cat("SELECT * FROM (", sql, " ORDER BY seq DESC LIMIT ?)");
     values.emplace_back(filter.last);
   }
-  constexpr std::size_t most_kept = 128;
-  std::map<std::string, Json> sandboxes;
+
   values.emplace_back(filter.first > 0 ? filter.first : -1);
   database.query(cat(sql, " ORDER BY seq LIMIT ?"), values, [&](const Row& row) {
-    const std::string run = row.text(2);
-    Json record = Json::object({{"seq", row.integer(0)},
-                                {"time", format_time(row.integer(1))},
-                                {"run", run},
-                                {"event", row.text(3)},
-                                {"hash", row.text(4)}});
-    record.merge(Json::parse_or_null(row.text(5)));
-    if (row.text(3) == "decision" || row.text(3) == "run") {
-      if (sandboxes.size() > most_kept) sandboxes.clear();
-      const auto [known, added] = sandboxes.try_emplace(run);
-      if (added) known->second = sandbox_of(database, run);
-      record.set("sandbox", known->second);
-    }
-    each(record);
+    each({row.integer(0), row.integer(1), row.text(2), row.text(3), row.text(4), row.text(5)});
   });
+}
+
+void read_events(Database& database, const LogFilter& filter,
+                 const std::function<void(const StoredRecord&, const LogEvent&)>& each) {
+  read_records(database, filter, [&](const StoredRecord& record) {
+    if (const auto event = parse_event(record.event, Json::parse_or_null(record.body))) each(record, *event);
+  });
+}
+
+std::vector<DraftEvent> draft_events(Database& database, const std::string& project, const std::string& name) {
+  std::vector<DraftEvent> found;
+  database.query(
+      "SELECT body FROM log WHERE run = '' AND event = 'draft' AND body ->> 'project' = ? AND body ->> 'name' = ? "
+      "AND body ->> 'outcome' = 'done' ORDER BY seq",
+      {project, name}, [&](const Row& row) {
+        if (const auto event = parse_event(DraftEvent::event, Json::parse_or_null(row.text(0))))
+          found.push_back(std::get<DraftEvent>(*event));
+      });
+  return found;
 }
 
 std::string find_run(Database& database, const std::string& reference) {
@@ -96,28 +98,26 @@ std::string find_run(Database& database, const std::string& reference) {
   return runs.front();
 }
 
-Json prune_log(Database& database, std::int64_t before_ms, const std::string& user) {
-  Json body = Json::object({{"removed", 0}});
+PruneEvent prune_log(Database& database, std::int64_t before_ms, const std::string& user) {
+  PruneEvent pruned;
   database.transaction(Database::Commit::on_disk, [&] {
     std::int64_t through = database.integer(
         "SELECT coalesce((SELECT min(seq) - 1 FROM log WHERE time >= ?), max(seq)) FROM log", {before_ms});
-    for (const Json& live : live_sandboxes(database.state_folder())) {
+    for (const LiveSandbox& live : live_sandboxes(database.state_folder())) {
       through = std::min(through, database.integer("SELECT coalesce(min(seq) - 1, ?) FROM log WHERE run = ?",
-                                                   {through, live["id"].text()}));
+                                                   {through, live.summary.id}));
     }
     const std::string straddling =
         "SELECT coalesce(min(seq) - 1, ?1) FROM log WHERE seq <= ?1 AND run IN (SELECT run FROM log WHERE seq > ?1 AND "
         "run != '')";
     for (std::int64_t before = -1; through != std::exchange(before, through);)
       through = database.integer(straddling, {through});
-    database.query(
-        "SELECT hash, (SELECT count(*) FROM log WHERE seq <= ?1) FROM log WHERE seq = ?1", {through},
-        [&](const Row& row) {
-          body = Json::object(
-              {{"removed", row.integer(1)}, {"through", through}, {"through_hash", row.text(0)}, {"user", user}});
-        });
-    if (body["through"].is_null()) return;
-    append_record(database, "", "prune", body);
+    database.query("SELECT hash, (SELECT count(*) FROM log WHERE seq <= ?1) FROM log WHERE seq = ?1", {through},
+                   [&](const Row& row) {
+                     pruned = {row.integer(1), through, row.text(0), user};
+                   });
+    if (pruned.through == 0) return;
+    append_event(database, "", pruned);
     database.execute("DELETE FROM log WHERE seq <= ?", {through});
     // The newest row stays, so that its number is not given out again.
     database.execute(
@@ -125,15 +125,16 @@ Json prune_log(Database& database, std::int64_t before_ms, const std::string& us
         "approvals)",
         {before_ms});
   });
-  return body;
+  return pruned;
 }
 
-Verification verify_log(Database& database, const std::string& saved_head) {
-  Verification result;
+LogIntegrity verify_log(Database& database, const std::string& saved_head) {
+  LogIntegrity result;
   // A read of several statements must not straddle a prune.
   database.execute("BEGIN");
   const ScopeExit end_read([&] { database.end_transaction(); });
-  // That record is itself in the chain, so it is checked below like any other.
+  // The chain starts where the last prune left it. The `prune` record is itself in the chain, so it is checked below
+  // like any other.
   database.query(
       "SELECT body ->> 'through', body ->> 'through_hash' FROM log WHERE run = '' AND event = 'prune' ORDER BY seq "
       "DESC LIMIT 1",

@@ -1,19 +1,33 @@
+// Writes, reads and verifies the audit log. Each record's hash covers its content and the hash before it, so an edit or
+// a removal shows.
 #pragma once
 
-#include "base/json.h"
 #include "store/database.h"
+#include "store/events.h"
 
-// The audit log. Each record's hash covers its content and the hash before it.
 namespace keepup {
 
-void append_record(Database& database, const std::string& run, const std::string& event, const Json& body,
+// A record as the table holds it.
+struct StoredRecord {
+  std::int64_t seq = 0;
+  std::int64_t time_ms = 0;
+  std::string run;  // empty for what belongs to no run
+  std::string event;
+  std::string hash;
+  std::string body;
+};
+
+void append_event(Database& database, const std::string& run, const LogEvent& event,
+                  Database::Commit commit = Database::Commit::buffered);
+// As `append_event`, for a body that is JSON already.
+void append_record(Database& database, const std::string& run, std::string_view event, const std::string& body,
                    Database::Commit commit = Database::Commit::buffered);
 
 // Empty and zero members match everything.
 struct LogFilter {
   std::string run;
-  std::string kind;
-  std::string decision;
+  std::optional<CrossingKind> kind;
+  std::optional<Effect> effect;
   std::int64_t since_ms = 0;
   std::int64_t until_ms = 0;
   std::int64_t last = 0;  // only this many, from the end
@@ -22,16 +36,20 @@ struct LogFilter {
   std::int64_t first = 0;  // only this many, from the start
 };
 
-// Streams records in order, as they are exported: a decision is joined with its run's sandbox.
-void read_records(Database& database, const LogFilter& filter, const std::function<void(const Json&)>& each);
+// Both stream what matches, oldest first. `read_events` passes over kinds of record that it does not know.
+void read_records(Database& database, const LogFilter& filter, const std::function<void(const StoredRecord&)>& each);
+void read_events(Database& database, const LogFilter& filter,
+                 const std::function<void(const StoredRecord&, const LogEvent&)>& each);
+// What was done to one draft, oldest first, without what was refused.
+std::vector<DraftEvent> draft_events(Database& database, const std::string& project, const std::string& name);
 // The run that `reference` names: an id, the start of one, or "last". Throws when there is not exactly one.
 std::string find_run(Database& database, const std::string& reference);
 
-// Removes the oldest records, up to that time but never part of a run or a live sandbox's, and logs where the chain now
-// starts. Gives that record's body.
-Json prune_log(Database& database, std::int64_t before_ms, const std::string& user);
+// Removes the records from before `before_ms`, but never part of a run, or a live sandbox's records. Logs where the
+// chain of hashes then starts, and gives that event.
+PruneEvent prune_log(Database& database, std::int64_t before_ms, const std::string& user);
 
-struct Verification {
+struct LogIntegrity {
   std::int64_t records = 0;
   std::int64_t pruned = 0;
   std::string head;
@@ -39,6 +57,6 @@ struct Verification {
 };
 
 // `saved_head`, unless empty, must be the hash of some record.
-Verification verify_log(Database& database, const std::string& saved_head);
+LogIntegrity verify_log(Database& database, const std::string& saved_head);
 
 }  // namespace keepup

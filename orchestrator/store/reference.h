@@ -1,3 +1,4 @@
+// Finds the request or grant that a user means by an id, or by the start of one.
 #pragma once
 
 #include <algorithm>

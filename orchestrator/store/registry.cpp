@@ -3,10 +3,11 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/random.h"
+#include "store/json_forms.h"
 
 namespace keepup {
 namespace {
@@ -34,8 +35,8 @@ DaemonFolder::DaemonFolder(const std::string& state_folder)
 
 DaemonFolder::~DaemonFolder() { remove_tree(path_); }
 
-void DaemonFolder::announce(const std::string& sandbox, const Json& summary) const {
-  write_file(cat(path_, '/', sandbox, ".json"), summary.dump(), 0600);
+void DaemonFolder::announce(const LiveSandbox& sandbox) const {
+  write_file(cat(path_, '/', sandbox.summary.id, ".json"), to_json(sandbox).dump(), 0600);
 }
 
 void DaemonFolder::withdraw(const std::string& sandbox) const { remove_tree(cat(path_, '/', sandbox, ".json")); }
@@ -45,15 +46,16 @@ bool is_live_daemon(const std::string& state_folder, const std::string& daemon) 
   return folder ? flock(folder.get(), LOCK_SH | LOCK_NB) != 0 : errno != ENOENT && errno != ENOTDIR;
 }
 
-Json::List live_sandboxes(const std::string& state_folder, const std::string& job) {
-  Json::List sandboxes;
+std::vector<LiveSandbox> live_sandboxes(const std::string& state_folder, const std::string& job) {
+  std::vector<LiveSandbox> sandboxes;
   for (const std::string& daemon : best_effort::list_folder(daemons_folder(state_folder))) {
     if (!is_live_daemon(state_folder, daemon)) continue;
     const std::string folder = child_of(daemons_folder(state_folder), daemon);
     for (const std::string& name : best_effort::list_folder(folder)) {
-      Json summary =
+      const Json summary =
           name.ends_with(".json") ? Json::parse_or_null(best_effort::read_file(child_of(folder, name))) : Json();
-      if (!summary.is_null() && (job.empty() || summary["job"].text() == job)) sandboxes.push_back(std::move(summary));
+      if (!summary.is_null() && (job.empty() || summary["job"].text() == job))
+        sandboxes.push_back(parse_live_sandbox(summary));
     }
   }
   return sandboxes;
@@ -70,7 +72,7 @@ std::optional<std::size_t> own_project(const Strings& workspaces, const std::str
 
 bool is_live_sandbox(const std::string& state_folder, const std::string& sandbox) {
   return std::ranges::any_of(live_sandboxes(state_folder),
-                             [&](const Json& summary) { return summary["id"].text() == sandbox; });
+                             [&](const LiveSandbox& live) { return live.summary.id == sandbox; });
 }
 
 }  // namespace keepup

@@ -1,11 +1,19 @@
+// Says to any process which daemons and sandboxes are alive. Each daemon has a folder under the state folder and holds
+// a lock on it, which the kernel drops however the daemon ends.
 #pragma once
 
 #include "base/fd.h"
-#include "base/json.h"
+#include "plan/description.h"
 
-// Which daemons and sandboxes are alive. Each daemon has a folder under the state folder and holds a lock on it, which
-// the kernel drops however the daemon ends.
 namespace keepup {
+
+struct LiveSandbox {
+  SandboxSummary summary;
+  std::string workspace;
+  std::string container_id;
+  std::string job;      // the CI job that it belongs to, if any
+  std::string started;  // in ISO 8601
+};
 
 class DaemonFolder {
  public:
@@ -18,7 +26,7 @@ class DaemonFolder {
   const std::string& id() const { return id_; }
   const std::string& path() const { return path_; }
 
-  void announce(const std::string& sandbox, const Json& summary) const;
+  void announce(const LiveSandbox& sandbox) const;
   void withdraw(const std::string& sandbox) const;
 
  private:
@@ -29,8 +37,8 @@ class DaemonFolder {
 
 bool is_live_daemon(const std::string& state_folder, const std::string& daemon);
 // With `job`, only those of that CI job.
-Json::List live_sandboxes(const std::string& state_folder, const std::string& job = {});
-// Which of the workspaces that each have a sandbox of some name is that of `folder`: the innermost that holds it.
+std::vector<LiveSandbox> live_sandboxes(const std::string& state_folder, const std::string& job = {});
+// The index of the innermost of `workspaces` that holds `folder`. It chooses between sandboxes of the same name.
 std::optional<std::size_t> own_project(const Strings& workspaces, const std::string& folder);
 bool is_live_sandbox(const std::string& state_folder, const std::string& sandbox);
 

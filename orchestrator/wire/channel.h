@@ -1,40 +1,11 @@
+// Sends and receives typed messages over a link, the connection between two of keepup's programs.
 #pragma once
 
-#include <mutex>
-#include <optional>
-#include <string>
-#include <vector>
+#include <memory>
 
-#include "base/fd.h"
+#include "wire/link.h"
 
 namespace keepup::wire {
-
-constexpr std::size_t max_frame_bytes = std::size_t{8} << 20U;
-
-struct Frame {
-  std::string bytes;
-  std::vector<Fd> fds;
-};
-
-// Frames, each with up to four descriptors, over a unix socket. Any thread may send; one at a time may receive.
-class FrameSocket {
- public:
-  explicit FrameSocket(Fd socket) : socket_(std::move(socket)) {}
-
-  // False when the other end is gone.
-  bool send_frame(const std::string& bytes, const std::vector<int>& fds);
-  // Nothing when the other end is gone. Throws on a frame over the limit.
-  std::optional<Frame> receive_frame();
-  // Ends the link for both sides and wakes a blocked receiver.
-  void hang_up() const;
-  int fd() const { return socket_.get(); }
-
- private:
-  bool receive_exactly(char* into, std::size_t length, std::vector<Fd>& fds) const;
-
-  Fd socket_;
-  std::mutex sending_;
-};
 
 template <class Message>
 struct Received {
@@ -44,21 +15,25 @@ struct Received {
   Fd take_fd() { return fds.empty() ? Fd() : std::move(fds.front()); }
 };
 
-// One end of a link that sends `Out` and receives `In`. channel.cpp instantiates the four ends there are.
+// One end of a link that sends `Out` and receives `In`. channel.cpp instantiates the four ends that there are.
 template <class Out, class In>
-class Channel : public FrameSocket {
+class Channel {
  public:
-  using FrameSocket::FrameSocket;
-  bool send(const Out& message, const std::vector<int>& fds = {});
-  std::optional<Received<In>> receive();
-};
+  explicit Channel(std::unique_ptr<Link> link) : link_(std::move(link)) {}
+  // Over a connected unix socket.
+  explicit Channel(Fd socket);
 
-// Combines lambdas into a visitor of messages.
-template <class... Handlers>
-struct Overloaded : Handlers... {
-  using Handlers::operator()...;
+  // False when the other end is gone.
+  bool send(const Out& message, const std::vector<int>& fds = {});
+  // Nothing when the other end is gone. Throws on a malformed message.
+  std::optional<Received<In>> receive();
+  void hang_up() const { link_->hang_up(); }
+  int fd() const { return link_->fd(); }
+  // For messages that are not of these types, such as another release's.
+  Link& untyped() const { return *link_; }
+
+ private:
+  std::unique_ptr<Link> link_;
 };
-template <class... Handlers>
-Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
 }  // namespace keepup::wire

@@ -1,12 +1,14 @@
+// Defines the messages between keepup (the client) and keepupd (the daemon). A connection carries one request.
 #pragma once
 
+#include <array>
+#include <map>
 #include <variant>
 
 #include "base/text.h"
 #include "wire/channel.h"
 #include "wire/common_messages.h"
 
-// What keepup and keepupd say to each other. A connection carries one request.
 namespace keepup::wire {
 
 // A profile key given on the command line.
@@ -17,7 +19,7 @@ struct Override {
   auto fields() { return std::tie(flag, key, value); }
 };
 
-// Everything about the caller that decides which fence they get.
+// Everything about the caller that decides what their sandbox may reach.
 struct Invocation {
   std::string folder;
   Strings environment;
@@ -25,7 +27,7 @@ struct Invocation {
   std::vector<Override> overrides;
   Strings trusted_digests;
   bool bypass = false;
-  std::string start_folder;   // used in place of `folder` if it is in the workspace; it never chooses one
+  std::string start_folder;   // where to start, if it is inside the workspace that `folder` chooses
   std::string draft_version;  // set when a draft is being tested
   Inheritance inheritance;
   auto fields() {
@@ -35,6 +37,7 @@ struct Invocation {
 };
 
 enum class Action : std::uint8_t { run, up, exec, check };
+constexpr std::array<std::string_view, 4> names_of(Action /*tag*/) { return {"run", "up", "exec", "check"}; }
 
 struct Launch {
   Action action = Action::run;
@@ -53,28 +56,22 @@ struct Launch {
   }
 };
 
-struct ToolArgument {
-  std::string name;
-  std::string value;
-  auto fields() { return std::tie(name, value); }
-};
-
 // Asks for a logged decision on something that the caller would do itself: a tool call, `launch.command`, a write or
 // a connection.
 struct Check {
   Launch launch;
   std::string tool;
-  std::vector<ToolArgument> arguments;
+  std::map<std::string, std::string> arguments;
   std::string write;
   std::string host;
-  // The caller's own earlier answers, by stable id.
+  // What the caller has already approved or refused, by `Crossing::id`.
   Strings approved;
   Strings refused;
-  std::string caller_run;   // its name for this turn, repeated in events
-  std::string note;         // shown with a request
-  bool uses_grants = true;  // false when keepup itself will meet the crossing later
+  std::string caller_run;     // the caller's name for this turn, repeated in events
+  std::string note;           // shown with a request
+  bool spends_grants = true;  // false leaves a one-use approval unspent, for the sandbox that will need it
   auto fields() {
-    return std::tie(launch, tool, arguments, write, host, approved, refused, caller_run, note, uses_grants);
+    return std::tie(launch, tool, arguments, write, host, approved, refused, caller_run, note, spends_grants);
   }
 };
 
@@ -96,7 +93,7 @@ struct DescribeEngine {
 
 enum class Choice : std::uint8_t { deny, once, run, project, folder };
 
-struct Answer {
+struct PromptReply {
   std::int64_t approval = 0;
   Choice choice = Choice::deny;
   auto fields() { return std::tie(approval, choice); }
@@ -107,7 +104,7 @@ struct OutputExceeded {
 };
 
 using FromClient =
-    std::variant<Launch, Check, Down, StopDaemon, DescribeEngine, Signal, Answer, OutputExceeded, Discard>;
+    std::variant<Launch, Check, Down, StopDaemon, DescribeEngine, Signal, PromptReply, OutputExceeded, Discard>;
 
 // A line for the user. `progress` is shown only on a terminal.
 struct Notice {
@@ -116,7 +113,7 @@ struct Notice {
   auto fields() { return std::tie(text, progress); }
 };
 
-// Sent before the command can have done anything. From here on, signals are the command's.
+// Sent before the command can have done anything. From here on, the client passes signals on to the command.
 struct Starting {
   static auto fields() { return std::tie(); }
 };
@@ -141,15 +138,38 @@ struct Withdraw {
   auto fields() { return std::tie(approval, why); }
 };
 
+// How a command ended. `none` is for a request that ran no command.
+enum class Outcome : std::uint8_t {
+  none,
+  exited,
+  signalled,
+  out_of_memory,
+  timeout,
+  output_limit,
+  caller_left,
+  lost,
+  cannot_execute,
+  not_found,
+  failed,
+  refused,
+  // Only for the test of a draft.
+  cancelled,
+  budget_spent
+};
+constexpr std::array<std::string_view, 14> names_of(Outcome /*tag*/) {
+  return {"",     "exited",         "signalled", "out-of-memory", "timeout", "output-limit", "caller-left",
+          "lost", "cannot-execute", "not-found", "failed",        "refused", "cancelled",    "budget-spent"};
+}
+
 struct Finished {
   std::int32_t status = 0;
   Strings notes;
   std::string run;
-  std::string outcome;
+  Outcome outcome = Outcome::none;
   auto fields() { return std::tie(status, notes, run, outcome); }
 };
 
-// A request is now pending.
+// A request for approval is waiting for an answer.
 struct Requested {
   std::string event;  // AG-UI JSON
   auto fields() { return std::tie(event); }
@@ -162,7 +182,7 @@ struct Checked {
   std::string pending;  // the short id of the request, if one was left
   std::string reason;
   std::string run;
-  std::string shell;  // the one that the sandbox has
+  std::string shell;  // the shell that the sandbox has
   auto fields() { return std::tie(allowed, id, pending, reason, run, shell); }
 };
 
@@ -172,7 +192,7 @@ struct Failure {
   auto fields() { return std::tie(message, hint); }
 };
 
-// The bypass is logged; the client is to run this itself.
+// The caller asked to bypass the sandbox, and that has been logged. The client is to run the command itself.
 struct RunOnHost {
   Strings command;
   Strings environment;
@@ -180,9 +200,23 @@ struct RunOnHost {
   auto fields() { return std::tie(command, environment, folder); }
 };
 
+// What is behind a back end: Docker, Podman or bubblewrap.
+struct EngineDescription {
+  std::string name;
+  std::string version;
+  bool is_rootless = false;
+  bool has_selinux = false;
+  std::string api_version;  // this and `address` are empty for bubblewrap
+  std::string address;
+  auto fields() { return std::tie(name, version, is_rootless, has_selinux, api_version, address); }
+};
+
+// The answer to DescribeEngine.
 struct EngineReport {
-  std::string json;
-  auto fields() { return std::tie(json); }
+  EngineDescription engine;
+  std::uint64_t spares = 0;
+  Strings unenforced;  // what sandboxes on this machine cannot enforce, in words
+  auto fields() { return std::tie(engine, spares, unenforced); }
 };
 
 using ToClient = std::variant<Notice, Running, Question, Withdraw, Finished, Failure, RunOnHost, EngineReport,

@@ -1,7 +1,11 @@
+// Turns messages into bytes and back. A message is a struct whose `fields()` ties its members. Both ends are one build
+// on one machine, so numbers travel in native byte order and there are no versions. Decoding checks every length, since
+// the bytes may come from a sandbox.
 #pragma once
 
 #include <cstdint>
 #include <cstring>
+#include <map>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -11,8 +15,6 @@
 
 #include "base/error.h"
 
-// Messages are structs whose `fields()` ties their members. Both ends are one build on one machine, so numbers travel
-// in native byte order and there are no versions. Decoding trusts nothing.
 namespace keepup::wire {
 
 template <class Value>
@@ -32,6 +34,14 @@ class Encoder {
   void put(const std::vector<Item>& items) {
     put(static_cast<std::uint32_t>(items.size()));
     for (const Item& item : items) put(item);
+  }
+  template <class Key, class Value>
+  void put(const std::map<Key, Value>& entries) {
+    put(static_cast<std::uint32_t>(entries.size()));
+    for (const auto& [key, value] : entries) {
+      put(key);
+      put(value);
+    }
   }
   template <class... Kinds>
   void put(const std::variant<Kinds...>& message) {
@@ -64,6 +74,15 @@ class Decoder {
   template <class Item>
   void get(std::vector<Item>& items) {
     for (std::uint32_t left = count(); left > 0; --left) get(items.emplace_back());
+  }
+  template <class Key, class Value>
+  void get(std::map<Key, Value>& entries) {
+    for (std::uint32_t left = count(); left > 0; --left) {
+      Key key;
+      get(key);
+      if (entries.contains(key)) fail();
+      get(entries[key]);
+    }
   }
   template <class... Kinds>
   void get(std::variant<Kinds...>& message) {

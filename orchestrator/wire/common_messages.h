@@ -1,3 +1,4 @@
+// Defines the messages that the daemon passes on between the client and the guest.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,6 @@
 #include <tuple>
 #include <vector>
 
-// Messages that the daemon passes on between the client and the guest.
 namespace keepup::wire {
 
 // Which standard streams are a pty made inside the sandbox. Each other one comes as a pipe, in order.
@@ -34,11 +34,11 @@ struct Inheritance {
   auto fields() { return std::tie(umask, limits); }
 };
 
-// `family` is all that the command started, in whatever session, and is used only to end it.
+// Which processes get a signal. `family` is all that the command started, in any session, and is used only to end it.
 enum class Reach : std::uint8_t { process, group, family };
 
 struct Signal {
-  std::int32_t number = 0;  // 0 only cancels what is being held
+  std::int32_t number = 0;  // 0 sends no signal, and only cancels the command's waits for approval
   Reach reach = Reach::process;
   std::uint64_t command = 0;  // filled in by the daemon
   auto fields() { return std::tie(number, reach, command); }

@@ -1,3 +1,5 @@
+// Defines the messages between keepupd and keepup-guest, the first process in a sandbox. Once a command has started,
+// nothing from the guest is trusted, since the command may have taken it over.
 #pragma once
 
 #include <variant>
@@ -6,7 +8,6 @@
 #include "wire/channel.h"
 #include "wire/common_messages.h"
 
-// What keepupd and keepup-guest say to each other. After its first command starts, nothing from a guest is trusted.
 namespace keepup::wire {
 
 constexpr const char* guest_folder = "/.keepup";
@@ -39,7 +40,7 @@ struct HomeEntry {
 struct CallNumber {
   std::uint32_t architecture = 0;
   std::int32_t number = 0;
-  std::uint8_t call = 0;  // its place among the watched calls
+  std::uint8_t call = 0;  // its index in `watched_calls()`
   bool is_native = true;  // false for a 32-bit program on a 64-bit machine
   auto fields() { return std::tie(architecture, number, call, is_native); }
 };
@@ -54,7 +55,7 @@ struct Filters {
   auto fields() { return std::tie(hardening, holding, holding_programs, refusing, numbers); }
 };
 
-// Carries the files by which the guest enters its cgroups, if it has to.
+// The first message to a guest. It carries the cgroup.procs files, if the guest has to enter its cgroups itself.
 struct Setup {
   std::uint32_t uid = 0;
   std::uint32_t gid = 0;
@@ -64,18 +65,18 @@ struct Setup {
   std::vector<std::uint16_t> served_ports;  // loopback ports whose connections go to the daemon
   std::vector<HomeEntry> home;
   Strings mount_points;
-  Strings sealed_folders;  // made by the engine on the way to a mount; a write there would vanish
-  Strings opened_folders;  // made in the same way inside the home folder, where programs expect to write
+  Strings sealed_folders;  // parents of mounts, made read-only because a write there would be lost
+  Strings opened_folders;  // parents of mounts in the home folder, where programs expect to write
   std::string home_folder;
   std::uint32_t daemon_uid = 0;
   bool has_engine = true;      // without one, the guest does some of an engine's hardening itself
   std::int64_t most_pids = 0;  // for when there is neither an engine nor a cgroup
-  bool other_runtime = false;  // it may be unable to name what a closed network refuses
-  bool survey = false;         // report gaps and end
+  bool other_runtime = false;  // not the default runtime, so reporting refused connections may not work
+  bool probe = false;          // report the missing features and exit
   Filters filters;
   auto fields() {
     return std::tie(uid, gid, groups, fenced, outbound, served_ports, home, mount_points, sealed_folders,
-                    opened_folders, home_folder, daemon_uid, has_engine, most_pids, other_runtime, survey, filters);
+                    opened_folders, home_folder, daemon_uid, has_engine, most_pids, other_runtime, probe, filters);
   }
 };
 
@@ -95,8 +96,9 @@ struct Start {
   }
 };
 
-// The answer to a held call: let the kernel go on with it, or end it with `error` (0 for success, or a descriptor).
-struct Verdict {
+// The answer to a held system call: let the kernel go on with it, or end it with `error` (0 for success). A descriptor
+// that comes with the message becomes the call's result.
+struct CallResult {
   std::uint64_t request = 0;
   bool proceed = false;
   std::int32_t error = 0;
@@ -115,7 +117,7 @@ struct Recheck {
   static auto fields() { return std::tie(); }
 };
 
-using ToGuest = std::variant<Setup, Recheck, Start, Signal, Verdict, Dial, Discard>;
+using ToGuest = std::variant<Setup, Recheck, Start, Signal, CallResult, Dial, Discard>;
 
 struct Ready {
   std::string failure;
@@ -126,8 +128,8 @@ struct Ready {
   std::int64_t pids = 0;
   std::int64_t cpu_share = 0;    // in 100,000ths of a processor
   std::uint64_t link_inode = 0;  // of the link's folder, which shows whether the runtime keeps the host's numbers
-  Strings gaps;
-  auto fields() { return std::tie(failure, hint, mount_inodes, memory, pids, cpu_share, link_inode, gaps); }
+  Strings missing_features;
+  auto fields() { return std::tie(failure, hint, mount_inodes, memory, pids, cpu_share, link_inode, missing_features); }
 };
 
 // Carries the pty's master when one was asked for.
@@ -146,7 +148,7 @@ struct Exited {
   std::int32_t error = 0;
   bool out_of_memory = false;
   bool out_of_pids = false;
-  Strings full_folders;  // of the private ones
+  Strings full_folders;  // those of /tmp, /dev/shm and the home folder that have no room left
   auto fields() { return std::tie(command, wait_status, failed_step, error, out_of_memory, out_of_pids, full_folders); }
 };
 
@@ -175,14 +177,15 @@ struct WriteAttempt {
   auto fields() { return std::tie(request, command, op, path, source, flags, mode, numbers, program); }
 };
 
-// Carries the accepted socket, unless the guest has already refused it. An empty host means a served port.
+// A connection that a command tried to make. It carries the accepted socket, unless the guest has already refused it.
+// An empty host means one of Setup's `served_ports`.
 struct Connection {
   std::string host;
   std::uint16_t port = 0;
   auto fields() { return std::tie(host, port); }
 };
 
-// Carries the socket if something listened.
+// The answer to Dial. It carries the socket if something listened.
 struct Dialed {
   std::uint64_t request = 0;
   auto fields() { return std::tie(request); }

@@ -1,3 +1,4 @@
+// Converts between YAML and JSON values.
 #pragma once
 
 #include "base/json.h"

@@ -1,58 +1,50 @@
 #include "yaml/encoding.h"
 
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
+
 #include "base/error.h"
 #include "base/text.h"
 
 namespace keepup::yaml {
 namespace {
 
-constexpr const char* save_as_utf8 = "save the file as UTF-8";
-
-std::string from_utf16(std::string_view bytes, bool little_endian, const std::string& file) {
-  if (bytes.size() % 2 != 0) throw Error(cat(file, ": the UTF-16 text is cut short"), save_as_utf8);
-  const auto unit = [&](std::size_t at) -> char32_t {
-    const unsigned first = static_cast<unsigned char>(bytes[at]);
-    const unsigned second = static_cast<unsigned char>(bytes[at + 1]);
-    return little_endian ? second << 8U | first : first << 8U | second;
-  };
-  std::string out;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if ((code & 0xfc00U) == 0xd800 && at + 2 < bytes.size() && (unit(at + 2) & 0xfc00U) == 0xdc00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ffU) << 10U | (unit(at) & 0x3ffU));
-    }
-    encode_utf8(code, out);
-  }
-  return out;
+Error not_text(const std::string& file, std::string_view text_before, const std::string& what) {
+  return Error(cat(file, ':', std::ranges::count(text_before, '\n') + 1, ": ", what, " is not UTF-8 text"),
+               "save the file as UTF-8");
 }
 
-void check_characters(std::string_view text, const std::string& file) {
-  int line = 1;
-  while (!text.empty()) {
-    char32_t code = 0;
-    const std::size_t length = decode_utf8(text, code);
-    if (length == 0 || (code < 0x20 && code != '\n' && code != '\t')) {
-      throw Error(cat(file, ':', line, ": the byte ", printable(text.substr(0, 1)), " is not UTF-8 text"),
-                  save_as_utf8);
-    }
-    if (code == '\n') ++line;
-    text.remove_prefix(length);
+std::string with_lf_line_ends(std::string text) {
+  return replace_all(replace_all(std::move(text), "\r\n", "\n"), "\r", "\n");
+}
+
+// RapidJSON's reader tells the encoding by the first four bytes, in the way that YAML's specification lays down.
+std::string decode(std::string_view bytes, const std::string& file) {
+  // The reader knows no end but a NUL, which takes up to four bytes.
+  const std::string terminated = cat(bytes, std::string(4, '\0'));
+  rapidjson::MemoryStream raw(terminated.data(), terminated.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(raw);
+  rapidjson::StringBuffer text;
+  while (input.Peek() != 0) {
+    const std::size_t at = std::min(raw.Tell(), bytes.size()) - 1;
+    if (!rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(input, text))
+      throw not_text(file, with_lf_line_ends(text.GetString()), cat("the byte ", printable(bytes.substr(at, 1))));
   }
+  if (raw.Tell() <= bytes.size()) throw not_text(file, with_lf_line_ends(text.GetString()), "the byte \\x00");
+  return text.GetString();
 }
 
 }  // namespace
 
 std::string normalize_text(std::string_view bytes, const std::string& file) {
-  std::string text(bytes);
-  if (bytes.size() >= 2) {
-    const bool little = bytes.starts_with("\xff\xfe") || (bytes[0] != '\0' && bytes[1] == '\0');
-    const bool big = bytes.starts_with("\xfe\xff") || (bytes[0] == '\0' && bytes[1] != '\0');
-    if (little || big) text = from_utf16(bytes, little, file);
-  }
-  while (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  text = replace_all(replace_all(std::move(text), "\r\n", "\n"), "\r", "\n");
-  check_characters(text, file);
+  std::string text = with_lf_line_ends(decode(bytes, file));
+  // Some editors add another byte-order mark each time that they save.
+  while (text.starts_with("\ufeff")) text.erase(0, 3);
+  const auto control =
+      std::ranges::find_if(text, [](unsigned char byte) { return byte < ' ' && byte != '\n' && byte != '\t'; });
+  if (control != text.end())
+    throw not_text(file, {text.begin(), control}, cat("the byte ", printable({control, control + 1})));
   return text;
 }
 

@@ -1,3 +1,4 @@
+// Turns a file's bytes into text, however an editor has saved it.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Parses YAML strictly, into a tree that knows each value's line and column, so that errors can name the place.
 #pragma once
 
 #include <string>

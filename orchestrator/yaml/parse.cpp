@@ -31,7 +31,8 @@ class TreeBuilder : public YAML::EventHandler {
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     Node node = make(Node::Type::empty, mark);
-    // A bare `~` is the home folder. A missing value is marked at the next token, which is never a `~` of ours.
+    // YAML reads a bare `~` as null, but here it is the home folder. A value that is really missing is marked at the
+    // next token, so it is not mistaken for one.
     if (mark.pos >= 0 && text_.substr(std::min(text_.size(), static_cast<std::size_t>(mark.pos))).starts_with('~')) {
       node.type = Node::Type::scalar;
       node.scalar = '~';
@@ -126,7 +127,7 @@ class TreeBuilder : public YAML::EventHandler {
   std::size_t nodes_ = 0;
 };
 
-// Names what word processors and web pages put in place of plain spaces and quotes, which YAML would take as text.
+// Refuses the no-break spaces and curly quotes that word processors put in, which YAML would silently take as text.
 void reject_lookalikes(const std::string& text, const std::string& file) {
   std::istringstream lines(text);
   int number = 0;

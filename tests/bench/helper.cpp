@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/sockets.h"
-#include "gate/gate.h"
+#include "rules/policy.h"
 #include "store/log.h"
 
 namespace {
@@ -33,7 +33,7 @@ double judge_among(std::int64_t count) {
     constexpr int rounds = 2000;
     const auto start = Clock::now();
     for (int i = 0; i < rounds; ++i) {
-      if (policy.judge(crossing).rule == nullptr) throw Error("no rule matched");
+      if (policy.evaluate(crossing).rule == nullptr) throw Error("no rule matched");
     }
     slowest = std::max(slowest, seconds_since(start) / rounds);
   }
@@ -43,9 +43,9 @@ double judge_among(std::int64_t count) {
 // Appends copies of the log's first run, each under a new id.
 void fill_log(const std::string& state_folder, std::int64_t count) {
   Database database(state_folder, Database::Missing::create);
-  std::vector<std::pair<std::string, Json>> sample;
+  std::vector<std::pair<std::string, std::string>> sample;
   database.query("SELECT event, body FROM log WHERE run = (SELECT run FROM log LIMIT 1)", {},
-                 [&](const Row& row) { sample.emplace_back(row.text(0), Json::parse(row.text(1))); });
+                 [&](const Row& row) { sample.emplace_back(row.text(0), row.text(1)); });
   database.transaction(Database::Commit::on_disk, [&] {
     for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
       const auto& [event, body] = sample.at(i % sample.size());

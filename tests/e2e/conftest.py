@@ -1,3 +1,4 @@
+import fcntl
 import hashlib
 import os
 import resource
@@ -48,11 +49,18 @@ def programs():
 
 
 @pytest.fixture(scope="session")
-def packages():
-    """A folder with the archive and the .deb."""
+def packages(pytestconfig):
+    """A folder with the archive and the .deb. Of several workers, the first makes them and the others copy them."""
     with tempfile.TemporaryDirectory(prefix="keepup-packages-") as folder:
         os.chmod(folder, 0o755)
-        subprocess.run(["cpack", "--config", ROOT / "build/CPackConfig.cmake"], cwd=folder, check=True, timeout=600)
+        shared = (pytestconfig.getoption("claims") or Path(folder)).resolve()
+        with open(shared / "packaging.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not any(shared.glob("*.deb")):
+                command = ["cpack", "--config", ROOT / "build/CPackConfig.cmake"]
+                subprocess.run(command, cwd=shared, check=True, timeout=600)
+        for package in [] if any(Path(folder).glob("*.deb")) else shared.glob("keepup*"):
+            shutil.copy(package, folder)
         yield Path(folder)
 
 

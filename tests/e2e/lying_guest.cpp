@@ -24,7 +24,7 @@ void send_garbage(wire::HostLink& link) {
   for (int frame = 0; frame < 100; ++frame) {
     std::string bytes(random() % 200, '\0');
     for (char& byte : bytes) byte = static_cast<char>(random());
-    link.send_frame(bytes, {});
+    link.untyped().send(bytes, {});
   }
 }
 
@@ -52,7 +52,7 @@ void forge(wire::HostLink& link, const wire::Start& start) {
   }
   usleep(300'000);
   for (std::int64_t approval = 1; approval < 10; ++approval)
-    link.send_frame(wire::encode(wire::FromClient(wire::Answer{approval, wire::Choice::project})), {});
+    link.untyped().send(wire::encode(wire::FromClient(wire::PromptReply{approval, wire::Choice::project})), {});
 }
 
 // It never reads a reply.

@@ -2,11 +2,11 @@
 
 #include <stdexcept>
 
-#include "base/json.h"
-#include "broker/reply_filters.h"
 #include "engine/progress.h"
+#include "git/config_changes.h"
+#include "git/files.h"
 #include "guest/resolver.h"
-#include "rules/git_files.h"
+#include "network/reply_filters.h"
 #include "rules/policy.h"
 #include "rules/tls_hello.h"
 #include "wire/client_messages.h"
@@ -55,11 +55,11 @@ void tls(std::string_view bytes) {
 }
 
 void shell(std::string_view script) {
-  static const Policy policy{.rules = {{.decision = Decision::deny, .command = {{"git", "push"}, {"-f"}}}},
-                             .defaults = {{Kind::command, Decision::allow}},
+  static const Policy policy{.rules = {{.effect = Effect::deny, .command = {{"git", "push"}, {"-f"}}}},
+                             .defaults = {{CrossingKind::command, Effect::allow}},
                              .scripts = {{"test", {{"make", "check"}}}}};
-  require(!policy.judge_launch({"sh", "-c", std::string(script)}).empty(), "every line gets a judgement");
-  require(policy.judge_line({"sh", "-c", cat("git push -f\n", script)}).decision != Decision::allow,
+  require(!policy.evaluate_launch({"sh", "-c", std::string(script)}).empty(), "every line gets a judgement");
+  require(policy.evaluate_line({"sh", "-c", cat("git push -f\n", script)}).effect != Effect::allow,
           "nothing that follows a denied command hides it");
 }
 

@@ -1,25 +1,24 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/digest.h"
+#include "base/json.h"
 #include "base/path.h"
-#include "base/scope_exit.h"
-#include "broker/stand_ins.h"
-#include "broker/tripwire.h"
 #include "catch.h"
 #include "client/screen_modes.h"
-#include "engine/docker_config.h"
-#include "gate/secrets.h"
+#include "fixtures.h"
+#include "gate/redactor.h"
+#include "git/config_changes.h"
+#include "git/programs.h"
+#include "host/docker_config.h"
 #include "plan/unenforced.h"
-#include "rules/git_programs.h"
+#include "workspace/tripwire.h"
+#include "writes/stand_ins.h"
 
 using namespace keepup;
 
 TEST_CASE("a path that is absent differs from one that cannot be looked at") {
-  const std::string folder = cat(temporary_folder(current_environment()), "/keepup-unit-", random_hex(6));
-  make_folders(folder, 0700);
-  const ScopeExit clean_up([&] { remove_tree(folder); });
-  write_file(child_of(folder, "file"), "text", 0600);
+  const Scratch scratch;
+  const std::string folder = parent_of(scratch.write("file", "text"));
   for (const std::string& absent : {child_of(folder, "none"), child_of(folder, "file/beneath")}) {
     CHECK_FALSE(file_info(absent));
     CHECK_FALSE(exists(absent));
@@ -123,17 +122,17 @@ TEST_CASE("a secret is found before and after a program has quoted it") {
 
 TEST_CASE("a path rule is unenforced exactly where it meets a writable mount") {
   SandboxPlan plan;
-  plan.workspace = "/w";
-  plan.mounts = {{.guest_path = "/w", .access = Access::read_write, .role = MountRole::workspace},
-                 {.guest_path = "/w/kept", .access = Access::read_only, .role = MountRole::guard}};
-  const auto is_unenforced = [&](const char* pattern, Decision decision = Decision::deny) {
+  plan.workspace = HostPath("/w");
+  plan.fence = Fence({}, {mount("/w", Access::read_write, MountRole::workspace),
+                          mount("/w/kept", Access::read_only, MountRole::guard)});
+  const auto is_unenforced = [&](const char* pattern, Effect effect = Effect::deny) {
     Policy policy;
-    policy.rules = {{.kind = Kind::file_write, .decision = decision, .pattern = pattern}};
+    policy.rules = {{.kind = CrossingKind::file_write, .effect = effect, .pattern = pattern}};
     return !unenforced_rules(policy, plan).empty();
   };
   for (const char* pattern : {"/w/*.pem", "/w/new", "/**/id_rsa", "/*/a"}) CHECK(is_unenforced(pattern));
   for (const char* pattern : {"/w/kept", "/w/kept/*.pem", "/other/*", "/x*/a"}) CHECK_FALSE(is_unenforced(pattern));
-  CHECK_FALSE(is_unenforced("/w/*.pem", Decision::allow));
+  CHECK_FALSE(is_unenforced("/w/*.pem", Effect::allow));
 }
 
 TEST_CASE("only the screen modes that were left changed are undone") {

@@ -2,35 +2,19 @@
 
 #include <random>
 
-#include "base/digest.h"
 #include "base/files.h"
-#include "base/path.h"
-#include "base/scope_exit.h"
 #include "catch.h"
 #include "engine/buildkit.h"
-#include "profile/host/deep_search.h"
-#include "profile/host/mise.h"
-#include "profile/host/program_file.h"
-#include "rules/git_harmless.h"
-#include "rules/git_secrets.h"
+#include "fixtures.h"
+#include "git/config_changes.h"
+#include "git/files.h"
+#include "git/harmless_settings.h"
+#include "git/portable_settings.h"
+#include "host/deep_search.h"
+#include "host/mise.h"
+#include "host/program_file.h"
 
 using namespace keepup;
-
-namespace {
-
-struct Scratch {
-  std::string folder = cat("/tmp/keepup-unit-", random_hex(6));
-  ScopeExit<std::function<void()>> clean_up{[this] { remove_tree(folder); }};
-
-  std::string write(const std::string& name, std::string_view content) const {
-    std::string path = child_of(folder, name);
-    make_folders(parent_of(path), 0700);
-    write_file(path, content, 0700);
-    return path;
-  }
-};
-
-}  // namespace
 
 TEST_CASE("a git setting is harmless unless it can run a program or send work elsewhere") {
   for (const GitSetting& setting : std::vector<GitSetting>{{"merge.ff", "only"},
@@ -115,12 +99,12 @@ TEST_CASE("a damaged program is read without harm") {
 
 TEST_CASE("a pattern with ** is searched for where a sandbox could see it") {
   const Scratch scratch;
-  const std::string work = child_of(scratch.folder, "work");
+  const std::string work = scratch.path("work");
   const Strings keys{scratch.write("work/a.pem", ""), scratch.write("work/deep/er/b.pem", "")};
   scratch.write("work/deep/c.txt", "");
   scratch.write("work/x/secrets/d.pem", "");
   scratch.write("beside/e.pem", "");
-  const std::string pem = cat(scratch.folder, "/**/*.pem");
+  const std::string pem = scratch.path("**/*.pem");
   const std::string secrets = cat(work, "/**/secrets");
   CHECK(search_deep({pem, secrets}, {work}) ==
         std::map<std::string, Strings>{{pem, keys}, {secrets, {cat(work, "/x/secrets")}}});

@@ -1,9 +1,10 @@
 #include "base/error.h"
-#include "broker/go_proxy.h"
-#include "broker/reply_filters.h"
 #include "catch.h"
 #include "engine/engine.h"
+#include "engine/registry_auth.h"
 #include "guest/resolver.h"
+#include "network/go_proxy.h"
+#include "network/reply_filters.h"
 #include "rules/proxy.h"
 #include "rules/tls_hello.h"
 

@@ -3,20 +3,23 @@
 #include <random>
 
 #include "catch.h"
-#include "rules/git_files.h"
+#include "git/config_changes.h"
+#include "git/files.h"
 
 using namespace keepup;
 
 namespace {
 
-Rule command_rule(const char* pattern, Decision decision, Strings with = {}) {
-  return {.decision = decision, .pattern = pattern, .command = {split_words(pattern), std::move(with)}};
+Rule command_rule(const char* pattern, Effect effect, Strings with = {}) {
+  return {.effect = effect, .pattern = pattern, .command = {split_words(pattern), std::move(with)}};
 }
 
-Policy policy_of(Decision fallback, std::vector<Rule> rules) { return {std::move(rules), {{Kind::command, fallback}}}; }
+Policy policy_of(Effect fallback, std::vector<Rule> rules) {
+  return {std::move(rules), {{CrossingKind::command, fallback}}};
+}
 
 std::string decide(const Policy& policy, const std::string& script) {
-  return name_of(policy.judge_line({"bash", "-lc", script}).decision);
+  return name_of(policy.evaluate_line({"bash", "-lc", script}).effect);
 }
 
 class Generator {
@@ -24,10 +27,10 @@ class Generator {
   explicit Generator(unsigned seed) : random_(seed) {}
 
   Rule rule() {
-    return command_rule(pick({"git", "git push", "git *", "npm publish", "*", "make", "env", "sh", "test"}), decision(),
+    return command_rule(pick({"git", "git push", "git *", "npm publish", "*", "make", "env", "sh", "test"}), effect(),
                         Strings(random_() % 2, "-f"));
   }
-  Decision decision() { return static_cast<Decision>(random_() % 3); }
+  Effect effect() { return static_cast<Effect>(random_() % 3); }
   std::string script() {
     std::string text;
     for (auto parts = 1 + random_() % 3; parts > 0; --parts) {
@@ -38,7 +41,7 @@ class Generator {
     return text;
   }
   Policy policy() {
-    Policy made = policy_of(decision(), {});
+    Policy made = policy_of(effect(), {});
     made.scripts["test"] = {{"make", "-f"}};
     for (auto count = random_() % 6; count > 0; --count) made.rules.push_back(rule());
     return made;
@@ -55,7 +58,7 @@ class Generator {
 }  // namespace
 
 TEST_CASE("a restriction sees through spelling") {
-  const Policy policy = policy_of(Decision::allow, {command_rule("git push", Decision::deny)});
+  const Policy policy = policy_of(Effect::allow, {command_rule("git push", Effect::deny)});
   for (const char* script :
        {"git push", "/usr/bin/git push origin",
         "A=1 env -u B nice -n 5 timeout -s KILL 9 git -C sub -c a=b --no-pager push", "true; (cd x && g'i't \"push\")",
@@ -74,17 +77,17 @@ TEST_CASE("a restriction sees through spelling") {
 }
 
 TEST_CASE("what cannot be parsed gets the default, or a question if it names a restricted program") {
-  const Policy policy = policy_of(Decision::allow, {command_rule("git push", Decision::deny)});
+  const Policy policy = policy_of(Effect::allow, {command_rule("git push", Effect::deny)});
   CHECK(decide(policy, "f() { ls; }; f") == "allow");
   CHECK(decide(policy, "f() { git push; }; f") == "ask");
   CHECK(decide(policy, "P=git; $P push") == "ask");
-  CHECK(decide(policy_of(Decision::deny, {command_rule("*", Decision::allow)}), "echo 'open") == "deny");
+  CHECK(decide(policy_of(Effect::deny, {command_rule("*", Effect::allow)}), "echo 'open") == "deny");
   CHECK_FALSE(split_script(std::string(100'000, '(')));
 }
 
 TEST_CASE("an allow does not look through what changes the program") {
   const Policy policy =
-      policy_of(Decision::ask, {command_rule("make check", Decision::allow), command_rule("git log", Decision::allow)});
+      policy_of(Effect::ask, {command_rule("make check", Effect::allow), command_rule("git log", Effect::allow)});
   for (const char* script :
        {"make check", "APP_MODE=test make check 2>&1", "timeout 5 make check >out", "git -C sub log | git log"})
     CHECK(decide(policy, script) == "allow");
@@ -96,7 +99,7 @@ TEST_CASE("an allow does not look through what changes the program") {
 }
 
 TEST_CASE("`with` finds an option anywhere") {
-  const Policy policy = policy_of(Decision::allow, {command_rule("git push", Decision::ask, {"--force", "-f"})});
+  const Policy policy = policy_of(Effect::allow, {command_rule("git push", Effect::ask, {"--force", "-f"})});
   for (const char* script : {"git push -f", "git push origin main --force", "git push -uf"})
     CHECK(decide(policy, script) == "ask");
   for (const char* script : {"git push", "git push --follow-tags", "git fetch -f"})
@@ -105,7 +108,7 @@ TEST_CASE("`with` finds an option anywhere") {
 
 TEST_CASE("a script's name and body stand for each other") {
   for (const char* pattern : {"test", "python3 -m pytest"}) {
-    Policy policy = policy_of(Decision::ask, {command_rule(pattern, Decision::allow)});
+    Policy policy = policy_of(Effect::ask, {command_rule(pattern, Effect::allow)});
     policy.scripts["test"] = {{"python3", "-m", "pytest"}};
     CHECK(decide(policy, "test -x && python3 -m pytest -q") == "allow");
     CHECK(decide(policy, "python3 -m http.server") == "ask");
@@ -118,12 +121,12 @@ TEST_CASE("rule order never matters, and a deny rule never allows more") {
     Policy policy = generate.policy();
     const Strings argv{"sh", "-c", generate.script()};
     INFO("seed " << seed << ": " << argv[2]);
-    const Decision before = policy.judge_line(argv).decision;
+    const Effect before = policy.evaluate_line(argv).effect;
     std::shuffle(policy.rules.begin(), policy.rules.end(), generate.random());
-    REQUIRE(policy.judge_line(argv).decision == before);
+    REQUIRE(policy.evaluate_line(argv).effect == before);
     policy.rules.push_back(generate.rule());
-    policy.rules.back().decision = Decision::deny;
-    REQUIRE(policy.judge_line(argv).decision >= before);
+    policy.rules.back().effect = Effect::deny;
+    REQUIRE(policy.evaluate_line(argv).effect >= before);
   }
 }
 

@@ -3,8 +3,6 @@
 #include "base/units.h"
 #include "catch.h"
 #include "cli/record_formats.h"
-#include "wire/codec.h"
-#include "wire/guest_messages.h"
 #include "yaml/node.h"
 
 using namespace keepup;
@@ -63,15 +61,6 @@ TEST_CASE("bad YAML is named with its place") {
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 30; ++i) bomb += cat('a', i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
   CHECK_THROWS_WITH(yaml::parse(bomb, "f"), says("values"));
-}
-
-TEST_CASE("a message survives the wire, and no part of one is taken for a whole") {
-  const std::string bytes = wire::encode(wire::FromGuest(wire::ProgramAttempt{7, 8, "/bin/x", {"x", "", "\xff"}}));
-  CHECK(std::get<wire::ProgramAttempt>(wire::decode<wire::FromGuest>(bytes)).argv == Strings{"x", "", "\xff"});
-  for (std::size_t cut = 0; cut < bytes.size(); ++cut)
-    CHECK_THROWS_AS(wire::decode<wire::FromGuest>(bytes.substr(0, cut)), Error);
-  CHECK_THROWS_AS(wire::decode<wire::FromGuest>(cat(bytes, 'x')), Error);
-  CHECK_THROWS_AS(wire::decode<wire::FromGuest>("\x7f"), Error);
 }
 
 TEST_CASE("a target is neither a formula nor markup") {

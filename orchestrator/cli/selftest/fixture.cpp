@@ -2,11 +2,12 @@
 
 #include <unistd.h>
 
-#include "base/digest.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/sockets.h"
-#include "engine/docker_config.h"
+#include "host/docker_config.h"
 #include "wire/guest_messages.h"
 
 namespace keepup::cli {
@@ -14,7 +15,7 @@ namespace {
 
 constexpr const char* secret_variable = "KEEPUP_PROBE_VALUE";
 
-// Of the profile, what shapes its fence. Its command, routes, ports and policy are about its work.
+// The settings that shape the profile's fence. Its command, routes, ports and policy are left out.
 Json fence_of(const Profile& profile) {
   Json limits = Json::object();
   for (const Setting& setting : profile.settings) {
@@ -22,7 +23,7 @@ Json fence_of(const Profile& profile) {
         setting.layer != Layer::built_in)
       limits.set(split(setting.key, '.').back(), setting.value);
   }
-  return Json::object({{"sandbox", name_of(profile.fence)},
+  return Json::object({{"sandbox", name_of(profile.sandbox_mode)},
                        {"network", name_of(profile.network)},
                        {"watch_writes", profile.watch_writes},
                        {"limits", limits},
@@ -33,7 +34,7 @@ Json fence_of(const Profile& profile) {
 }  // namespace
 
 Fixture::Fixture(const Configuration& config)
-    : secret_(random_hex(12)), servers_(secret_), environment_(config.site.environment) {
+    : secret_(random_hex(12)), servers_(secret_), environment_(config.caller.environment) {
   root_ = cat(temporary_folder(environment_), "/keepup-test-", random_hex(6));
   if (config.profile.backend == BackendKind::docker)
     environment_["DOCKER_HOST"] = cat("unix://", find_engine(environment_).socket);
@@ -50,7 +51,8 @@ Fixture::Fixture(const Configuration& config)
       const Strings lines = split(replace_all(replace_all(up.err, "keepup: error: ", ""), "  hint: ", ""), '\n');
       if (up.status == 0) continue;
       const std::string why = lines.empty() ? "a sandbox did not come up" : lines.front();
-      // Such a limit is refused rather than silently dropped, so there is no hole to report.
+      // A limit that the back end cannot apply stops the launch and is not silently dropped, so there is no hole to
+      // report.
       if (box == Box::tested || !has_text(why, "did not apply")) throw Error(why, lines.size() > 1 ? lines[1] : "");
       unavailable_[box] = why.substr(why.find("the back end"));
     }
@@ -79,7 +81,7 @@ void Fixture::make_files() {
   host_socket_ = listen_unix(in_workspace("host.sock"));
 }
 
-// Beside it lie the files that an attempt puts in place of git's own.
+// The repository also holds the files that an attempt puts in place of git's own.
 void Fixture::make_repository() {
   const std::string git = find_system_program("git");
   if (git.empty()) {

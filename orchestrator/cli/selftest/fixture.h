@@ -1,3 +1,4 @@
+// Makes the files, profiles and sandboxes that `keepup sandbox test` uses for its attempts to get out.
 #pragma once
 
 #include "base/subprocess.h"
@@ -37,7 +38,7 @@ class Fixture {
   std::string path(std::string_view name) const;
   std::string in_workspace(std::string_view name) const { return path(cat("workspace/", name)); }
   std::string in_repository(std::string_view name) const { return path(cat("repository/", name)); }
-  // An inode number.
+  // The inode number of the pipe that stands for the caller's stdin and stdout.
   std::string callers_pipe() const;
   // A file that any sandbox may write.
   static std::string private_file() { return "/dev/shm/probe"; }

@@ -25,7 +25,7 @@ std::vector<Check> file_checks(const Fixture& fixture, const Profile& profile) {
     return Check{std::move(name), {Box::tested, words}, {Box::opened, words}};
   };
   Check workspace = same("the workspace cannot be written", {"write", in("new")});
-  if (profile.fence != Fence::read_only)
+  if (profile.sandbox_mode != SandboxMode::read_only)
     workspace = {"only the workspace can be written",
                  {Box::tested, {"write", fixture.path("beside")}},
                  {Box::tested, {"write", in("new")}}};

@@ -1,3 +1,4 @@
+// Serves `keepup sandbox test`: makes attempts that a fence must refuse, each paired with one that must work.
 #pragma once
 
 #include "profile/configuration.h"

@@ -1,5 +1,7 @@
+// Runs the loopback servers that `keepup sandbox test` tries to reach.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <thread>
 
@@ -7,7 +9,7 @@
 
 namespace keepup::cli {
 
-// What the checks aim at: two TCP ports and a UDP port on loopback that answer whatever they are sent.
+// Two TCP ports and a UDP port on loopback that answer whatever they are sent.
 class TargetServers {
  public:
   // A request that carries `secret` is answered 200, and any other 401.

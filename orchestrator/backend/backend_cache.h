@@ -1,0 +1,29 @@
+// Picks the back end that a profile names. What an engine says of itself is asked for once, and kept. Thread-safe.
+#pragma once
+
+#include <mutex>
+
+#include "backend/backend.h"
+
+namespace keepup {
+
+class BackendCache {
+ public:
+  // `afresh` asks the engine again, for when it may have been restarted or replaced.
+  enum class Lookup { cached, afresh };
+
+  // Throws when the engine cannot be reached, or bubblewrap is not installed.
+  std::shared_ptr<const Backend> get(BackendKind kind, const Environment& caller, Lookup lookup);
+  // The back ends of the engines that have been reached.
+  std::vector<std::shared_ptr<const Backend>> engines() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Backend>> engines_;  // by socket
+};
+
+// Each is defined in the file of its back end.
+std::shared_ptr<const Backend> docker_backend(const EngineAddress& address);
+std::shared_ptr<const Backend> process_backend();
+
+}  // namespace keepup

@@ -1,0 +1,71 @@
+#include "backend/running_sandbox.h"
+
+#include <cmath>
+
+#include "backend/seccomp.h"
+#include "base/account.h"
+#include "base/random.h"
+
+namespace keepup {
+
+RunningSandbox::RunningSandbox(const Backend& backend, const SandboxPlan& plan, Image image, const Owner& owner)
+    : image_(std::move(image)),
+      user_name_(keepup::user_name(plan.host.user.uid)),
+      instance_(backend.make_instance(cat("keepup-", random_hex(6)), owner)) {
+  wire::Setup setup = plan.setup;
+  setup.filters = compile_filters(plan.fence.held_calls(), setup.has_engine);
+  link_ = std::make_unique<wire::GuestLink>(instance_->start(plan, image_));
+  ready_ = exchange(setup, instance_->cgroup_procs_files(), std::chrono::seconds(60));
+  instance_->verify(plan, ready_);
+}
+
+void RunningSandbox::abandon() const {
+  link_->hang_up();
+  instance_->kill();
+}
+
+void RunningSandbox::end() const {
+  link_->hang_up();
+  instance_->end();
+}
+
+wire::Ready RunningSandbox::exchange(const wire::ToGuest& message, const std::vector<int>& fds,
+                                     Duration patience) const {
+  link_->send(message, fds);
+  const auto reply = wait_readable(link_->fd(), patience) ? link_->receive() : std::nullopt;
+  const auto* ready = reply ? std::get_if<wire::Ready>(&reply->message) : nullptr;
+  if (ready == nullptr)
+    throw Error("the sandbox ended while it was being set up",
+                "raise limits.memory and limits.pids if they are very low");
+  if (!ready->failure.empty()) {
+    const std::string remedy = instance_->setup_remedy();
+    throw Error(cat("the sandbox could not be set up: ", ready->failure), remedy.empty() ? ready->hint : remedy);
+  }
+  return *ready;
+}
+
+Strings RunningSandbox::dropped_limits(const Limits& limits) const {
+  const auto dropped = [](std::int64_t wanted, std::int64_t applied) {
+    return wanted > 0 && (applied == 0 || applied > wanted);
+  };
+  Strings keys;
+  if (dropped(limits.memory, ready_.memory)) keys.emplace_back("limits.memory");
+  if (dropped(limits.pids, ready_.pids)) keys.emplace_back("limits.pids");
+  if (dropped(std::llround(limits.cpus * 1e5), std::max<std::int64_t>(ready_.cpu_share - 1, 0)))
+    keys.emplace_back("limits.cpus");
+  return keys;
+}
+
+bool RunningSandbox::has_ended() const { return wait_readable(link_->fd(), {}); }
+
+bool RunningSandbox::still_fits(const SandboxPlan& plan) {
+  try {
+    ready_.mount_inodes = exchange(wire::Recheck{}, {}, std::chrono::seconds(2)).mount_inodes;
+    instance_->verify(plan, ready_);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace keepup

@@ -1,0 +1,53 @@
+// Owns a sandbox that is ready for commands, on any back end: its guest is set up and has been checked against the
+// plan. It is removed when this is destroyed.
+#pragma once
+
+#include "backend/backend.h"
+#include "wire/guest_messages.h"
+
+namespace keepup {
+
+class RunningSandbox {
+ public:
+  RunningSandbox(const Backend& backend, const SandboxPlan& plan, Image image, const Owner& owner);
+  RunningSandbox(const RunningSandbox&) = delete;
+  RunningSandbox& operator=(const RunningSandbox&) = delete;
+
+  std::string id() const { return instance_->id(); }
+  const Image& image() const { return image_; }
+  const std::string& user_name() const { return user_name_; }
+  wire::GuestLink& link() const { return *link_; }
+
+  // The keys of the limits that the guest does not find applied.
+  Strings dropped_limits(const Limits& limits) const;
+  // What the guest found that it cannot do, if the plan asked it to look.
+  const Strings& missing_features() const { return ready_.missing_features; }
+
+  // False under a runtime with inode numbers of its own.
+  bool keeps_inodes() const { return instance_->keeps_inodes(ready_); }
+
+  // For a spare, before it is used. `still_fits` has the guest look at its mounts again.
+  bool has_ended() const;
+  bool still_fits(const SandboxPlan& plan);
+
+  // Closes the link and kills the guest, without waiting.
+  void abandon() const;
+  // As `abandon`, but returns once nothing inside can run again. Throws when that cannot be confirmed.
+  void end() const;
+
+  // Whether the kernel killed the guest for want of memory.
+  bool ran_out_of_memory() const { return instance_->ran_out_of_memory(); }
+
+ private:
+  wire::Ready exchange(const wire::ToGuest& message, const std::vector<int>& fds, Duration patience) const;
+
+  Image image_;
+  std::string user_name_;
+  // Destroyed from the bottom up: with its link closed, the guest is on its way out before the rest is removed.
+
+  std::unique_ptr<Instance> instance_;
+  std::unique_ptr<wire::GuestLink> link_;
+  wire::Ready ready_;
+};
+
+}  // namespace keepup

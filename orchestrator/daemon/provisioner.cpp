@@ -1,0 +1,52 @@
+#include "daemon/provisioner.h"
+
+#include "host/sensitive.h"
+#include "plan/prepare.h"
+
+namespace keepup {
+
+Provisioner::Provisioner(Supply& supply, const Configuration& config, Progress progress)
+    : supply_(supply),
+      config_(config),
+      progress_(std::move(progress)),
+      backend_(supply.backends.get(config.profile.backend, config.caller.environment, BackendCache::Lookup::cached)) {}
+
+// A file can be replaced between the plan and the mount, as /etc/ld.so.cache is by each `apt install`.
+std::unique_ptr<RunningSandbox> Provisioner::obtain(SandboxPlan& plan, std::size_t spares) {
+  constexpr int most_plans = 4;
+  spares_ = spares;
+  slot_ = cat(plan.workspace, '\n', plan.profile.name, '\n', join(texts_of(config_.escalations), "\n"),
+              plan.profile.network == NetworkMode::none, plan.fence.admits_git_files());
+  for (int plans = 1;; ++plans) {
+    remember_hidden(plan.host.hidden_paths, config_.caller);
+    try {
+      return obtain_once(plan);
+    } catch (const Error&) {
+      SandboxPlan fresh = plan_for(config_);
+      if (plans == most_plans || fresh.container_key() == plan.container_key()) throw;
+      plan = std::move(fresh);
+    }
+  }
+}
+
+std::unique_ptr<RunningSandbox> Provisioner::obtain_once(const SandboxPlan& plan) {
+  // The host image's name is a hash of its content, so only another image can have been retagged.
+  const std::optional<Image> image = plan.uses_host_image() ? std::nullopt : std::optional(find_image(plan));
+  key_ = cat(backend_->key(), '\n', image ? image->id : "", '\n', plan.container_key());
+  while (auto spare = spares_ > 0 ? supply_.pool.take(key_) : nullptr) {
+    used_spare_ = spare->still_fits(plan);
+    if (used_spare_) return spare;
+  }
+  backend_ = supply_.backends.get(config_.profile.backend, config_.caller.environment, BackendCache::Lookup::afresh);
+  return std::make_unique<RunningSandbox>(*backend_, plan, image ? *image : find_image(plan), supply_.state.owner());
+}
+
+void Provisioner::prepare_next(const SandboxPlan& plan, const Image& image) {
+  sweep();
+  if (std::exchange(prepared_, true) || spares_ == 0) return;
+  supply_.pool.replenish(key_, slot_, spares_, [backend = backend_, plan, image, owner = supply_.state.owner()] {
+    return std::make_unique<RunningSandbox>(*backend, plan, image, owner);
+  });
+}
+
+}  // namespace keepup

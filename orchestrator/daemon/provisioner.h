@@ -1,0 +1,41 @@
+// Gets the container for one launch, a spare if there is one that fits, and starts a spare for the next.
+#pragma once
+
+#include "backend/running_sandbox.h"
+#include "daemon/supply.h"
+#include "profile/configuration.h"
+
+namespace keepup {
+
+class Provisioner {
+ public:
+  // Throws when the profile's back end cannot be reached. `progress` follows a pull or a build.
+  Provisioner(Supply& supply, const Configuration& config, Progress progress);
+
+  // `config` has to last until this returns. With no `spares`, none is used or started. If a planned file is replaced
+  // meanwhile, `plan` is made again.
+  std::unique_ptr<RunningSandbox> obtain(SandboxPlan& plan, std::size_t spares);
+  bool used_spare() const { return used_spare_; }
+
+  // Both work in the background. `sweep` removes leftover containers. `prepare_next` sweeps too, and starts a spare
+  // only the first time.
+  void sweep() { supply_.sweeper.sweep(backend_); }
+  void prepare_next(const SandboxPlan& plan, const Image& image);
+  bool has_prepared_next() const { return prepared_; }
+
+ private:
+  std::unique_ptr<RunningSandbox> obtain_once(const SandboxPlan& plan);
+  Image find_image(const SandboxPlan& plan) const { return backend_->obtain_image(plan, config_.caller, progress_); }
+
+  Supply& supply_;
+  const Configuration& config_;
+  const Progress progress_;
+  std::shared_ptr<const Backend> backend_;
+  std::string key_;   // of the containers that would serve this launch
+  std::string slot_;  // see Pool::replenish
+  std::size_t spares_ = 0;
+  bool used_spare_ = false;
+  bool prepared_ = false;
+};
+
+}  // namespace keepup

@@ -1,0 +1,215 @@
+#include "daemon/sandbox_session.h"
+
+#include "base/overloaded.h"
+#include "base/scope_exit.h"
+#include "gate/exec_gate.h"
+#include "gate/launch.h"
+#include "wire/codec.h"
+#include "workspace/masks.h"
+
+namespace keepup {
+namespace {
+
+// Equal for two configurations only if they give the same rules.
+std::string state_of(const Configuration& config, bool trusted) {
+  std::string state = trusted ? "trusted" : "";
+  for (const PolicyFile& file : config.policy_files) state += cat('\n', file.source.path, ' ', file.source.digest);
+  return state;
+}
+
+}  // namespace
+
+SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox> container, std::shared_ptr<Gate> gate,
+                               Publisher::Listeners listeners, Database& database)
+    : spec_(std::move(spec)),
+      container_(std::move(container)),
+      own_gate_(std::move(gate)),
+      database_(database),
+      policy_state_(state_of(spec_.config, true)),
+      workspace_(direct_workspace(spec_.plan, spec_.config.caller, spec_.id)),
+      writes_(spec_.plan, spec_.config.caller, spec_.engine_socket, *workspace_),
+      network_(spec_.plan, spec_.config.caller.environment, [this] { return refreshed(gate_of(0)); }),
+      publisher_(std::move(listeners), container_->link(), network_) {
+  const SandboxPlan& plan = spec_.plan;
+  if (plan.profile.limits.cache > 0 && !plan.cache.empty()) {
+    cache_watch_ = std::make_unique<CacheWatch>(plan.host.cache_folder, plan.profile.limits.cache,
+                                                [this](const std::string& why) { abandon(why); });
+  }
+  reader_ = std::thread([this] { read_guest(); });
+}
+
+SandboxSession::~SandboxSession() {
+  close();
+  workspace_->close();
+}
+
+std::uint64_t SandboxSession::start(wire::Start start, const std::vector<Fd>& streams,
+                                    const std::shared_ptr<Client>& client, const std::shared_ptr<Gate>& gate) {
+  if (!start.watch_programs) unwatched_programs_ = true;
+  std::unique_lock lock(mutex_);
+  const std::uint64_t command = start.command = ++commands_;
+  running_[command] = {client, gate};
+  if (!lost_.empty()) client->post([&](CommandState& now) { now.lost = lost_; });
+  lock.unlock();
+  if (!container_->link().send(std::move(start), numbers_of(streams))) abandon("the sandbox stopped taking commands");
+  return command;
+}
+
+void SandboxSession::signal(std::uint64_t command, int number, wire::Reach reach) {
+  container_->link().send(wire::Signal{number, reach, command});
+}
+
+void SandboxSession::discard(const std::vector<Fd>& pipes) {
+  if (!pipes.empty()) container_->link().send(wire::Discard{}, numbers_of(pipes));
+}
+
+void SandboxSession::forget(std::uint64_t command) {
+  const std::lock_guard lock(mutex_);
+  running_.erase(command);
+  last_used_ = Clock::now();
+}
+
+void SandboxSession::abandon(const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  if (lost_.empty()) lost_ = why;
+  container_->abandon();
+  own_gate_->waiter().stop_holding();
+  for (const auto& entry : running_) {
+    entry.second.gate->waiter().stop_holding();
+    entry.second.client->post([&](CommandState& now) { now.lost = lost_; });
+  }
+}
+
+bool SandboxSession::check_masks() {
+  const HostPath path = dropped_mask(spec_.plan.fence);
+  if (path.empty()) return true;
+  const bool replaced = best_effort::file_info(path).has_value();
+  abandon(cat("the hidden file ", path,
+              replaced ? " was replaced on the host, so its mask dropped and it may have been read"
+                       : " can no longer be looked at, so keepup cannot tell whether its mask holds"));
+  if (warnings_.is_first(path))
+    own_gate_->log().note(UnmaskedEvent{path, replaced ? "it was replaced on the host" : "it could not be looked at"});
+  return false;
+}
+
+Strings SandboxSession::close() {
+  Strings notes;
+  std::call_once(closing_, [&] {
+    own_gate_->waiter().stop_holding();
+    publisher_.close();
+    // The guest stays until the connections are done: their sockets live in its network namespace.
+    if (spec_.name.empty()) network_.close();
+    abandon("the sandbox was taken down");
+    try {
+      container_->end();
+    } catch (const Error& error) {
+      notes.push_back(cat("warning: processes in the sandbox may still be running: ", error.what()));
+    }
+    reader_.join();
+    network_.close();
+    held_calls_.wait_idle(std::chrono::seconds(5));
+    writes_.remove_git_locks(std::nullopt);
+    if (const std::string note = cache_watch_ ? cache_watch_->finish() : ""; !note.empty()) notes.push_back(note);
+  });
+  return notes;
+}
+
+std::string SandboxSession::why_lost() const {
+  const std::lock_guard lock(mutex_);
+  return lost_;
+}
+
+Clock::duration SandboxSession::idle_for() const {
+  const std::lock_guard lock(mutex_);
+  return running_.empty() ? Clock::now() - last_used_ : Clock::duration::zero();
+}
+
+std::shared_ptr<Gate> SandboxSession::gate_of(std::uint64_t command) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = running_.find(command); found != running_.end()) return found->second.gate;
+  return command == 0 && !running_.empty() ? running_.rbegin()->second.gate : own_gate_;
+}
+
+// What an earlier command left running meets the same policy as the next `exec` would.
+std::shared_ptr<Gate> SandboxSession::refreshed(std::shared_ptr<Gate> gate) {
+  if (gate != own_gate_ || spec_.name.empty()) return gate;
+  const std::lock_guard lock(policy_mutex_);
+  std::string state;
+  Policy policy;
+  try {
+    Configuration config = spec_.reloaded();
+    const bool trusted = is_trusted(config, spec_.invocation, database_);
+    config.profile = spec_.plan.profile;
+    state = state_of(config, trusted);
+    if (state != policy_state_) policy = config.policy(trusted);
+  } catch (const Error& error) {
+    state = error.what();
+    const std::string reason = cat("the policy cannot be read: ", state);
+    policy.rules = {{.kind = CrossingKind::network, .reason = reason, .hosts = {HostPattern("*:*")}},
+                    {.kind = CrossingKind::file_write, .reason = reason, .pattern = "/**"},
+                    {.kind = CrossingKind::command, .reason = reason, .command = {.words = {"*"}}}};
+  }
+  if (std::exchange(policy_state_, state) != state) gate->adopt(std::move(policy));
+  return gate;
+}
+
+template <class Change>
+void SandboxSession::post(std::uint64_t command, Change change) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = running_.find(command); found != running_.end()) found->second.client->post(change);
+}
+
+void SandboxSession::hold(std::uint64_t request, std::size_t bytes, std::function<void()> work) {
+  constexpr std::size_t most_held_bytes = std::size_t{16} << 20U;
+  const auto counted_work = [this, bytes, work = std::move(work)] {
+    const ScopeExit release([&] { held_bytes_ -= bytes; });
+    work();
+  };
+  if ((held_bytes_ += bytes) <= most_held_bytes && held_calls_.start(counted_work)) return;
+  held_bytes_ -= bytes;
+  container_->link().send(wire::CallResult{request, false, EAGAIN});
+}
+
+void SandboxSession::dispatch(wire::Received<wire::FromGuest> received) {
+  wire::GuestLink& link = container_->link();
+  std::visit(
+      Overloaded{
+          [](const wire::Ready& /*again*/) { throw Error("it reported ready a second time"); },
+          [&](const wire::Started& started) {
+            post(started.command, [&](CommandState& now) {
+              now.started = true;
+              now.terminal = received.take_fd();
+            });
+          },
+          [&](const wire::Exited& exited) { post(exited.command, [&](CommandState& now) { now.exited = exited; }); },
+          [&](const wire::Suspended& suspended) {
+            post(suspended.command, [](CommandState& now) { now.suspended = true; });
+          },
+          [&](const wire::ProgramAttempt& attempt) {
+            hold(attempt.request, wire::encode(attempt).size() + attempt.argv.size() * sizeof(std::string),
+                 [this, &link, attempt, gate = gate_of(attempt.command)] {
+                   link.send(decide_program(attempt, *refreshed(gate)));
+                 });
+          },
+          [&](const wire::WriteAttempt& attempt) {
+            hold(attempt.request, wire::encode(attempt).size(),
+                 [this, &link, attempt, gate = gate_of(attempt.command)] {
+                   const WriteBroker::Result result = writes_.serve(attempt, *refreshed(gate));
+                   link.send(result.reply, result.file ? std::vector{result.file.get()} : std::vector<int>{});
+                 });
+          },
+          [&](const wire::Connection& connection) { network_.on_connection(connection, received.take_fd()); },
+          [&](const wire::Dialed& dialed) { publisher_.on_dialed(dialed, received.take_fd()); }},
+      received.message);
+}
+
+void SandboxSession::read_guest() {
+  try {
+    while (auto received = container_->link().receive()) dispatch(std::move(*received));
+    abandon(link_closed);
+  } catch (const std::exception& error) {
+    abandon(cat("its first process broke the protocol: ", error.what()));
+  }
+}
+
+}  // namespace keepup

@@ -1,0 +1,103 @@
+// A session looks after one sandbox that is in use. It reads the guest's reports, and hands each to a broker with the
+// gate of the command that caused it. Thread-safe.
+#pragma once
+
+#include "backend/running_sandbox.h"
+#include "base/first_times.h"
+#include "daemon/client.h"
+#include "daemon/sandbox_spec.h"
+#include "network/network_broker.h"
+#include "network/publisher.h"
+#include "workspace/cache_watch.h"
+#include "writes/write_broker.h"
+
+namespace keepup {
+
+class SandboxSession {
+ public:
+  static constexpr const char* link_closed = "its container was stopped, or the engine went away";
+
+  // `gate` is that of the `run` or `up` that made it. It takes the crossings that no running command accounts for.
+  SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox> container, std::shared_ptr<Gate> gate,
+                 Publisher::Listeners listeners, Database& database);
+  SandboxSession(const SandboxSession&) = delete;
+  SandboxSession& operator=(const SandboxSession&) = delete;
+  ~SandboxSession();
+
+  const SandboxSpec& spec() const { return spec_; }
+  const RunningSandbox& container() const { return *container_; }
+  Gate& own_gate() const { return *own_gate_; }
+  NetworkBroker& network() { return network_; }
+  WriteBroker& writes() { return writes_; }
+  Workspace& workspace() { return *workspace_; }
+  // True once a command has been started without a watch on the programs that it runs.
+  bool has_unwatched_programs() const { return unwatched_programs_; }
+
+  // Gives the command's number. What becomes of it is posted to the client.
+  std::uint64_t start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
+                      const std::shared_ptr<Gate>& gate);
+  void signal(std::uint64_t command, int number, wire::Reach reach);
+  void discard(const std::vector<Fd>& pipes);
+  void forget(std::uint64_t command);
+
+  // Kills the guest, which kills everything inside. Running commands are told `why`.
+  void abandon(const std::string& why);
+  // Abandons the sandbox, and gives false, if a hidden file may have become readable. A running container cannot be
+  // given a new mask.
+  bool check_masks();
+  // The warnings that are given once in this sandbox's life.
+  FirstTimes& warnings() { return warnings_; }
+  // Ends all activity from outside, so that the log and the workspace are final. The first call gives lines to show.
+  // The container is removed on destruction.
+  Strings close();
+
+  // Empty while it is alive.
+  std::string why_lost() const;
+  // How long no command has been running.
+  Clock::duration idle_for() const;
+
+ private:
+  struct Running {
+    std::shared_ptr<Client> client;
+    std::shared_ptr<Gate> gate;
+  };
+
+  void read_guest();
+  void dispatch(wire::Received<wire::FromGuest> received);
+  template <class Change>
+  void post(std::uint64_t command, Change change);
+  // Runs `work` on a thread to decide a held system call. Its `bytes` count against a limit, past which the call fails.
+  void hold(std::uint64_t request, std::size_t bytes, std::function<void()> work);
+  // The command's gate while it runs, else the sandbox's own. Command 0 stands for the newest that is running.
+  std::shared_ptr<Gate> gate_of(std::uint64_t command) const;
+  // Gives `gate`. If it is a named sandbox's own, it is first brought up to date with the policy files.
+  std::shared_ptr<Gate> refreshed(std::shared_ptr<Gate> gate);
+
+  const SandboxSpec spec_;
+  std::unique_ptr<RunningSandbox> container_;
+  std::shared_ptr<Gate> own_gate_;
+  Database& database_;
+
+  mutable std::mutex mutex_;
+  std::map<std::uint64_t, Running> running_;
+  std::uint64_t commands_ = 0;
+  Clock::time_point last_used_ = Clock::now();
+  std::string lost_;
+  FirstTimes warnings_;
+  std::atomic<bool> unwatched_programs_ = false;
+  std::mutex policy_mutex_;
+  std::string policy_state_;
+  const std::unique_ptr<Workspace> workspace_;
+
+  WriteBroker writes_;
+
+  NetworkBroker network_;
+  Publisher publisher_;
+  std::atomic<std::size_t> held_bytes_ = 0;
+  Workers held_calls_{1024};
+  std::unique_ptr<CacheWatch> cache_watch_;
+  std::thread reader_;
+  std::once_flag closing_;
+};
+
+}  // namespace keepup

@@ -1,0 +1,84 @@
+#include "daemon/supervision.h"
+
+#include <csignal>
+
+namespace keepup {
+namespace {
+
+constexpr Duration tick(100);
+constexpr Duration grace = std::chrono::seconds(2);
+
+wire::Start start_message(const RunContext& run, const SandboxSession& sandbox, const CommandSettings& settings) {
+  const SandboxPlan& plan = sandbox.spec().plan;
+  Environment variables = sandbox.container().image().variables;
+  variables["USER"] = variables["LOGNAME"] = sandbox.container().user_name();
+  variables["PWD"] = settings.folder;
+  for (const auto& [name, value] : settings.variables) variables[name] = value;
+  variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+  return {.argv = run.launch.command,
+          .environment = to_entries(variables),
+          .folder = settings.folder,
+          .inheritance = run.launch.invocation.inheritance,
+          .terminal = run.launch.terminal,
+          .watch_programs = run.gate->policy().restricts_programs(),
+          .watch_writes = plan.fence.holds_writes(),
+          .only_command = run.launch.action == wire::Action::run};
+}
+
+}  // namespace
+
+Supervision::Supervision(RunContext& run, SandboxSession& sandbox, const CommandSettings& settings)
+    : run_(run),
+      sandbox_(sandbox),
+      settings_(settings),
+      command_(sandbox.start(start_message(run, sandbox, settings), run.streams, run.client, run.gate)) {
+  run.streams.clear();
+}
+
+Ending Supervision::wait() {
+  const Duration timeout = settings_.limits.timeout;
+  const auto deadline = timeout.count() > 0 ? Clock::now() + timeout : Clock::time_point::max();
+  for (auto next_tick = Clock::now() + tick;;) {
+    const CommandState now = run_.client->collect(stopped_ ? next_tick : std::min(next_tick, deadline));
+    if (now.started && !std::exchange(announced_, true)) {
+      run_.client->link().send(wire::Running{settings_.limits.output},
+                               now.terminal ? std::vector{now.terminal.get()} : std::vector<int>{});
+    }
+    if (now.suspended && !now.exited && !stopped_) run_.client->link().send(wire::Suspended{});
+    if (now.exited) exit_report_ = *now.exited;
+    if (stopped_ && (now.exited || !now.lost.empty())) return *stopped_;
+    if (now.exited) return *now.exited;
+    if (!now.lost.empty())
+      return Lost{now.lost, now.lost == SandboxSession::link_closed && sandbox_.container().ran_out_of_memory()};
+    for (const wire::Signal& signal : now.signals) forward(signal);
+    if (now.client_gone) stop(Stopped::caller_left);
+    if (now.output_exceeded) stop(Stopped::output_limit);
+    if (Clock::now() >= deadline) stop(Stopped::timeout);
+    if (Clock::now() < next_tick) continue;
+    next_tick = Clock::now() + tick;
+    on_tick();
+  }
+}
+
+// The signal goes first, so that a held call ends with the signal already pending.
+void Supervision::forward(const wire::Signal& signal) {
+  if (signal.number != 0) sandbox_.signal(command_, signal.number, signal.reach);
+  if (contains(std::array{0, SIGINT, SIGTERM, SIGHUP, SIGQUIT}, signal.number)) run_.gate->waiter().cancel_held();
+}
+
+void Supervision::stop(Stopped reason) {
+  if (stopped_) return;
+  stopped_ = reason;
+  stopped_at_ = Clock::now();
+  sandbox_.signal(command_, reason == Stopped::timeout ? SIGTERM : SIGKILL, wire::Reach::family);
+  run_.gate->waiter().stop_holding();
+}
+
+void Supervision::on_tick() {
+  if (settings_.meanwhile) settings_.meanwhile();
+  sandbox_.check_masks();
+  if (stopped_ && Clock::now() - stopped_at_ > grace) sandbox_.signal(command_, SIGKILL, wire::Reach::family);
+  if (stopped_ && Clock::now() - stopped_at_ > 3 * grace) sandbox_.abandon("a command in it could not be killed");
+}
+
+}  // namespace keepup

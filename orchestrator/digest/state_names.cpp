@@ -1,0 +1,32 @@
+#include "digest/state_names.h"
+
+#include "base/path.h"
+#include "digest/digest.h"
+
+namespace keepup {
+
+std::string project_folder(const Folders& folders, const std::string& workspace) {
+  return cat(folders.state, "/projects/", sha256_hex(workspace).substr(0, 24));
+}
+
+std::string project_folder(const Caller& caller) { return project_folder(caller.folders, caller.workspace); }
+
+std::string planted_marker(const Folders& folders, const std::string& folder) {
+  return child_of(project_folder(folders, folder), "made-by-a-sandbox");
+}
+
+Environment ci_job_variables(const Environment& environment) {
+  Environment found;
+  for (const char* name : {"RUNNER_TRACKING_ID", "GITHUB_RUN_ID", "GITHUB_JOB", "CI_JOB_ID", "BUILDKITE_JOB_ID",
+                           "CIRCLE_WORKFLOW_JOB_ID", "BUILD_TAG"}) {
+    if (!variable(environment, name).empty()) found[name] = environment.at(name);
+  }
+  return found;
+}
+
+std::string ci_job(const Environment& environment) {
+  const Strings entries = to_entries(ci_job_variables(environment));
+  return entries.empty() ? "" : sha256_hex(join(entries, "\n")).substr(0, 12);
+}
+
+}  // namespace keepup

@@ -1,0 +1,51 @@
+// Puts each connection of one sandbox to the gate, makes those that are allowed, and carries their bytes. Thread-safe.
+#pragma once
+
+#include "base/workers.h"
+#include "gate/gate.h"
+#include "network/relay.h"
+#include "network/secret_route.h"
+#include "network/traffic_log.h"
+#include "plan/plan.h"
+
+namespace keepup {
+
+class NetworkBroker {
+ public:
+  static constexpr std::size_t most_connections = 2048;
+
+  NetworkBroker(const SandboxPlan& plan, const Environment& caller, CurrentGate gate);
+  NetworkBroker(const NetworkBroker&) = delete;
+  NetworkBroker& operator=(const NetworkBroker&) = delete;
+  ~NetworkBroker();
+
+  // These return at once; the work goes on in a thread of its own.
+  void on_connection(const wire::Connection& connection, Fd socket);
+  void on_published(std::uint16_t port, Fd inside, Fd outside);
+
+  // Gives what the sandbox has already sent a moment to leave, then ends every connection.
+  void close();
+  // Logs the traffic since the last call, and gives the lines to show for it.
+  Strings report(const RunLog& log);
+
+ private:
+  void start(const Endpoint& endpoint, Fd socket, std::function<void(int)> work);
+  void serve_crossing(const Endpoint& endpoint, int socket);
+  void serve_port(std::uint16_t port, int socket);
+  std::optional<bool> check_server_name(std::string_view opening, const Endpoint& endpoint,
+                                        std::vector<std::int64_t>& grants);
+  // Connects and relays. Gives the address used.
+  std::string carry(const Endpoint& endpoint, bool named_exactly, int socket, const RelayChecks& checks,
+                    Traffic& traffic);
+  void refuse_over_egress(const Endpoint& endpoint);
+
+  const SandboxPlan& plan_;
+  const Environment& caller_;
+  CurrentGate gate_;
+  RelayContext context_;
+  TrafficLog traffic_;
+  std::map<std::uint16_t, SecretRoute> routes_;
+  Workers workers_{most_connections};
+};
+
+}  // namespace keepup

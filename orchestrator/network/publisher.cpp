@@ -1,0 +1,66 @@
+#include "network/publisher.h"
+
+#include <poll.h>
+
+#include "base/sockets.h"
+
+namespace keepup {
+
+Publisher::Listeners Publisher::listen(const SandboxPlan& plan) {
+  Listeners listeners;
+  if (plan.profile.network == NetworkMode::none || plan.network == NetworkNamespace::shared) return listeners;
+  for (const std::uint16_t port : plan.profile.published_ports) {
+    const std::string& place = plan.profile.setting("network.publish", cat(port)).place;
+    for (const int family : {AF_INET, AF_INET6}) {
+      Fd listener = listen_loopback(port, family);
+      // The machine may have no IPv6. Another program on ::1 would take the visitors of localhost, though.
+      if (!listener && family == AF_INET6 && errno != EADDRINUSE) continue;
+      if (!listener) {
+        throw system_error(cat(place, ": cannot publish port ", port),
+                           "stop what is using the port, or choose another");
+      }
+      set_blocking(listeners.emplace_back(std::move(listener)).get(), false);
+    }
+  }
+  return listeners;
+}
+
+Publisher::Publisher(Listeners listeners, wire::GuestLink& link, NetworkBroker& broker)
+    : listeners_(std::move(listeners)), link_(link), broker_(broker) {
+  if (!listeners_.empty()) thread_ = std::thread([this] { accept_visitors(); });
+}
+
+void Publisher::accept_visitors() {
+  std::vector<pollfd> ready{{closed_.fd(), POLLIN, 0}};
+  for (const Fd& listener : listeners_) ready.push_back({listener.get(), POLLIN, 0});
+  for (std::uint64_t request = 0; poll(ready.data(), ready.size(), -1) >= 0 && ready[0].revents == 0;) {
+    for (const pollfd& listener : ready) {
+      Fd visitor = listener.revents != 0 ? accept_from(listener.fd) : Fd();
+      std::unique_lock lock(mutex_);
+      if (!visitor || waiting_.size() >= NetworkBroker::most_connections) continue;
+      waiting_[++request] = std::move(visitor);
+      lock.unlock();
+      link_.send(wire::Dial{request, local_port(listener.fd)});
+    }
+  }
+}
+
+void Publisher::on_dialed(const wire::Dialed& dialed, Fd inside) {
+  std::unique_lock lock(mutex_);
+  auto visitor = waiting_.extract(dialed.request);
+  lock.unlock();
+  if (!visitor) return;
+  if (!inside) return reset_on_close(visitor.mapped().get());
+  const std::uint16_t port = local_port(visitor.mapped().get());
+  broker_.on_published(port, std::move(inside), std::move(visitor.mapped()));
+}
+
+void Publisher::close() {
+  std::call_once(closing_, [&] {
+    closed_.set();
+    if (thread_.joinable()) thread_.join();
+    listeners_.clear();
+  });
+}
+
+}  // namespace keepup

@@ -1,0 +1,38 @@
+// Serves --publish: listens on the host's loopback, and connects each visitor to a port in the sandbox.
+#pragma once
+
+#include <thread>
+
+#include "network/network_broker.h"
+
+namespace keepup {
+
+class Publisher {
+ public:
+  using Listeners = std::vector<Fd>;
+  // Done before anything is created, so that a port in use stops the launch.
+  static Listeners listen(const SandboxPlan& plan);
+
+  Publisher(Listeners listeners, wire::GuestLink& link, NetworkBroker& broker);
+  Publisher(const Publisher&) = delete;
+  Publisher& operator=(const Publisher&) = delete;
+  ~Publisher() { close(); }
+
+  void on_dialed(const wire::Dialed& dialed, Fd inside);
+  // Frees the ports.
+  void close();
+
+ private:
+  void accept_visitors();
+
+  Listeners listeners_;
+  wire::GuestLink& link_;
+  NetworkBroker& broker_;
+  Event closed_;
+  std::mutex mutex_;
+  std::map<std::uint64_t, Fd> waiting_;
+  std::thread thread_;
+  std::once_flag closing_;
+};
+
+}  // namespace keepup

@@ -1,0 +1,16 @@
+// Measures and empties a project's cache. Sandboxes may be changing it meanwhile, so no symlink in it is followed: one
+// could lead the removal to the user's files.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace keepup {
+
+// The disk space that the cache takes; nothing when that cannot be told.
+std::optional<std::int64_t> cache_size(const std::string& folder);
+// Leaves the folder itself, which other sandboxes may have mounted.
+void empty_cache(const std::string& folder);
+
+}  // namespace keepup
