@@ -3,4 +3,5 @@ sandbox: workspace-write
 approval: never
 network: {mode: gated}
 watch_writes: false
+history: false
 limits: {timeout: 1h}

@@ -6,4 +6,6 @@ image: host
 backend: docker
 watch_writes: true
 caches: false
+history: true
+stage: false
 limits: {memory: 8G, pids: 4096, shm: 1G, cache: 10G, idle: 30m}

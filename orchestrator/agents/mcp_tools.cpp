@@ -111,6 +111,7 @@ Json McpTools::run_command(const Json& arguments, int cancelled) const {
                                   {"stdout", output[0].text()},
                                   {"stderr", output[1].text()},
                                   {"notes", notes},
+                                  {"changes", finished.changes.changed},
                                   {"run", finished.run}}),
                     finished.status != 0);
 }

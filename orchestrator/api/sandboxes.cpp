@@ -191,6 +191,7 @@ void Sandboxes::stream_exec(const wire::Launch& launch, const std::string& input
                        {"status", end.status},
                        {"outcome", name_of(end.outcome)},
                        {"notes", end.notes},
+                       {"changes", end.changes.changed},
                        {"runId", end.run}}));
   } catch (const std::exception& error) {
     emit(Json::object({{"type", "exit"},

@@ -23,7 +23,7 @@ std::int64_t nanoseconds(const statx_timestamp& time) { return time.tv_sec * 1'0
 
 // Call after a system call on `path` has failed. Throws unless errno says that there is no such file.
 void require_absent(const std::string& path) {
-  if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) return;
+  if (means_absent(errno)) return;
   throw system_error(cat("cannot look at ", path), "check its permissions, and those of the folders above it");
 }
 
@@ -114,6 +114,8 @@ std::string best_effort::read_file(const std::string& path, std::size_t limit) {
     return {};
   }
 }
+
+bool means_absent(int error) { return error == ENOENT || error == ENOTDIR || error == ELOOP; }
 
 bool same_file(int first, int second) {
   const auto one = best_effort::file_info(first, "");

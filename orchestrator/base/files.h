@@ -29,11 +29,15 @@ struct FileInfo {
   bool is_regular() const;
   bool is_symlink() const;
   bool same_file(const FileInfo& other) const;
+  // The inode and the birth time as one number, which is the same through any mount. A project's history stores it.
+  std::uint64_t identity() const { return inode * 0x9e3779b97f4a7c15U + static_cast<std::uint64_t>(born_ns); }
   bool operator==(const FileInfo&) const = default;
 };
 
 // True when two descriptors are open on one file.
 bool same_file(int first, int second);
+// True for an errno which says that there is no such file.
+bool means_absent(int error);
 
 // The functions below give nothing (or false) only for a path that does not exist. They throw when they cannot tell, as
 // for a folder that may not be read.

@@ -58,6 +58,12 @@ std::string join(const Strings& parts, std::string_view separator) {
   return out;
 }
 
+std::string some_of(const Strings& names) {
+  constexpr std::size_t most_named = 10;
+  if (names.size() <= most_named) return join(names, ", ");
+  return cat(join({names.begin(), names.begin() + most_named}, ", "), " and ", names.size() - most_named, " more");
+}
+
 std::string lower(std::string_view text) {
   std::string out(text);
   for (char& letter : out) {

@@ -57,6 +57,14 @@ void drop_repeats(std::vector<Value>& list, Key key = {}) {
 // One to 64 letters, digits, '-', '_' and '.'.
 bool is_plain_name(std::string_view name);
 
+// "1 file", "2 files".
+inline std::string counted(std::int64_t count, std::string_view noun) {
+  return cat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+// The first few, with commas between, and how many more there are.
+std::string some_of(const Strings& names);
+
 bool has_text(std::string_view text, std::string_view part);
 // Empty pieces are left out.
 Strings split(std::string_view text, char separator);

@@ -77,6 +77,14 @@ std::string format_size(std::int64_t bytes) {
   return cat(bytes, "B");
 }
 
+std::string rough_size(std::int64_t bytes) {
+  for (const auto& [shift, unit] : {std::pair{30, "G"}, {20, "M"}, {10, "K"}}) {
+    const std::int64_t whole = bytes >> shift;
+    if (whole > 0) return whole < 10 ? cat(whole, '.', ((bytes * 10) >> shift) % 10, unit) : cat(whole, unit);
+  }
+  return cat(bytes, "B");
+}
+
 double parse_number(std::string_view text) {
   std::string_view rest = trim(text);
   const auto number = take_number(rest);

@@ -17,6 +17,8 @@ std::string format_duration(Duration duration);
 // "512M", "2GiB", "1.5 gb", in powers of 1024. A bare number is bytes.
 std::int64_t parse_size(std::string_view text);
 std::string format_size(std::int64_t bytes);
+// To about two digits, as in "1.4G".
+std::string rough_size(std::int64_t bytes);
 // A decimal number that is not negative.
 double parse_number(std::string_view text);
 std::string format_number(double number);

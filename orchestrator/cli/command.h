@@ -56,6 +56,7 @@ std::int64_t parse_count(const std::string& text);
 
 // Each is defined in the file of its subcommand.
 Commands launch_commands();
+Commands history_commands();
 Commands sandbox_commands();
 Commands approvals_commands();
 Commands policy_commands();

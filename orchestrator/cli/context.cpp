@@ -43,7 +43,8 @@ wire::Invocation invocation_of(const Arguments& arguments) {
   if (arguments.has("--profile") && invocation.profile.empty())
     throw Error("--profile: the name is empty", "see 'keepup profile list'");
   for (const auto& [option, value] : arguments.given) {
-    if (!option->key.empty()) invocation.overrides.push_back({long_name(*option), option->key, value});
+    if (!option->key.empty())
+      invocation.overrides.push_back({long_name(*option), option->key, option->value.empty() ? "true" : value});
   }
   for (const std::string& text : arguments.all("--trust")) {
     const std::string digest = lower(text.starts_with("sha256:") ? text.substr(7) : text);

@@ -1,6 +1,7 @@
 #include "cli/record_formats.h"
 
 #include <array>
+#include <ranges>
 
 #include "store/json_forms.h"
 
@@ -50,6 +51,23 @@ std::string csv_cell(const std::string& text) {
   return cell.find_first_of("\",;") == std::string::npos ? cell : cat('"', replace_all(cell, "\"", "\"\""), '"');
 }
 
+std::string change_rows(const Json& record) {
+  constexpr std::size_t most_rows = 100;
+  const Json::List& changes = record["changes"].list();
+  std::string rows;
+  const auto add = [&](const std::string& what, const char* kind, const std::string& target, const std::string& why) {
+    rows += cat("| ", markdown_text(what), " | ", kind, " | ", markdown_text(target.substr(0, 300)), " | ",
+                markdown_text(why), " |\n");
+  };
+  for (const Json& change : changes | std::views::take(most_rows))
+    add(change["change"].text(), "file", change["path"].text(), change["protected"].boolean() ? "protected" : "");
+  if (const std::int64_t more = record["count"].integer() - std::int64_t{most_rows}; more > 0)
+    add("changed", "file", cat("and ", more, " more"), "");
+  for (const Json& ref : record["refs"].list() | std::views::take(most_rows))
+    add("moved", "ref", ref["name"].text(), cat("to ", ref["after"].is_null() ? "nothing" : ref["after"].text()));
+  return rows;
+}
+
 }  // namespace
 
 std::string text_row(const Json& record) {
@@ -60,6 +78,13 @@ std::string text_row(const Json& record) {
     rest = cat(record["action"].text(), ": ", record["command"].text(), " (",
                parse_sandbox_summary(record["sandbox"]).text(), ")");
   if (event == "start") rest = cat("container ", record["sandbox"]["container_id"].text().substr(0, 12));
+  if (event == "changes") {
+    Strings paths;
+    for (const Json& change : record["changes"].list())
+      paths.push_back(cat(change["change"].text(), ' ', change["path"].text()));
+    rest = cat(counted(record["count"].integer(), "file"), record["step"].is_null() ? "" : " in step ",
+               record["step"].text(), paths.empty() ? "" : ": ", some_of(paths));
+  }
   if (event == "decision") {
     rest = cat(record["decision"].text(), ' ', record["kind"].text(), ' ', record["target"].text(), " (",
                record["decided_by"].text(), record["rule"].is_null() ? "" : " ", record["rule"].text(), ": ",
@@ -83,6 +108,7 @@ std::string json_row(const Json& record) { return cat(record.dump(), '\n'); }
 std::string summary_header() { return "| decision | kind | target | why |\n| --- | --- | --- | --- |\n"; }
 
 std::string summary_row(const Json& record) {
+  if (record["event"].text() == "changes") return change_rows(record);
   if (record["event"].text() != "decision") return {};
   Strings cells;
   for (const char* name : {"decision", "kind", "target", "reason"})

@@ -93,7 +93,9 @@ int down(const Arguments& arguments) {
 
 Commands launch_commands() {
   const std::vector<Option> up_options =
-      profile_options({{"--dry-run", "", "print the plan and create nothing"}, json_option()});
+      profile_options({{"--stage", "", "work on a private copy, for 'keepup apply' to merge", "stage"},
+                       {"--dry-run", "", "print the plan and create nothing"},
+                       json_option()});
   std::vector<Option> run_options = up_options;
   run_options.push_back({bypass_flag, "", "run directly on this machine; warned of and logged"});
   std::vector<Option> exec_options;

@@ -37,7 +37,7 @@ class PipedRun {
     if (!over_limit()) return *finished_;
     finished_->notes.push_back(
         cat("the output limit of ", format_size(limit_), " was reached and the command was killed"));
-    return {killed_status, finished_->notes, finished_->run, wire::Outcome::output_limit};
+    return {killed_status, finished_->notes, finished_->run, wire::Outcome::output_limit, finished_->changes};
   }
 
  private:

@@ -16,6 +16,7 @@
 #include "client/output.h"
 #include "client/prompt.h"
 #include "client/signals.h"
+#include "wire/codec.h"
 
 namespace keepup {
 namespace {
@@ -45,6 +46,16 @@ class Session {
       throw;
     }
     return *status_;
+  }
+
+  HistoryAnswer attend(wire::HistoryRequest request) {
+    request.can_prompt = prompt_.is_available();
+    link_.send(std::move(request));
+    while (!status_) wait_and_serve();
+    prompt_.close();
+    if (reported_.size() != 2) _exit(*status_);
+    return {wire::decode<wire::HistoryReport>(read_file(proc_path(reported_[0].get()), SIZE_MAX).value_or("")),
+            std::move(reported_[1])};
   }
 
  private:
@@ -170,6 +181,10 @@ class Session {
                               print_notice(cat("warning: an event could not be written: ", errno_text(errno)));
                           },
                           [&](const wire::Finished& finished) { on_finished(finished); },
+                          [&](const wire::Reported& /*news*/) {
+                            reported_ = std::move(received.fds);
+                            status_ = 0;
+                          },
                           [&](const wire::RunOnHost& order) {
                             signals_.release();
                             run_on_host(order);
@@ -208,6 +223,7 @@ class Session {
     raw_.reset();
     status_ = finished.status;
     for (const std::string& note : finished.notes) print_notice(note);
+    print_change_counts(finished.changes);
     if (output_.over_limit()) {
       print_notice(cat("the output limit of ", format_size(output_limit_),
                        " was reached and the command was killed; raise limits.output"));
@@ -232,12 +248,18 @@ class Session {
   bool stop_forwarded_ = false;
   std::int64_t output_limit_ = 0;
   std::optional<int> status_;
+  std::vector<Fd> reported_;
 };
 
 }  // namespace
 
 int attend_launch(wire::DaemonLink& link, wire::Launch launch, Fd events) {
   return Session(link, std::move(events)).attend(std::move(launch));
+}
+
+HistoryAnswer attend_history(wire::HistoryRequest request) {
+  const auto link = connect_for({.invocation = request.invocation});
+  return Session(*link, {}).attend(std::move(request));
 }
 
 }  // namespace keepup

@@ -9,4 +9,12 @@ namespace keepup {
 // Each request for approval is written to `events`, if that is open, as a line of JSON.
 int attend_launch(wire::DaemonLink& link, wire::Launch launch, Fd events);
 
+struct HistoryAnswer {
+  wire::HistoryReport report;
+  Fd patch;
+};
+
+// Has the daemon carry out the request, and shows its progress and its questions meanwhile.
+HistoryAnswer attend_history(wire::HistoryRequest request);
+
 }  // namespace keepup

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/fd.h"
 #include "base/text.h"
 
@@ -13,6 +14,12 @@ winsize window_size() {
   winsize size{};
   if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
   return size;
+}
+
+void write_notice(const std::string& text) {
+  termios modes{};
+  const bool raw = tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_oflag & OPOST) == 0;
+  write_all(STDERR_FILENO, cat(text.starts_with(' ') ? "" : "keepup: ", text, raw ? "\r\n" : "\n"));
 }
 
 }  // namespace
@@ -59,10 +66,34 @@ void copy_window_size(int pty, int fewer_columns) {
   ioctl(pty, TIOCSWINSZ, &size);
 }
 
-void print_notice(const std::string& line) {
-  termios modes{};
-  const bool raw = tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_oflag & OPOST) == 0;
-  write_all(STDERR_FILENO, cat(line.starts_with(' ') ? "" : "keepup: ", printable(line), raw ? "\r\n" : "\n"));
+void print_notice(const std::string& line) { write_notice(printable(line)); }
+
+void print_change_counts(const wire::ChangeCounts& counts) {
+  const bool is_terminal = isatty(STDERR_FILENO) != 0;
+  // Whoever made a stage has to learn its name, terminal or not.
+  if (counts.empty() || (!is_terminal && counts.stage.empty())) return;
+  Strings parts;
+  if (counts.changed > 0) parts.push_back(cat(counted(counts.changed, "file"), " changed"));
+  const auto add = [&](std::int64_t count, const char* what, Colour colour) {
+    if (count > 0) parts.push_back(coloured(cat(count, ' ', what), is_terminal ? colour : Colour::plain));
+  };
+  add(counts.deleted, "deleted", Colour::red);
+  add(counts.protected_paths, "protected", Colour::red);
+  add(counts.stage.empty() ? counts.not_restorable : 0, "not restorable", Colour::yellow);
+  add(counts.outside, "from outside", Colour::plain);
+  if (counts.has_git_changes) parts.emplace_back(counts.changed > 0 ? "git's state too" : "git's state changed");
+  const std::string& run = counts.stage;
+  write_notice(cat(join(parts, ", "), run.empty() ? "; keepup diff, keepup undo"
+                                                  : cat(", in a stage; keepup diff ", run, ", keepup apply ", run,
+                                                        ", keepup discard ", run)));
+}
+
+std::string coloured(const std::string& text, Colour colour) {
+  static const bool is_wanted = [] {
+    const Environment environment = current_environment();
+    return variable(environment, "NO_COLOR").empty() && variable(environment, "TERM") != "dumb";
+  }();
+  return is_wanted && colour != Colour::plain ? cat("\033[", static_cast<int>(colour), 'm', text, "\033[m") : text;
 }
 
 }  // namespace keepup

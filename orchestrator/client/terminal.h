@@ -7,6 +7,7 @@
 #include <string>
 
 #include "wire/common_messages.h"
+#include "wire/history_messages.h"
 
 namespace keepup {
 
@@ -32,5 +33,12 @@ wire::TerminalRequest terminal_request();
 void copy_window_size(int pty, int fewer_columns = 0);
 // Writes "keepup: LINE" to stderr, escaped, and with line ends that suit a raw terminal too.
 void print_notice(const std::string& line);
+// The line after a command that changed something. Deletions and protected paths stand out.
+void print_change_counts(const wire::ChangeCounts& counts);
+
+// The numbers are a terminal's own.
+enum class Colour { plain = 0, bold = 1, red = 31, green = 32, yellow = 33, cyan = 36 };
+// For a terminal. The text is left as it is under NO_COLOR, and for a dumb one.
+std::string coloured(const std::string& text, Colour colour);
 
 }  // namespace keepup

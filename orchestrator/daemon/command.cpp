@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "daemon/history_launch.h"
 #include "daemon/missing_command.h"
 #include "daemon/outcome.h"
 #include "daemon/report_changes.h"
@@ -19,25 +20,27 @@ void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_
     timeout = shorter;
   const SandboxPlan& plan = sandbox->spec().plan;
   const bool only_command = run.launch.action == wire::Action::run;
-  const auto began = Clock::now();
   Gate& gate = *run.gate;
-  const auto [checkpoint, while_idle] = sandbox->workspace().begin_command();
+  const std::uint64_t command = sandbox->new_command_number();
+  const auto [checkpoint, while_idle] = sandbox->workspace().begin_command(command, step_label(run));
+  if (run.client->is_gone()) throw Error("the caller left before the command started");
+  const auto began = Clock::now();
   for (const std::string& line : report_changes(while_idle, plan.workspace, gate.log())) run.client->tell(line);
   run.client->link().send(wire::Starting{});
-  Supervision supervision(run, *sandbox, settings);
+  Supervision supervision(run, *sandbox, settings, command);
   Ending ending = supervision.wait();
 
   gate.waiter().stop_holding();
-  sandbox->writes().finish(supervision.command(), gate);
+  sandbox->writes().finish(command, gate);
   if (!sandbox->check_masks()) ending = Lost{sandbox->why_lost()};
   const auto* exited = std::get_if<wire::Exited>(&ending);
-  if (exited == nullptr && !only_command) sandbox->signal(supervision.command(), SIGKILL, wire::Reach::family);
-  if (exited == nullptr || WIFSIGNALED(exited->wait_status)) sandbox->writes().remove_git_locks(supervision.command());
+  if (exited == nullptr && !only_command) sandbox->signal(command, SIGKILL, wire::Reach::family);
+  if (exited == nullptr || WIFSIGNALED(exited->wait_status)) sandbox->writes().remove_git_locks(command);
   // Nothing is reported while it may still change. A lost sandbox keeps its name, so that the next `exec` can say why.
   Strings closing_notes;
   if (only_command) closing_notes = sandboxes.retire(sandbox, "");
   if (only_command || !sandbox->why_lost().empty()) append_all(closing_notes, sandbox->close());
-  sandbox->forget(supervision.command());
+  sandbox->forget(command);
 
   Conclusion end =
       conclude(ending, settings.limits, {run.launch.command.front(), settings.folder, plan.describe_image()});
@@ -49,7 +52,8 @@ void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_
   append_all(end.notes, sandbox->network().report(gate.log()));
   append_all(end.notes, closing_notes);
 
-  append_all(end.notes, report_changes(checkpoint->changes_since(), plan.workspace, gate.log()));
+  const ChangeSet changes = checkpoint->changes_since(supervision.exit_report().command == command);
+  append_all(end.notes, report_changes(changes, plan.workspace, gate.log()));
   if (only_command) sandbox->workspace().close();
   append_all(end.notes, explain_denials(gate.denials(), plan.profile, plan.workspace));
   if (run.launch.fail_on_deny && end.status == 0 && !gate.denials().empty()) {
@@ -58,7 +62,7 @@ void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_
   }
   gate.finish(true, only_command);
   gate.log().note(ExitEvent{end.status, end.outcome, std::chrono::ceil<Duration>(Clock::now() - began).count()});
-  run.client->link().send(wire::Finished{end.status, end.notes, gate.log().run(), end.outcome});
+  run.client->link().send(wire::Finished{end.status, end.notes, gate.log().run(), end.outcome, changes.counts});
 }
 
 }  // namespace keepup

@@ -39,6 +39,7 @@ struct Daemon {
   StopRequests stop_requests;
   StateFolder state;
   Supply supply{state};
+  Histories histories{state.path()};
   SandboxRegistry sandboxes{state};
   OpenWaiters waiters;
   FirstTimes warnings;  // those that are given once in a daemon's life

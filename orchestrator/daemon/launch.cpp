@@ -3,6 +3,7 @@
 #include "base/scope_exit.h"
 #include "daemon/bypass.h"
 #include "daemon/command.h"
+#include "daemon/history_launch.h"
 #include "daemon/idle_detector.h"
 #include "daemon/provisioner.h"
 #include "daemon/warnings.h"
@@ -21,11 +22,12 @@ void check_name(const std::string& name) {
 
 class Launcher {
  public:
-  Launcher(RunContext& run, SandboxRegistry& sandboxes, Supply& supply, FirstTimes& warnings, Configuration config,
-           RunIdentity identity)
+  Launcher(RunContext& run, SandboxRegistry& sandboxes, Supply& supply, Histories& histories, FirstTimes& warnings,
+           Configuration config, RunIdentity identity)
       : run_(run),
         sandboxes_(sandboxes),
         supply_(supply),
+        histories_(histories),
         warnings_(warnings),
         identity_(std::move(identity)),
         spec_{identity_.sandbox, run.launch.name, run.launch.invocation, std::move(config)} {
@@ -55,14 +57,19 @@ class Launcher {
     }
     // Where a person had to be asked, a spare would be a sandbox that was created before their answer.
     const std::size_t spares = asked || !spec_.plan.fence.is_boundary() ? 0 : static_cast<std::size_t>(config.spares);
+    HistorySetup history = set_up_history(spec_, histories_, *run_.client);
+    const std::future<void> reading = read_workspace_ahead(spec_, histories_, warnings_, run_.client);
     std::unique_ptr<RunningSandbox> container = provisioner.obtain(spec_.plan, spares);
+    if (reading.valid()) reading.wait();
     if (run_.client->is_gone()) throw Error("the caller left before the command started");
     spec_.warnings = launch_warnings(spec_, run_.gate->policy(), warnings_);
     announce(*container, provisioner.used_spare());
     const LiveSandbox shown{summary(), identity_.project, container->id(), ci_job(config.caller.environment),
                             format_time(now_ms())};
-    const auto sandbox = std::make_shared<SandboxSession>(std::move(spec_), std::move(container), run_.gate,
-                                                          std::move(listeners), run_.state.database());
+    const auto sandbox =
+        std::make_shared<SandboxSession>(std::move(spec_), std::move(container), run_.gate, std::move(listeners),
+                                         run_.state.database(), std::move(history));
+    if (!is_run()) sandbox->workspace().begin_idle(step_label(run_));
     sandboxes_.add(sandbox, shown);
     if (is_run()) return run_in(sandbox, provisioner);
     provisioner.sweep();
@@ -130,6 +137,7 @@ class Launcher {
   RunContext& run_;
   SandboxRegistry& sandboxes_;
   Supply& supply_;
+  Histories& histories_;
   FirstTimes& warnings_;
   RunIdentity identity_;
   SandboxSpec spec_;
@@ -138,7 +146,8 @@ class Launcher {
 
 }  // namespace
 
-void launch_sandbox(RunContext& run, SandboxRegistry& sandboxes, Supply& supply, FirstTimes& warnings) {
+void launch_sandbox(RunContext& run, SandboxRegistry& sandboxes, Supply& supply, Histories& histories,
+                    FirstTimes& warnings) {
   const bool named = run.launch.action == wire::Action::up;
   if (named) check_name(run.launch.name);
   try {
@@ -151,7 +160,7 @@ void launch_sandbox(RunContext& run, SandboxRegistry& sandboxes, Supply& supply,
     const std::string id = new_run_id();
     const RunIdentity identity{config.caller.workspace, id, id};
     if (run.launch.invocation.bypass) return run_on_host(run, identity, config);
-    Launcher(run, sandboxes, supply, warnings, std::move(config), identity).launch();
+    Launcher(run, sandboxes, supply, histories, warnings, std::move(config), identity).launch();
   } catch (const std::exception& error) {
     run.fail(error);
     throw;

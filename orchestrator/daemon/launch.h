@@ -8,6 +8,7 @@
 
 namespace keepup {
 
-void launch_sandbox(RunContext& run, SandboxRegistry& sandboxes, Supply& supply, FirstTimes& warnings);
+void launch_sandbox(RunContext& run, SandboxRegistry& sandboxes, Supply& supply, Histories& histories,
+                    FirstTimes& warnings);
 
 }  // namespace keepup

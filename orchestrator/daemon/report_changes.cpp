@@ -1,10 +1,14 @@
 #include "daemon/report_changes.h"
 
+#include <unistd.h>
+
+#include "base/account.h"
+
 namespace keepup {
 
 Strings report_changes(const ChangeSet& changes, const std::string& workspace, const RunLog& log) {
   constexpr std::size_t most_shown = 20;
-  Strings notes;
+  Strings notes = changes.notes;
   if (changes.has_unsigned_history) {
     notes.emplace_back(
         "warning: your git settings ask for signing, and no key is inside, so any commit or tag that this command made "
@@ -21,6 +25,29 @@ Strings report_changes(const ChangeSet& changes, const std::string& workspace, c
   if (count > most_shown)
     notes.push_back(cat("and ", count - most_shown, " more: see 'keepup audit show --run ", log.run(), "'"));
   return notes;
+}
+
+void log_step(const ClosedStep& closed, const RunLog& log) {
+  constexpr std::size_t most_logged = 1000;
+  ChangesEvent event{closed.step.id, closed.step.is_staged(), std::ssize(closed.changes), closed.changes,
+                     closed.step.refs};
+  if (event.changes.size() > most_logged) {
+    std::ranges::stable_partition(event.changes, &wire::ListedChange::is_protected);
+    event.changes.resize(most_logged);
+  }
+  event.refs.resize(std::min(event.refs.size(), most_logged));
+  for (wire::ListedChange& change : event.changes) change.path = log.redact(change.path);
+  for (auto& [name, before, after] : event.refs) {
+    for (std::string* text : {&name, &before, &after}) *text = log.redact(*text);
+  }
+  log.note(event);
+}
+
+HistoryEvent history_event(const char* action, const wire::HistoryReport& report, const std::string& workspace) {
+  HistoryEvent event{
+      .action = action, .made_step = report.made_step, .project = workspace, .user = user_name(geteuid())};
+  for (const wire::StepSummary& step : report.steps) event.steps.push_back(step.id);
+  return event;
 }
 
 }  // namespace keepup

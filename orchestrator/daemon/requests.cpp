@@ -3,6 +3,7 @@
 #include "base/overloaded.h"
 #include "daemon/check.h"
 #include "daemon/exec.h"
+#include "daemon/history_requests.h"
 #include "daemon/launch.h"
 #include "daemon/probe_backend.h"
 
@@ -32,11 +33,18 @@ void serve_request(Daemon& daemon, const std::shared_ptr<Client>& client) {
         Overloaded{[&](wire::Launch& launch) {
                      RunContext run{daemon.state, daemon.waiters, client, std::move(launch), std::move(request->fds)};
                      if (run.launch.action == wire::Action::exec) return exec_in_sandbox(run, daemon.sandboxes);
-                     launch_sandbox(run, daemon.sandboxes, daemon.supply, daemon.warnings);
+                     launch_sandbox(run, daemon.sandboxes, daemon.supply, daemon.histories, daemon.warnings);
                    },
                    [&](wire::Check& check) {
                      RunContext run{daemon.state, daemon.waiters, client, std::move(check.launch), {}, nullptr, &check};
                      serve_check(run, daemon.sandboxes);
+                   },
+                   [&](const wire::HistoryRequest& history) {
+                     RunContext run{daemon.state,
+                                    daemon.waiters,
+                                    client,
+                                    {.action = wire::Action::apply, .can_prompt = history.can_prompt}};
+                     serve_history(history, run, daemon.histories);
                    },
                    [&](const wire::Down& down) { take_down(daemon.sandboxes, down, *client); },
                    [&](const wire::DescribeEngine& describe) {

@@ -73,7 +73,7 @@ Strings SandboxRegistry::retire(const std::shared_ptr<SandboxSession>& sandbox, 
     names_.erase({spec.plan.workspace.str(), spec.name});
     state_.own_folder().withdraw(spec.id);
   }
-  if (!spec.name.empty()) sandbox->abandon(why);
+  if (!spec.name.empty()) sandbox->take_down(why);
   Strings notes = sandbox->close();
   if (spec.name.empty()) return notes;
   Gate& gate = sandbox->own_gate();
@@ -105,7 +105,7 @@ void SandboxRegistry::shut_down() {
     stopping_ = true;
   }
   for (const std::shared_ptr<SandboxSession>& sandbox : all()) {
-    sandbox->abandon("the daemon was stopped");
+    sandbox->take_down("the daemon was stopped");
     if (!sandbox->spec().name.empty()) retire(sandbox, "the daemon was stopped");
   }
 }

@@ -20,13 +20,14 @@ std::string state_of(const Configuration& config, bool trusted) {
 }  // namespace
 
 SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox> container, std::shared_ptr<Gate> gate,
-                               Publisher::Listeners listeners, Database& database)
+                               Publisher::Listeners listeners, Database& database, HistorySetup history)
     : spec_(std::move(spec)),
       container_(std::move(container)),
       own_gate_(std::move(gate)),
       database_(database),
       policy_state_(state_of(spec_.config, true)),
-      workspace_(direct_workspace(spec_.plan, spec_.config.caller, spec_.id)),
+      write_reports_([this](const wire::ReportWrites& request) { return container_->link().send(request); }),
+      workspace_(local_workspace(spec_.plan, spec_.config.caller, spec_.id, std::move(history), write_reports_)),
       writes_(spec_.plan, spec_.config.caller, spec_.engine_socket, *workspace_),
       network_(spec_.plan, spec_.config.caller.environment, [this] { return refreshed(gate_of(0)); }),
       publisher_(std::move(listeners), container_->link(), network_) {
@@ -43,16 +44,14 @@ SandboxSession::~SandboxSession() {
   workspace_->close();
 }
 
-std::uint64_t SandboxSession::start(wire::Start start, const std::vector<Fd>& streams,
-                                    const std::shared_ptr<Client>& client, const std::shared_ptr<Gate>& gate) {
+void SandboxSession::start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
+                           const std::shared_ptr<Gate>& gate) {
   if (!start.watch_programs) unwatched_programs_ = true;
   std::unique_lock lock(mutex_);
-  const std::uint64_t command = start.command = ++commands_;
-  running_[command] = {client, gate};
+  running_[start.command] = {client, gate};
   if (!lost_.empty()) client->post([&](CommandState& now) { now.lost = lost_; });
   lock.unlock();
   if (!container_->link().send(std::move(start), numbers_of(streams))) abandon("the sandbox stopped taking commands");
-  return command;
 }
 
 void SandboxSession::signal(std::uint64_t command, int number, wire::Reach reach) {
@@ -73,11 +72,17 @@ void SandboxSession::abandon(const std::string& why) {
   const std::lock_guard lock(mutex_);
   if (lost_.empty()) lost_ = why;
   container_->abandon();
+  write_reports_.hang_up();
   own_gate_->waiter().stop_holding();
   for (const auto& entry : running_) {
     entry.second.gate->waiter().stop_holding();
     entry.second.client->post([&](CommandState& now) { now.lost = lost_; });
   }
+}
+
+void SandboxSession::take_down(const std::string& why) {
+  if (write_reports_.catch_up()) write_reports_.seal();
+  abandon(why);
 }
 
 bool SandboxSession::check_masks() {
@@ -173,33 +178,37 @@ void SandboxSession::hold(std::uint64_t request, std::size_t bytes, std::functio
 void SandboxSession::dispatch(wire::Received<wire::FromGuest> received) {
   wire::GuestLink& link = container_->link();
   std::visit(
-      Overloaded{
-          [](const wire::Ready& /*again*/) { throw Error("it reported ready a second time"); },
-          [&](const wire::Started& started) {
-            post(started.command, [&](CommandState& now) {
-              now.started = true;
-              now.terminal = received.take_fd();
-            });
-          },
-          [&](const wire::Exited& exited) { post(exited.command, [&](CommandState& now) { now.exited = exited; }); },
-          [&](const wire::Suspended& suspended) {
-            post(suspended.command, [](CommandState& now) { now.suspended = true; });
-          },
-          [&](const wire::ProgramAttempt& attempt) {
-            hold(attempt.request, wire::encode(attempt).size() + attempt.argv.size() * sizeof(std::string),
-                 [this, &link, attempt, gate = gate_of(attempt.command)] {
-                   link.send(decide_program(attempt, *refreshed(gate)));
-                 });
-          },
-          [&](const wire::WriteAttempt& attempt) {
-            hold(attempt.request, wire::encode(attempt).size(),
-                 [this, &link, attempt, gate = gate_of(attempt.command)] {
-                   const WriteBroker::Result result = writes_.serve(attempt, *refreshed(gate));
-                   link.send(result.reply, result.file ? std::vector{result.file.get()} : std::vector<int>{});
-                 });
-          },
-          [&](const wire::Connection& connection) { network_.on_connection(connection, received.take_fd()); },
-          [&](const wire::Dialed& dialed) { publisher_.on_dialed(dialed, received.take_fd()); }},
+      Overloaded{[](const wire::Ready& /*again*/) { throw Error("it reported ready a second time"); },
+                 [&](const wire::Started& started) {
+                   post(started.command, [&](CommandState& now) {
+                     now.started = true;
+                     now.terminal = received.take_fd();
+                   });
+                 },
+                 [&](const wire::Written& written) { write_reports_.add(written); },
+                 [&](wire::StillRunning& running) { write_reports_.add(std::move(running)); },
+                 [&](const wire::Exited& exited) {
+                   if (spec_.name.empty()) write_reports_.seal();
+                   post(exited.command, [&](CommandState& now) { now.exited = exited; });
+                 },
+                 [&](const wire::Suspended& suspended) {
+                   post(suspended.command, [](CommandState& now) { now.suspended = true; });
+                 },
+                 [&](const wire::ProgramAttempt& attempt) {
+                   hold(attempt.request, wire::encode(attempt).size() + attempt.argv.size() * sizeof(std::string),
+                        [this, &link, attempt, gate = gate_of(attempt.command)] {
+                          link.send(decide_program(attempt, *refreshed(gate)));
+                        });
+                 },
+                 [&](const wire::WriteAttempt& attempt) {
+                   hold(attempt.request, wire::encode(attempt).size(),
+                        [this, &link, attempt, gate = gate_of(attempt.command)] {
+                          const WriteBroker::Result result = writes_.serve(attempt, *refreshed(gate));
+                          link.send(result.reply, result.file ? std::vector{result.file.get()} : std::vector<int>{});
+                        });
+                 },
+                 [&](const wire::Connection& connection) { network_.on_connection(connection, received.take_fd()); },
+                 [&](const wire::Dialed& dialed) { publisher_.on_dialed(dialed, received.take_fd()); }},
       received.message);
 }
 

@@ -19,7 +19,7 @@ class SandboxSession {
 
   // `gate` is that of the `run` or `up` that made it. It takes the crossings that no running command accounts for.
   SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox> container, std::shared_ptr<Gate> gate,
-                 Publisher::Listeners listeners, Database& database);
+                 Publisher::Listeners listeners, Database& database, HistorySetup history);
   SandboxSession(const SandboxSession&) = delete;
   SandboxSession& operator=(const SandboxSession&) = delete;
   ~SandboxSession();
@@ -33,15 +33,18 @@ class SandboxSession {
   // True once a command has been started without a watch on the programs that it runs.
   bool has_unwatched_programs() const { return unwatched_programs_; }
 
-  // Gives the command's number. What becomes of it is posted to the client.
-  std::uint64_t start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
-                      const std::shared_ptr<Gate>& gate);
+  std::uint64_t new_command_number() { return ++commands_; }
+  // What becomes of the command is posted to the client.
+  void start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
+             const std::shared_ptr<Gate>& gate);
   void signal(std::uint64_t command, int number, wire::Reach reach);
   void discard(const std::vector<Fd>& pipes);
   void forget(std::uint64_t command);
 
   // Kills the guest, which kills everything inside. Running commands are told `why`.
   void abandon(const std::string& why);
+  // As `abandon`, for a sandbox that is ended on purpose: the guest first says what has been written.
+  void take_down(const std::string& why);
   // Abandons the sandbox, and gives false, if a hidden file may have become readable. A running container cannot be
   // given a new mask.
   bool check_masks();
@@ -80,13 +83,14 @@ class SandboxSession {
 
   mutable std::mutex mutex_;
   std::map<std::uint64_t, Running> running_;
-  std::uint64_t commands_ = 0;
+  std::atomic<std::uint64_t> commands_ = 0;
   Clock::time_point last_used_ = Clock::now();
   std::string lost_;
   FirstTimes warnings_;
   std::atomic<bool> unwatched_programs_ = false;
   std::mutex policy_mutex_;
   std::string policy_state_;
+  WriteReports write_reports_;
   const std::unique_ptr<Workspace> workspace_;
 
   WriteBroker writes_;

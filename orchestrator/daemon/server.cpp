@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/signals.h"
 #include "base/sockets.h"
+#include "daemon/diagnostics.h"
 #include "daemon/requests.h"
 
 namespace keepup {
@@ -38,7 +39,7 @@ class Server {
       if (waiting[0].revents != 0 || !clients_.wait_idle({})) last_busy = Clock::now();
       if (Clock::now() - last_tick < Duration(400)) continue;
       last_tick = Clock::now();
-      tidy();
+      tidy(last_tick - last_busy);
       // With its socket deleted, nobody can reach this daemon again.
       if (!owns_socket() && clients_.wait_idle({})) break;
       if (!holds_containers() && last_tick - last_busy > idle_exit && withdraw_socket(false)) break;
@@ -51,7 +52,9 @@ class Server {
   }
 
  private:
-  void tidy() {
+  void tidy(Clock::duration idle_for) {
+    daemon_.histories.tick(idle_for > std::chrono::seconds(5),
+                           [](const std::exception& error) { log_failure("keeping a history", error); });
     daemon_.supply.pool.expire();
     daemon_.supply.sweeper.retry(daemon_.supply.backends.engines());
     daemon_.sandboxes.check_named();

@@ -8,14 +8,16 @@ namespace {
 constexpr Duration tick(100);
 constexpr Duration grace = std::chrono::seconds(2);
 
-wire::Start start_message(const RunContext& run, const SandboxSession& sandbox, const CommandSettings& settings) {
+wire::Start start_message(const RunContext& run, const SandboxSession& sandbox, const CommandSettings& settings,
+                          std::uint64_t command) {
   const SandboxPlan& plan = sandbox.spec().plan;
   Environment variables = sandbox.container().image().variables;
   variables["USER"] = variables["LOGNAME"] = sandbox.container().user_name();
   variables["PWD"] = settings.folder;
   for (const auto& [name, value] : settings.variables) variables[name] = value;
   variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-  return {.argv = run.launch.command,
+  return {.command = command,
+          .argv = run.launch.command,
           .environment = to_entries(variables),
           .folder = settings.folder,
           .inheritance = run.launch.invocation.inheritance,
@@ -27,11 +29,10 @@ wire::Start start_message(const RunContext& run, const SandboxSession& sandbox, 
 
 }  // namespace
 
-Supervision::Supervision(RunContext& run, SandboxSession& sandbox, const CommandSettings& settings)
-    : run_(run),
-      sandbox_(sandbox),
-      settings_(settings),
-      command_(sandbox.start(start_message(run, sandbox, settings), run.streams, run.client, run.gate)) {
+Supervision::Supervision(RunContext& run, SandboxSession& sandbox, const CommandSettings& settings,
+                         std::uint64_t command)
+    : run_(run), sandbox_(sandbox), settings_(settings), command_(command) {
+  sandbox.start(start_message(run, sandbox, settings, command), run.streams, run.client, run.gate);
   run.streams.clear();
 }
 

@@ -17,9 +17,8 @@ struct CommandSettings {
 class Supervision {
  public:
   // Starts the command.
-  Supervision(RunContext& run, SandboxSession& sandbox, const CommandSettings& settings);
+  Supervision(RunContext& run, SandboxSession& sandbox, const CommandSettings& settings, std::uint64_t command);
 
-  std::uint64_t command() const { return command_; }
   Ending wait();
   // What the guest reported at the exit, if it reported anything.
   const wire::Exited& exit_report() const { return exit_report_; }

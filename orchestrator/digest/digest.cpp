@@ -2,6 +2,7 @@
 
 #include <nettle/base16.h>
 #include <nettle/base64.h>
+#include <nettle/sha1.h>
 #include <nettle/sha2.h>
 #include <nettle/version.h>
 
@@ -32,6 +33,33 @@ std::string encode_base64(std::string_view data, void (*choose_alphabet)(base64_
 }
 
 }  // namespace
+
+BlobHasher::BlobHasher(std::uint64_t size) : state_(std::make_unique<sha1_ctx>()) {
+  sha1_init(state_.get());
+  add("blob " + std::to_string(size) + '\0');
+}
+
+BlobHasher::~BlobHasher() = default;
+
+void BlobHasher::add(std::string_view data) { sha1_update(state_.get(), data.size(), bytes_of(data)); }
+
+BlobId BlobHasher::finish() {
+  BlobId id{};
+#if NETTLE_VERSION_MAJOR >= 4
+  sha1_digest(state_.get(), reinterpret_cast<std::uint8_t*>(id.data()));
+#else
+  sha1_digest(state_.get(), id.size(), reinterpret_cast<std::uint8_t*>(id.data()));
+#endif
+  return id;
+}
+
+BlobId blob_id(std::string_view content) {
+  BlobHasher hasher(content.size());
+  hasher.add(content);
+  return hasher.finish();
+}
+
+std::string to_hex(std::string_view data) { return hex({bytes_of(data), data.size()}); }
 
 std::string sha256_hex(std::string_view data) {
   sha256_ctx state{};

@@ -1,12 +1,34 @@
-// Computes SHA-256 and base64. This is apart from base/ so that the guest, which needs neither, does not link Nettle.
+// Computes hashes and base64. This is apart from base/ so that the guest, which needs neither, does not link Nettle.
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+struct sha1_ctx;
+
 namespace keepup {
 
+// The SHA-1 by which git names a file's content.
+using BlobId = std::array<char, 20>;
+
+class BlobHasher {
+ public:
+  // Git hashes the size first.
+  explicit BlobHasher(std::uint64_t size);
+  ~BlobHasher();
+  void add(std::string_view data);
+  BlobId finish();
+
+ private:
+  std::unique_ptr<sha1_ctx> state_;
+};
+
+BlobId blob_id(std::string_view content);
+std::string to_hex(std::string_view data);
 std::string sha256_hex(std::string_view data);
 // True for 64 lower-case hexadecimal digits.
 bool is_sha256(std::string_view text);

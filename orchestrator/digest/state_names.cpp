@@ -15,6 +15,14 @@ std::string planted_marker(const Folders& folders, const std::string& folder) {
   return child_of(project_folder(folders, folder), "made-by-a-sandbox");
 }
 
+std::string history_folder(const Folders& folders, const std::string& workspace) {
+  return child_of(project_folder(folders, workspace), "history");
+}
+
+std::string stage_folder(const std::string& history, std::int64_t number) { return cat(history, "/stages/", number); }
+std::string staged_tree(const std::string& stage) { return child_of(stage, "tree"); }
+std::string staged_git(const std::string& stage) { return child_of(stage, "git"); }
+
 Environment ci_job_variables(const Environment& environment) {
   Environment found;
   for (const char* name : {"RUNNER_TRACKING_ID", "GITHUB_RUN_ID", "GITHUB_JOB", "CI_JOB_ID", "BUILDKITE_JOB_ID",

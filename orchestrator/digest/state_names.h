@@ -13,6 +13,13 @@ std::string project_folder(const Caller& caller);
 // of its own, or a sandbox could escape the project's policy by running `git init` in a subfolder.
 std::string planted_marker(const Folders& folders, const std::string& folder);
 
+// Where a project's history is, and in there each numbered copy that staged runs work on. A copy has the workspace and,
+// for a linked worktree, the git folder that lies outside it.
+std::string history_folder(const Folders& folders, const std::string& workspace);
+std::string stage_folder(const std::string& history, std::int64_t number);
+std::string staged_tree(const std::string& stage);
+std::string staged_git(const std::string& stage);
+
 // The variables by which CI systems tell one job from another, and a short digest of them; both empty outside CI.
 Environment ci_job_variables(const Environment& environment);
 std::string ci_job(const Environment& environment);

@@ -15,6 +15,8 @@ std::span<const Call> watched_calls() {
       {.name = "truncate", .action = Action::truncate, .path = 0, .value = 1, .follows = true},
       {.name = "mkdir", .action = Action::mkdir, .path = 0, .value = 1},
       {.name = "mkdirat", .action = Action::mkdir, .folder = 0, .path = 1, .value = 2},
+      {.name = "mknod", .action = Action::mknod, .path = 0},
+      {.name = "mknodat", .action = Action::mknod, .folder = 0, .path = 1},
       {.name = "unlink", .action = Action::unlink, .path = 0},
       {.name = "unlinkat", .action = Action::unlink, .folder = 0, .path = 1, .flags = 2},
       {.name = "rmdir", .action = Action::rmdir, .path = 0},

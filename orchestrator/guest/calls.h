@@ -17,6 +17,7 @@ enum class Action {
   creat,
   truncate,
   mkdir,
+  mknod,
   unlink,
   rmdir,
   rename,

@@ -24,7 +24,8 @@ Emulated set_folder_mode(const Call& call, const seccomp_data& data, HeldThread&
   const int no_follow = (flags & AT_SYMLINK_NOFOLLOW) != 0 && !text->empty() ? O_NOFOLLOW : 0;
   const Fd folder(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC | no_follow));
   if (!folder) return {errno == ENOTDIR ? EPERM : errno};
-  if (chmod(proc_path(folder.get()).c_str(), static_cast<mode_t>(data.args[call.value])) == 0) return {};
+  if (chmod(proc_path(folder.get()).c_str(), static_cast<mode_t>(data.args[call.value])) == 0)
+    return {.written = best_effort::file_info(folder.get(), "")};
   return {.error = errno, .blocked = errno == EROFS ? &call : nullptr, .blocked_data = data};
 }
 
@@ -63,6 +64,7 @@ Emulated open_with_how(const seccomp_data& data, HeldThread& caller) {
   if (file) {
     if (!can_hand_over(file)) return {ENOSYS};
     if ((asked.flags & O_NONBLOCK) == 0) set_blocking(file.get(), true);
+    if ((asked.flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != 0) result.written = best_effort::file_info(file.get(), "");
     result.file = std::move(file);
     return result;
   }

@@ -19,6 +19,7 @@ struct Emulated {
   // When the call met a read-only mount: the same write, in a form that the daemon can be asked about.
   const Call* blocked = nullptr;
   seccomp_data blocked_data{};
+  std::optional<FileInfo> written;  // the file that was changed, or opened for writing
 };
 
 // Nothing for any other call.

@@ -6,8 +6,6 @@
 #include <array>
 #include <cstring>
 
-#include "base/files.h"
-
 namespace keepup::guest {
 
 void HeldThread::select(pid_t thread) {
@@ -19,7 +17,7 @@ void HeldThread::select(pid_t thread) {
   descriptors_.reset();
 }
 
-int HeldThread::write_error(const std::string& reached) {
+std::pair<int, const char*> HeldThread::shortcut(const std::string& reached) {
   int base = AT_FDCWD;
   std::size_t skipped = 0;
   // Resolving a path through /proc is slow, so the thread's folder there is opened once and kept.
@@ -30,7 +28,17 @@ int HeldThread::write_error(const std::string& reached) {
     if (!folder) folder = Fd(open(reached.substr(0, skipped).c_str(), O_PATH | O_CLOEXEC));
     base = folder.get();
   }
-  return faccessat(base, reached.c_str() + skipped, W_OK, AT_EACCESS) == 0 ? 0 : errno;
+  return {base, reached.c_str() + skipped};
+}
+
+int HeldThread::write_error(const std::string& reached) {
+  const auto [base, rest] = shortcut(reached);
+  return faccessat(base, rest, W_OK, AT_EACCESS) == 0 ? 0 : errno;
+}
+
+std::optional<FileInfo> HeldThread::file_info(const std::string& reached) {
+  const auto [base, rest] = shortcut(reached);
+  return best_effort::file_info(base, rest);
 }
 
 ssize_t HeldThread::read_some(std::uint64_t address, void* into, std::size_t length) {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/fd.h"
-#include "base/text.h"
+#include "base/files.h"
 
 namespace keepup::guest {
 
@@ -27,10 +27,14 @@ class HeldThread {
   std::string reach(int folder, const std::string& path) const;
   // 0, or why a path from `reach` cannot be written.
   int write_error(const std::string& reached);
+  // Of a path from `reach`. A final symlink is not followed.
+  std::optional<FileInfo> file_info(const std::string& reached);
   mode_t umask() const;
   std::string program() const;
 
  private:
+  // A descriptor, and the rest of the path from there.
+  std::pair<int, const char*> shortcut(const std::string& reached);
   ssize_t read_some(std::uint64_t address, void* into, std::size_t length);
 
   pid_t thread_ = 0;

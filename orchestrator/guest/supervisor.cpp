@@ -107,6 +107,7 @@ class Supervisor {
                           [&](const wire::Signal& message) { signal(message); },
                           [&](const wire::CallResult& message) { watcher_.on_result(message, received->take_fd()); },
                           [&](const wire::Dial& message) { dial(message); },
+                          [&](const wire::ReportWrites& message) { report_still_running(message.request); },
                           [&](const wire::Discard& /*message*/) {
                             std::ranges::move(received->fds, std::back_inserter(discarded_));
                           }},
@@ -167,11 +168,21 @@ class Supervisor {
   void report_exit(Command& command) {
     if (!command.running || !command.wait_status || (command.is_being_ended && command.news)) return;
     network_.flush();
+    command.only_command ? watcher_.send_marks() : report_still_running(0);
     wire::Exited exited = command.exited(*command.wait_status);
     if (exited.wait_status != 0 && setup_.fenced) exited.full_folders = full_folders(setup_);
     link_.send(std::move(exited));
     command.running = false;
     command.report.reset();
+  }
+
+  void report_still_running(std::uint64_t request) {
+    watcher_.send_marks();
+    std::vector<pid_t> shepherds;
+    for (const Command& command : commands_) shepherds.push_back(command.shepherd);
+    wire::StillRunning report = find_still_running(shepherds);
+    report.request = request;
+    link_.send(std::move(report));
   }
 
   void reap() {

@@ -60,6 +60,7 @@ bool Watcher::serve_call(const Command& command) {
   seccomp_notif held{};
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &held) != 0) return false;
   caller_.select(static_cast<pid_t>(held.pid));
+  tally_.select(command.id);
   const Call* call = calls_.find(held.data);
   if (calls_.is_exec(held.data)) {
     on_exec(command, call, held);
@@ -82,6 +83,7 @@ bool Watcher::serve_call(const Command& command) {
 
 void Watcher::on_emulated(const Command& command, const Emulated& result, std::uint64_t call) {
   const Held held{command.listener.get(), call, result.close_on_exec, false};
+  if (result.written) tally_.add_mark(result.written->identity());
   auto reading = result.blocked == nullptr ? proceed : writes_.read(*result.blocked, result.blocked_data, caller_);
   if (auto* attempt = std::get_if<wire::WriteAttempt>(&reading)) return report(std::move(*attempt), command, held);
   answer(held, {.error = result.error}, result.file);

@@ -14,13 +14,15 @@ namespace keepup::guest {
 class Watcher {
  public:
   Watcher(wire::HostLink& link, const wire::Setup& setup)
-      : link_(link), calls_(setup.filters.numbers), writes_(setup) {}
+      : link_(link), calls_(setup.filters.numbers), tally_(link), writes_(setup, tally_) {}
 
   // Serves the next call from the command's listener and, during a burst of calls, those of the next millisecond.
   void on_calls(const Command& command);
   void on_result(const wire::CallResult& result, const Fd& file);
   // Call before closing a listener.
   void forget(const Command& command);
+  // Sends the marks of all the writes so far.
+  void send_marks() { tally_.send_all(); }
 
  private:
   struct Held {
@@ -40,6 +42,7 @@ class Watcher {
 
   wire::HostLink& link_;
   CallTable calls_;
+  WriteTally tally_;
   WriteReader writes_;
   HeldThread caller_;
   std::map<std::uint64_t, Held> held_;

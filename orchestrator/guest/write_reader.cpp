@@ -157,7 +157,7 @@ bool may_be_unmounted(std::string folder, const std::string& home, HeldThread& c
 
 }  // namespace
 
-WriteReader::WriteReader(const wire::Setup& setup) : home_(setup.home_folder) {
+WriteReader::WriteReader(const wire::Setup& setup, WriteTally& tally) : tally_(tally), home_(setup.home_folder) {
   for (const std::string& point : setup.mount_points) mount_names_.insert(base_name(point));
 }
 
@@ -196,6 +196,7 @@ std::variant<wire::CallResult, wire::WriteAttempt> WriteReader::read(const Call&
   const bool slash = drop_trailing_slashes(path) || old_slash;
 
   const bool follows = follows_last_link(call, flags) || arguments[call.path] == 0;
+  tally_.add_call(call, flags, path, old_path, follows, caller);
   if (!meets_fence(path, follows, caller) &&
       (call.action != Action::rename || old_path.empty() || !meets_fence(old_path, false, caller)))
     return proceed;
@@ -205,6 +206,8 @@ std::variant<wire::CallResult, wire::WriteAttempt> WriteReader::read(const Call&
   wire::WriteAttempt attempt{.path = resolve(path, follows), .flags = flags};
   if (attempt.path.empty() || (call.action == Action::open && (flags & O_PATH) != 0)) return proceed;
   if (call.action == Action::mkdir && best_effort::file_info(attempt.path)) return proceed;
+  // A symlink may lead to a file that the call creates.
+  if (follows) tally_.add_call(call, flags, attempt.path, "", true, caller);
   // Told that extended attributes and O_TMPFILE are unsupported, programs fall back to chmod and to a named file.
   if (call.action == Action::xattr || (call.action == Action::open && (flags & O_TMPFILE) == O_TMPFILE)) {
     return is_read_only(attempt.path) ? wire::CallResult{.error = EOPNOTSUPP} : proceed;

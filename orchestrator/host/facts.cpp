@@ -77,7 +77,7 @@ class Inspector {
         places_(own_places(caller, engine_socket)),
         fenced_(profile.sandbox_mode != SandboxMode::full_access) {}
 
-  HostFacts inspect() {
+  HostFacts inspect(const std::string& stage_folder) {
     check_workspace();
     facts_.user = identity_for(note(caller_.workspace));
     facts_.writable = resolve_mounts("additional_directories", profile_.writable);
@@ -101,6 +101,7 @@ class Inspector {
     }
     find_submounts();
     facts_.cache_folder = child_of(project_folder(caller_), "cache");
+    if (profile_.stage) find_stage(stage_folder);
     facts_.guest_program = child_of(programs_folder(), "keepup-guest");
     note(facts_.guest_program);
     facts_.cpus = static_cast<unsigned>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
@@ -160,7 +161,7 @@ class Inspector {
     const std::string why = facts_.git.common.empty() ? "" : objection(facts_.git.common, places_);
     if (!why.empty()) facts_.git = {.problem = cat(facts_.git.common, " is not mounted: ", why)};
     if (facts_.git.common.empty()) return;
-    for (const char* part : {"", "/objects", "/objects/info"}) note(cat(facts_.git.common, part));
+    for (const char* part : {"", "/objects", "/objects/info", "/objects/pack"}) note(cat(facts_.git.common, part));
     if (!fenced_) return;
     facts_.git_extras = alternate_objects(facts_.git, caller_, facts_.warnings);
     // `git worktree prune` forgets each worktree whose `.git` file it cannot see.
@@ -286,6 +287,12 @@ class Inspector {
       facts_.own_folders.push_back(best_effort::real_path_so_far(*folder));
   }
 
+  void find_stage(const std::string& taken) {
+    facts_.stage_folder = taken.empty() ? stage_folder(history_folder(caller_.folders, caller_.workspace), 1) : taken;
+    note(staged_tree(facts_.stage_folder));
+    note(staged_git(facts_.stage_folder));
+  }
+
   void find_top_folders() {
     for (const std::string& name : list_folder("/")) {
       const std::string path = child_of("/", name);
@@ -330,8 +337,9 @@ class Inspector {
 
 }  // namespace
 
-HostFacts inspect_host(const Profile& profile, const Caller& caller, const std::string& engine_socket) {
-  return Inspector(profile, caller, engine_socket).inspect();
+HostFacts inspect_host(const Profile& profile, const Caller& caller, const std::string& engine_socket,
+                       const std::string& stage_folder) {
+  return Inspector(profile, caller, engine_socket).inspect(stage_folder);
 }
 
 std::string mount_objection(const std::string& path, const Caller& caller, const std::string& engine_socket) {

@@ -41,13 +41,16 @@ struct HostFacts {
   std::string private_home;  // where the home folder is inside a fence
   Toolchain toolchain;
   std::string cache_folder;
+  std::string stage_folder;  // of the copy that is mounted in place of the workspace; empty unless staged
   std::string guest_program;
   unsigned cpus = 1;
   std::map<std::string, FileInfo> files;  // of every path above, and the folders on the way to them
 };
 
-// Reads the disk and changes nothing. Throws for a folder that is missing or may not be mounted.
-HostFacts inspect_host(const Profile& profile, const Caller& caller, const std::string& engine_socket);
+// Reads the disk and changes nothing. Throws for a folder that is missing or may not be mounted. A staged launch gives
+// its `stage_folder` once it has one.
+HostFacts inspect_host(const Profile& profile, const Caller& caller, const std::string& engine_socket,
+                       const std::string& stage_folder = {});
 // Why a sandbox may not be given this real path; empty when it may.
 std::string mount_objection(const std::string& path, const Caller& caller, const std::string& engine_socket);
 

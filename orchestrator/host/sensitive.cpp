@@ -65,11 +65,6 @@ std::string hidden_marker(const std::string& path, const Caller& caller) {
   return cat(project_folder(caller), "/hidden/", base_name(path));
 }
 
-bool is_dotenv_template(const std::string& path) {
-  return std::ranges::any_of(std::array{".example", ".sample", ".template", ".dist"},
-                             [&](const char* ending) { return path.ends_with(ending); });
-}
-
 // The .env files to hide. Also fills `tracked` with those that git's index has.
 Strings secret_dotenv_files(const Caller& caller, const GitLayout& git, GitIndex& tracked) {
   Strings paths = dotenv_files(caller.workspace);
@@ -92,6 +87,11 @@ Strings secret_dotenv_files(const Caller& caller, const GitLayout& git, GitIndex
 }
 
 }  // namespace
+
+bool is_dotenv_template(std::string_view path) {
+  return std::ranges::any_of(std::array{".example", ".sample", ".template", ".dist"},
+                             [&](const char* ending) { return path.ends_with(ending); });
+}
 
 Strings protected_candidates(const std::string& root, const GitLayout& git, const Strings& writable,
                              const Caller& caller) {

@@ -14,6 +14,9 @@ Strings protected_candidates(const std::string& root, const GitLayout& git, cons
 Strings existing_protected(const std::string& root, const GitLayout& git, const Strings& candidates,
                            const Caller& caller);
 
+// True for a .env file whose name says that it holds no secrets, as .env.example does.
+bool is_dotenv_template(std::string_view path);
+
 struct HiddenPath {
   std::string named;
   std::string real;

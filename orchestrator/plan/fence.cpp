@@ -52,7 +52,14 @@ WriteFate Fence::write_fate(const GuestPath& path) const {
 
 bool Fence::may_write(std::string_view host_path) const {
   const Mount* mount = mount_of(host_path);
-  return mount != nullptr && mount->is_writable();
+  return mount != nullptr && mount->is_writable() && mount->role != MountRole::stage;
+}
+
+bool Fence::is_staged(std::string_view host_path) const {
+  const auto holds_it = [&](const Mount& mount) {
+    return mount.role == MountRole::stage && is_within(host_path, mount.guest_path.str());
+  };
+  return std::ranges::any_of(mounts_, holds_it);
 }
 
 bool Fence::may_write_freely(std::string_view host_path) const {

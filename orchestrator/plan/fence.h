@@ -65,6 +65,8 @@ class Fence : public FenceMode {
   WriteFate write_fate(const GuestPath& path) const;
   // True when the mounts let a command write this file of the host's.
   bool may_write(std::string_view host_path) const;
+  // True when the sandbox has a copy in place of this file of the host's.
+  bool is_staged(std::string_view host_path) const;
   // True when `may_write` is and the path is not protected, so nobody is asked or told about the write.
   bool may_write_freely(std::string_view host_path) const;
   // True when the sandbox is given this file of the host's, or a mask in its place; see `is_hidden`.

@@ -58,10 +58,9 @@ void add_links(SandboxPlan& plan, const Caller& caller) {
   // These links keep `~/project` meaning what it means outside.
   for (const Mount& mount : plan.fence.mounts()) {
     const bool outermost = plan.fence.mount_at(mount.guest_path.parent()) == nullptr;
-    if (outermost && mount.role != MountRole::cache && is_within(mount.host_path, caller.folders.home)) {
-      plan.setup.home.push_back(
-          {plan.home.child(relative_to(mount.host_path, caller.folders.home)).str(), mount.guest_path.str(), true});
-    }
+    const HostPath path = same_path_on_host(mount.guest_path);
+    if (outermost && mount.role != MountRole::cache && is_within(path, caller.folders.home))
+      plan.setup.home.push_back({plan.home.child(relative_to(path, caller.folders.home)).str(), path, true});
   }
 }
 

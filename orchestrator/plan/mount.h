@@ -19,10 +19,11 @@ enum class MountRole {
   guard,  // a protected path
   pin,    // a writable folder mounted on itself, so that it cannot be renamed away with a guard or mask inside
   mask,   // an empty file or folder over a hidden path
-  cache
+  cache,
+  stage  // a private copy of the workspace, or of its git folder
 };
-constexpr std::array<std::string_view, 8> names_of(MountRole /*tag*/) {
-  return {"toolchain", "workspace", "extra", "git", "protected", "pinned", "hidden", "cache"};
+constexpr std::array<std::string_view, 9> names_of(MountRole /*tag*/) {
+  return {"toolchain", "workspace", "extra", "git", "protected", "pinned", "hidden", "cache", "stage"};
 }
 
 struct Mount {

@@ -1,6 +1,7 @@
 #include "plan/mounts.h"
 
 #include "base/path.h"
+#include "digest/state_names.h"
 #include "plan/fence.h"
 
 namespace keepup {
@@ -21,6 +22,7 @@ class MountPlanner {
       add_whole_filesystem();
     }
     add_submounts();
+    if (!host_.stage_folder.empty()) add_stage();
     add_masks();
     add_pins();
     if (profile_.caches && mode_.is_boundary()) add_cache();
@@ -88,6 +90,21 @@ class MountPlanner {
     if (!mode_.admits_git_files() || !host_.files.at(objects).is_folder() || !host_.files.at(info).is_folder()) return;
     put(objects, Access::read_write, MountRole::git);
     put(info, Access::read_only, MountRole::git);
+    // History does not copy packs. They are read-only, so that the broker can keep one just before it is removed.
+    const std::string packs = child_of(objects, "pack");
+    if (profile_.history && host_.files.at(packs).is_folder()) put(packs, Access::read_only, MountRole::git);
+  }
+
+  // Nothing in a copy needs a guard: the host runs none of it, and `keepup apply` asks about each protected path.
+  void add_stage() {
+    const Access access = profile_.sandbox_mode == SandboxMode::read_only ? Access::read_only : Access::read_write;
+    const auto replace = [&](const std::string& folder, const std::string& copy) {
+      std::erase_if(mounts_, [&](const auto& entry) { return is_within(entry.first, folder); });
+      put({HostPath(copy), same_path_inside(folder), access, MountRole::stage});
+    };
+    replace(workspace_, staged_tree(host_.stage_folder));
+    if (const std::string& common = host_.git.common; !common.empty() && !is_within(common, workspace_))
+      replace(common, staged_git(host_.stage_folder));
   }
 
   // A sandbox can leave symlinks in its cache, and a mount beneath the cache would follow them, so there is none.
@@ -137,6 +154,7 @@ class MountPlanner {
     for (const Mount& mount : listed()) {
       if (mount.access == Access::read_write && mount.role != MountRole::workspace) continue;
       for (std::string above = mount.guest_path.parent().str(); is_writable(above); above = parent_of(above)) {
+        if (holding(above)->role == MountRole::stage) break;
         if (holding(above)->guest_path.str() != above) put(above, Access::read_write, MountRole::pin);
       }
     }

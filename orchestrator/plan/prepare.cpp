@@ -11,8 +11,9 @@ Configuration load_configuration(const wire::Invocation& invocation, Examples ex
 }
 
 SandboxPlan plan_for(const Configuration& config) {
-  return plan_sandbox(config.profile, config.caller,
-                      inspect_host(config.profile, config.caller, known_engine_socket(config.caller.environment)));
+  return plan_sandbox(
+      config.profile, config.caller,
+      inspect_host(config.profile, config.caller, known_engine_socket(config.caller.environment), config.stage_folder));
 }
 
 Fence sketch_fence(const Configuration& config) {

@@ -19,7 +19,7 @@ bool may_reach(const std::string& pattern, const std::string& folder) {
 
 const Mount* writable_mount_reached(const std::string& pattern, const Fence& fence) {
   const auto is_open = [](const Mount& mount) {
-    return mount.is_writable() && mount.role != MountRole::cache && mount.role != MountRole::git;
+    return mount.is_writable() && !contains(std::array{MountRole::cache, MountRole::git, MountRole::stage}, mount.role);
   };
   const std::string fixed = fixed_part(pattern);
   if (const Mount* holder = fence.mount_of(fixed); holder != nullptr && is_open(*holder)) return holder;

@@ -7,7 +7,7 @@ namespace keepup {
 
 Ceiling::Ceiling(const Source& config, const Caller& caller) {
   yaml::Node node = (*config.root)["ceiling"];
-  node.allow_only({"sandbox", "network", "approval", "limits", "bypass"});
+  node.allow_only({"sandbox", "network", "approval", "limits", "bypass", "history", "stage"});
   if (node["network"].is_map()) node["network"].allow_only({"mode"});
   place_ = cat(config.path, ':', node.line);
   if (!node["bypass"].key.empty()) bypass_ = node["bypass"].parse(parse_boolean);
@@ -16,12 +16,15 @@ Ceiling::Ceiling(const Source& config, const Caller& caller) {
 }
 
 void Ceiling::lower_defaults(Profile& profile) const {
-  for (const std::string& name : exceeded_limits(most_.limits, profile.limits)) {
-    const Setting& most = most_.setting(cat("limits.", name));
-    if (profile.setting(most.key).layer != Layer::built_in) continue;
+  const auto impose = [&](const Setting& most) {
+    if (profile.setting(most.key).layer != Layer::built_in) return;
     apply_flag(profile, {most.place, most.key, most.value}, {}, "/");
     profile.settings.back().layer = Layer::system;
-  }
+  };
+  for (const std::string& name : exceeded_limits(most_.limits, profile.limits))
+    impose(most_.setting(cat("limits.", name)));
+  if (most_.history) impose(most_.setting("history"));
+  if (most_.stage) impose(most_.setting("stage"));
 }
 
 Escalations Ceiling::exceeded_by(const Profile& profile) const {
@@ -37,6 +40,8 @@ Escalations Ceiling::exceeded_by(const Profile& profile) const {
   }
   for (const std::string& key : exceeded_limits(most_.limits, profile.limits))
     targets.push_back({Escalation::Kind::limit, key});
+  if (most_.history && !profile.history) targets.push_back({Escalation::Kind::no_history});
+  if (most_.stage && !profile.stage) targets.push_back({Escalation::Kind::no_stage});
   return targets;
 }
 

@@ -12,7 +12,7 @@ class Ceiling {
   Ceiling() = default;
   Ceiling(const Source& config, const Caller& caller);
 
-  // Lowers the built-in limits of `profile` to the ceiling's.
+  // Lowers the built-in limits of `profile` to the ceiling's, and turns on the history or the stage that it demands.
   void lower_defaults(Profile& profile) const;
   // What in `profile` is above the ceiling.
   Escalations exceeded_by(const Profile& profile) const;

@@ -3,6 +3,7 @@
 
 #include "base/caller.h"
 #include "profile/ceiling.h"
+#include "profile/history_limits.h"
 #include "profile/policy_file.h"
 #include "rules/escalation.h"
 
@@ -27,6 +28,8 @@ struct Configuration {
   Ceiling ceiling;
   std::vector<PolicyFile> policy_files;
   int spares = 0;
+  HistoryLimits history;
+  std::string stage_folder;  // of the copy that a staged launch has taken
 
   std::string rejection;     // why the published profile failed its checks; nothing may run then
   bool tests_draft = false;  // if so, the draft and the workspace's policy can only tighten, trusted or not

@@ -133,6 +133,8 @@ const std::vector<Key>& keys() {
       {"provenance.*", [](Value& v) { variable_name(v.name); }},
       {"watch_writes", [](Value& v) { v.profile.watch_writes = parse_boolean(v.text); }},
       {"caches", [](Value& v) { v.profile.caches = parse_boolean(v.text); }},
+      {"history", [](Value& v) { v.profile.history = parse_boolean(v.text); }},
+      {"stage", [](Value& v) { v.profile.stage = parse_boolean(v.text); }},
       {"routes.*.upstream", [](Value& v) { v.route().upstream = base_url(v.text); }},
       {"routes.*.header", [](Value& v) { v.route().header = header_name(v.text); }},
       {"routes.*.secret", [](Value& v) { v.route().secret = variable_name(v.text); }},

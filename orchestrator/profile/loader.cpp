@@ -71,11 +71,12 @@ class Loader {
       if (!source) continue;
       const yaml::Node& root = *source->root;
       Strings keys{"profile"};
-      if (layer != Layer::project) keys.insert(keys.end(), {"spares", "backend"});
+      if (layer != Layer::project) keys.insert(keys.end(), {"spares", "backend", "history"});
       if (layer == Layer::system) keys.emplace_back("ceiling");
       root.allow_only(keys);
       if (!root["ceiling"].is_empty()) config_.ceiling = Ceiling(*source, config_.caller);
       if (!root["spares"].is_empty()) config_.spares = root["spares"].parse(parse_spares);
+      config_.history.read(root["history"]);
       if (!root["backend"].is_empty())
         backend_ = {.value = root["backend"].text(), .place = root["backend"].place, .layer = layer};
       if (!root["profile"].is_empty()) choosers_.push_back(*source);
@@ -182,6 +183,9 @@ class Loader {
     if (own.approval.asks(CrossingKind::escalation) && profile.setting("approval").layer != Layer::flag) {
       config_.own_approval.asked.insert(CrossingKind::escalation);
     }
+    // A project may choose `ci` with no question, so that choice must not take the user's undo away.
+    if (own.history && profile.setting("history").layer == Layer::built_in && (named.empty() || shadows))
+      config_.profile.history = true;
     Escalations wider = widenings(own, profile);
     // A policy file in the workspace is judged by its content instead, in `weigh_policies`.
     std::erase_if(wider, [&](const Escalation& one) {

@@ -125,6 +125,8 @@ struct Profile {
   Duration wait{0};
   bool watch_writes = false;
   bool caches = false;
+  bool history = false;
+  bool stage = false;
 
   std::vector<Setting> settings;
 

@@ -81,6 +81,9 @@ Escalations widenings(const Profile& base, const Profile& profile) {
       found.push_back({Kind::set_variable, entry.first});
   }
   if (profile.caches && !base.caches) found.push_back({Kind::caches});
+  if (base.history && !profile.history && profile.setting("history").layer != Layer::built_in)
+    found.push_back({Kind::no_history});
+  if (base.stage && !profile.stage) found.push_back({Kind::no_stage});
   if (profile.watch_writes && !base.watch_writes && profile.sandbox_mode != SandboxMode::read_only)
     found.push_back({Kind::watch_writes});
   return found;
@@ -113,6 +116,8 @@ bool concerns_machine(const Escalation& widening, const std::string& workspace) 
     case Kind::build:
     case Kind::unhide:
     case Kind::drop_policy:
+    case Kind::no_history:
+    case Kind::no_stage:
       return true;
     default:
       return widening.is_full_access();

@@ -35,6 +35,8 @@ struct Escalation {
     set_variable,
     caches,
     watch_writes,
+    no_history,
+    no_stage,
     // What a project's policy file loosens. The first three are `about` one kind of crossing.
     policy_default,
     allow_rule,
@@ -56,12 +58,12 @@ struct Escalation {
   bool is_full_access() const { return kind == Kind::sandbox && subject == "full-access"; }
   bool operator==(const Escalation&) const = default;
 };
-constexpr std::array<std::string_view, 32> names_of(Escalation::Kind /*tag*/) {
-  return {"sandbox",     "network", "mount:rw",        "mount:ro",     "host",    "add-host", "host-port",
-          "publish",     "env",     "route",           "image",        "build",   "approval", "unhide",
-          "drop-policy", "tool",    "unrestrict-tool", "backend",      "runtime", "policy",   "undeny-host",
-          "limit",       "set",     "caches",          "watch-writes", "default", "allow",    "ask",
-          "script",      "trust",   "record",          "bypass"};
+constexpr std::array<std::string_view, 34> names_of(Escalation::Kind /*tag*/) {
+  return {"sandbox",     "network", "mount:rw",        "mount:ro",     "host",       "add-host", "host-port",
+          "publish",     "env",     "route",           "image",        "build",      "approval", "unhide",
+          "drop-policy", "tool",    "unrestrict-tool", "backend",      "runtime",    "policy",   "undeny-host",
+          "limit",       "set",     "caches",          "watch-writes", "no-history", "no-stage", "default",
+          "allow",       "ask",     "script",          "trust",        "record",     "bypass"};
 }
 
 using Escalations = std::vector<Escalation>;

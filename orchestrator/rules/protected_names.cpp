@@ -21,4 +21,13 @@ Strings protected_by_name(const std::string& root) {
   return paths;
 }
 
+std::string protected_part(std::string_view path) {
+  for (std::size_t start = 0; start < path.size();) {
+    const std::size_t end = std::min(path.find('/', start), path.size());
+    if (contains(protected_names, path.substr(start, end - start))) return std::string(path.substr(0, end));
+    start = end + 1;
+  }
+  return {};
+}
+
 }  // namespace keepup

@@ -8,5 +8,7 @@ namespace keepup {
 
 // The path of each such file in `root`, whether or not it exists.
 Strings protected_by_name(const std::string& root);
+// The start of `path`, up to the first name in it that is such a file's; empty if there is none.
+std::string protected_part(std::string_view path);
 
 }  // namespace keepup

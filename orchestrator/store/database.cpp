@@ -15,8 +15,7 @@
 namespace keepup {
 namespace {
 
-// Entry N takes the schema from version N to N + 1. A released entry is never edited.
-constexpr std::array migrations{R"sql(
+constexpr std::array log_migrations{R"sql(
   CREATE TABLE log (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL, run TEXT NOT NULL, event TEXT NOT NULL,
     body TEXT NOT NULL, hash TEXT NOT NULL);
@@ -43,20 +42,24 @@ std::string Row::text(int column) const {
 }
 
 Database::Database(const std::string& state_folder, Missing missing)
-    : state_folder_(state_folder), path_(child_of(state_folder, "keepup.db")) {
-  const bool in_memory = missing == Missing::treat_as_empty && !best_effort::file_info(path_) && errno == ENOENT;
-  Fd folder;
+    : Database(state_folder, missing, {"keepup.db", log_migrations}) {}
+
+Database::Database(const std::string& folder, Missing missing, const Schema& schema)
+    : state_folder_(folder), path_(child_of(folder, schema.file_name)) {
+  const bool in_memory =
+      folder.empty() || (missing == Missing::treat_as_empty && !best_effort::file_info(path_) && errno == ENOENT);
+  Fd turn;
   if (!in_memory) {
-    make_folders(state_folder, 0700);
+    make_folders(folder, 0700);
     // SQLite does not wait for another process that is switching a new file to WAL, so opening takes turns.
-    folder = Fd(open(state_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    flock(folder.get(), LOCK_EX);
+    turn = Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    flock(turn.get(), LOCK_EX);
     if (!best_effort::file_info(path_)) write_file(path_, "", 0600);
   }
   try {
     if (sqlite3_open(in_memory ? ":memory:" : path_.c_str(), &handle_) != SQLITE_OK) fail();
     sqlite3_busy_timeout(handle_, 20'000);
-    prepare_schema();
+    prepare_schema(schema);
     for (const std::string& path : in_memory ? Strings{} : Strings{path_, cat(path_, "-wal")}) {
       if (const auto file = file_info(path)) files_[path] = *file;
     }
@@ -78,24 +81,29 @@ void Database::fail() const {
               "check that the folder is writable, its disk has room, and the file is keepup's own");
 }
 
-void Database::require_in_place() const {
-  for (const auto& [path, opened] : files_) {
-    if (!file_info(path).value_or(FileInfo{}).same_file(opened))
-      throw Error(cat(path, " was deleted or replaced while in use"), "run 'keepup daemon stop', and start again");
-  }
+bool Database::is_in_place() const {
+  return std::ranges::all_of(
+      files_, [](const auto& opened) { return file_info(opened.first).value_or(FileInfo{}).same_file(opened.second); });
 }
 
-void Database::prepare_schema() {
+void Database::require_in_place() const {
+  if (!is_in_place())
+    throw Error(cat(path_, " was deleted or replaced while in use"), "run 'keepup daemon stop', and start again");
+}
+
+void Database::prepare_schema(const Schema& schema) {
+  const auto migrations = schema.migrations;
   const auto version = static_cast<std::size_t>(integer("PRAGMA user_version"));
   if (version > migrations.size()) {
     throw Error(cat(path_, " has format ", version, ", which is newer than this keepup"),
                 "upgrade keepup; the file is unchanged");
   }
   if (version == migrations.size()) return;
+  if (schema.can_shrink) execute("PRAGMA auto_vacuum = INCREMENTAL");
   execute("PRAGMA journal_mode = WAL");
   transaction(Commit::on_disk, [&] {
     for (std::size_t step = version; step < migrations.size(); ++step) {
-      if (sqlite3_exec(handle_, migrations.at(step), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+      if (sqlite3_exec(handle_, migrations[step], nullptr, nullptr, nullptr) != SQLITE_OK) fail();
     }
     execute(cat("PRAGMA user_version = ", migrations.size()));
   });
@@ -143,6 +151,11 @@ void Database::transaction(Commit commit, const std::function<void()>& work) {
   const ScopeExit undo([&] { end_transaction(); });
   work();
   execute("COMMIT");
+}
+
+void Database::shrink() {
+  execute("PRAGMA incremental_vacuum");
+  execute("PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 void Database::end_transaction() {

@@ -1,9 +1,10 @@
-// Opens and queries the SQLite database that holds the log, requests and grants.
+// Opens and queries keepup's SQLite databases: the one that holds the log, requests and grants, and each history's.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <mutex>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -28,13 +29,23 @@ class Row {
   sqlite3_stmt* statement_;
 };
 
-// keepup.db in the state folder, shared by threads and by processes. Every failure throws Error.
+// One database, shared by threads and by processes. Every failure throws Error.
 class Database {
  public:
   enum class Missing { create, treat_as_empty };
   enum class Commit { buffered, on_disk };
 
+  struct Schema {
+    const char* file_name;
+    // Entry N takes the schema from version N to N + 1. A released entry is never edited.
+    std::span<const char* const> migrations;
+    bool can_shrink = false;  // see `shrink`
+  };
+
+  // keepup.db in the state folder.
   Database(const std::string& state_folder, Missing missing);
+  // With no folder, it is in memory.
+  Database(const std::string& folder, Missing missing, const Schema& schema);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -50,6 +61,10 @@ class Database {
   // Throws when the file has been deleted or replaced since it was opened. SQLite would go on writing to the old one,
   // which nobody can read. Each transaction checks this.
   void require_in_place() const;
+  bool is_in_place() const;
+
+  // Gives the room of deleted rows back to the filesystem.
+  void shrink();
 
   // Undoes whatever transaction is open. Never throws.
   void end_transaction();
@@ -57,7 +72,7 @@ class Database {
   const std::string& state_folder() const { return state_folder_; }
 
  private:
-  void prepare_schema();
+  void prepare_schema(const Schema& schema);
   void close();
   [[noreturn]] void fail() const;
 

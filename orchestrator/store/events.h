@@ -97,6 +97,26 @@ struct ProtectedEvent {
   std::string change;
 };
 
+// What changed in the workspace during one step.
+struct ChangesEvent {
+  static constexpr std::string_view event = "changes";
+  std::string step;  // empty where no history is kept
+  bool is_staged = false;
+  std::int64_t count = 0;
+  std::vector<wire::ListedChange> changes;  // of very many, only the first
+  std::vector<wire::RefChange> refs;
+};
+
+// Someone acted on a project's history.
+struct HistoryEvent {
+  static constexpr std::string_view event = "history";
+  std::string action;  // undo, apply, discard or clean
+  Strings steps;       // those that it was done to
+  std::string made_step;
+  std::string project;
+  std::string user;
+};
+
 // A hidden path may have been readable inside.
 struct UnmaskedEvent {
   static constexpr std::string_view event = "unmasked";
@@ -129,9 +149,9 @@ struct RouteEvent {
   double cost_usd = 0;
 };
 
-using LogEvent =
-    std::variant<RunEvent, StartEvent, DecisionEvent, RepeatsEvent, ExitEvent, DownEvent, AnswerEvent, RevokeEvent,
-                 PruneEvent, ProtectedEvent, UnmaskedEvent, ConnectionEvent, RouteEvent, DraftEvent>;
+using LogEvent = std::variant<RunEvent, StartEvent, DecisionEvent, RepeatsEvent, ExitEvent, DownEvent, AnswerEvent,
+                              RevokeEvent, PruneEvent, ProtectedEvent, UnmaskedEvent, ConnectionEvent, RouteEvent,
+                              DraftEvent, ChangesEvent, HistoryEvent>;
 
 inline std::string_view event_name(const LogEvent& event) {
   return std::visit([](const auto& held) { return std::decay_t<decltype(held)>::event; }, event);

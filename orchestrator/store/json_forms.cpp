@@ -180,6 +180,40 @@ void members(Io& io, ProtectedEvent& value) {
 }
 
 template <class Io>
+void members(Io& io, wire::ListedChange& value) {
+  io.always("path", value.path);
+  io.always("change", value.change);
+  io.always("protected", value.is_protected);
+  io.always("restorable", value.is_restorable);
+  io.always("outside", value.is_outside);
+}
+
+template <class Io>
+void members(Io& io, wire::RefChange& value) {
+  io.always("name", value.name);
+  io.or_null("before", value.before);
+  io.or_null("after", value.after);
+}
+
+template <class Io>
+void members(Io& io, ChangesEvent& value) {
+  io.or_null("step", value.step);
+  io.always("staged", value.is_staged);
+  io.always("count", value.count);
+  io.always("changes", value.changes);
+  io.always("refs", value.refs);
+}
+
+template <class Io>
+void members(Io& io, HistoryEvent& value) {
+  io.always("action", value.action);
+  io.always("steps", value.steps);
+  io.or_null("step", value.made_step);
+  io.always("project", value.project);
+  io.always("user", value.user);
+}
+
+template <class Io>
 void members(Io& io, UnmaskedEvent& value) {
   io.always("path", value.path);
   io.always("reason", value.reason);
@@ -280,6 +314,8 @@ Json to_json(const LiveSandbox& sandbox) { return Writer::write(sandbox); }
 Json to_json(const Request& request) { return Writer::write(request); }
 Json to_json(const Person& person) { return Writer::write(person); }
 Json to_json(const DraftTestResult& result) { return Writer::write(result); }
+Json to_json(const std::vector<wire::ListedChange>& changes) { return Writer::write(changes); }
+Json to_json(const std::vector<wire::RefChange>& refs) { return Writer::write(refs); }
 Json to_json(const LogEvent& event) {
   return std::visit([](const auto& held) { return Writer::write(held); }, event);
 }

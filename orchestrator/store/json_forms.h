@@ -18,6 +18,8 @@ Json to_json(const Grant& grant);
 Json to_json(const Person& person);
 Json to_json(const DraftTestResult& result);
 // The body of the event's record in the log.
+Json to_json(const std::vector<wire::ListedChange>& changes);
+Json to_json(const std::vector<wire::RefChange>& refs);
 Json to_json(const LogEvent& event);
 
 template <class Item>

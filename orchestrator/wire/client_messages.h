@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "wire/channel.h"
 #include "wire/common_messages.h"
+#include "wire/history_messages.h"
 
 namespace keepup::wire {
 
@@ -36,8 +37,8 @@ struct Invocation {
   }
 };
 
-enum class Action : std::uint8_t { run, up, exec, check };
-constexpr std::array<std::string_view, 4> names_of(Action /*tag*/) { return {"run", "up", "exec", "check"}; }
+enum class Action : std::uint8_t { run, up, exec, check, apply };
+constexpr std::array<std::string_view, 5> names_of(Action /*tag*/) { return {"run", "up", "exec", "check", "apply"}; }
 
 struct Launch {
   Action action = Action::run;
@@ -91,6 +92,28 @@ struct DescribeEngine {
   auto fields() { return std::tie(invocation); }
 };
 
+enum class HistoryVerb : std::uint8_t { list, diff, undo, checkpoint, apply, discard, clean };
+// What `diff` gives beside the list of changes. Only `full_patch` has the content of binary files.
+enum class DiffForm : std::uint8_t { list, line_counts, readable_patch, full_patch };
+
+// Asks for one of the subcommands about a project's history. Members are named after their flags.
+struct HistoryRequest {
+  HistoryVerb verb = HistoryVerb::list;
+  Invocation invocation;
+  bool can_prompt = false;
+  std::string step;  // a step, a run or "last"; empty for the default
+  Strings paths;     // absolute
+  bool since = false;
+  bool all = false;
+  bool dry_run = false;
+  bool force = false;
+  DiffForm form = DiffForm::list;
+  std::string message;
+  auto fields() {
+    return std::tie(verb, invocation, can_prompt, step, paths, since, all, dry_run, force, form, message);
+  }
+};
+
 enum class Choice : std::uint8_t { deny, once, run, project, folder };
 
 struct PromptReply {
@@ -103,8 +126,8 @@ struct OutputExceeded {
   static auto fields() { return std::tie(); }
 };
 
-using FromClient =
-    std::variant<Launch, Check, Down, StopDaemon, DescribeEngine, Signal, PromptReply, OutputExceeded, Discard>;
+using FromClient = std::variant<Launch, Check, Down, StopDaemon, DescribeEngine, Signal, PromptReply, OutputExceeded,
+                                Discard, HistoryRequest>;
 
 // A line for the user. `progress` is shown only on a terminal.
 struct Notice {
@@ -166,7 +189,14 @@ struct Finished {
   Strings notes;
   std::string run;
   Outcome outcome = Outcome::none;
-  auto fields() { return std::tie(status, notes, run, outcome); }
+  ChangeCounts changes;  // empty without history
+  auto fields() { return std::tie(status, notes, run, outcome, changes); }
+};
+
+// The answer to a HistoryRequest. Either part can be larger than a message, so it carries two files: the encoded
+// HistoryReport, and the patch.
+struct Reported {
+  static auto fields() { return std::tie(); }
 };
 
 // A request for approval is waiting for an answer.
@@ -220,7 +250,7 @@ struct EngineReport {
 };
 
 using ToClient = std::variant<Notice, Running, Question, Withdraw, Finished, Failure, RunOnHost, EngineReport,
-                              Requested, Checked, Starting, Suspended>;
+                              Requested, Checked, Starting, Suspended, Reported>;
 
 using DaemonLink = Channel<FromClient, ToClient>;
 using ClientLink = Channel<ToClient, FromClient>;

@@ -3,6 +3,7 @@
 // the bytes may come from a sandbox.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <map>
@@ -29,6 +30,10 @@ class Encoder {
   void put(const std::string& text) {
     put(static_cast<std::uint32_t>(text.size()));
     bytes_.append(text);
+  }
+  template <std::size_t size>
+  void put(const std::array<char, size>& bytes) {
+    bytes_.append(bytes.data(), size);
   }
   template <class Item>
   void put(const std::vector<Item>& items) {
@@ -71,6 +76,10 @@ class Decoder {
   }
   void get(bool& value) { value = take(1).front() != 0; }
   void get(std::string& text) { text = take(count()); }
+  template <std::size_t size>
+  void get(std::array<char, size>& bytes) {
+    take(size).copy(bytes.data(), size);
+  }
   template <class Item>
   void get(std::vector<Item>& items) {
     for (std::uint32_t left = count(); left > 0; --left) get(items.emplace_back());

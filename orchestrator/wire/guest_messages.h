@@ -117,7 +117,13 @@ struct Recheck {
   static auto fields() { return std::tie(); }
 };
 
-using ToGuest = std::variant<Setup, Recheck, Start, Signal, CallResult, Dial, Discard>;
+// Asks for the marks that have not been sent yet, followed by a StillRunning with the same `request`.
+struct ReportWrites {
+  std::uint64_t request = 0;
+  auto fields() { return std::tie(request); }
+};
+
+using ToGuest = std::variant<Setup, Recheck, Start, Signal, CallResult, Dial, Discard, ReportWrites>;
 
 struct Ready {
   std::string failure;
@@ -191,7 +197,24 @@ struct Dialed {
   auto fields() { return std::tie(request); }
 };
 
-using FromGuest = std::variant<Ready, Started, Exited, ProgramAttempt, WriteAttempt, Connection, Dialed, Suspended>;
+// Some of what a command, or what it left running, has written; see wire/write_marks.h. All come before its Exited.
+struct Written {
+  std::uint64_t command = 0;
+  std::vector<std::uint64_t> marks;
+  bool made_links = false;  // so a file may have been written by a name that is gone again
+  auto fields() { return std::tie(command, marks, made_links); }
+};
+
+// What can go on writing. In a named sandbox, one with no `request` comes before each Exited.
+struct StillRunning {
+  std::uint64_t request = 0;
+  bool has_processes = false;
+  std::vector<std::uint64_t> open_files;  // the identities of those that are open for writing
+  auto fields() { return std::tie(request, has_processes, open_files); }
+};
+
+using FromGuest = std::variant<Ready, Started, Exited, ProgramAttempt, WriteAttempt, Connection, Dialed, Suspended,
+                               Written, StillRunning>;
 
 using GuestLink = Channel<ToGuest, FromGuest>;
 using HostLink = Channel<FromGuest, ToGuest>;

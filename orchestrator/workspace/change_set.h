@@ -1,9 +1,10 @@
-// A change set lists the changes in a workspace that its user has to be warned of.
+// A change set says how much a command has changed in a workspace, and lists what its user has to be warned of.
 #pragma once
 
 #include <vector>
 
 #include "base/typed_path.h"
+#include "wire/history_messages.h"
 
 namespace keepup {
 
@@ -17,6 +18,8 @@ struct ChangeSet {
   std::vector<PathChange> protected_paths;
   // A commit or tag may have been made without the signature that the user's settings ask for.
   bool has_unsigned_history = false;
+  wire::ChangeCounts counts;  // empty where no history is kept
+  Strings notes;
 };
 
 }  // namespace keepup

@@ -23,11 +23,13 @@ class SnapshotTaker {
 
   Snapshot take() {
     if (!plan_.fence.is_boundary() || (roots_.empty() && !plan_.fence.holds_writes())) return {};
-    for (const std::string& path : plan_.host.guarded_paths)
+    for (const std::string& path : plan_.host.guarded_paths) {
+      if (plan_.fence.is_staged(path)) continue;
       attempt(path, [&] { base_name(path) == ".git" ? add_dot_git(path) : add_tree(path); });
+    }
     if (roots_.empty()) return std::move(snapshot_);
     Strings work_trees = roots_;
-    add_unique(work_trees, plan_.workspace.str());
+    if (!plan_.profile.stage) add_unique(work_trees, plan_.workspace.str());
     for (const std::string& root : work_trees) {
       const std::string dot_git = child_of(root, ".git");
       attempt(dot_git, [&] { add_gitlinks(root, git_folder_behind(dot_git)); });

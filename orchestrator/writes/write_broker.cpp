@@ -36,6 +36,21 @@ std::optional<std::pair<Place, Place>> locate_ends(const SandboxPlan& plan, cons
   }
 }
 
+std::vector<BrokeredWrite> brokered_writes(const wire::WriteAttempt& attempt) {
+  const bool may_destroy =
+      !contains(std::array{WriteOp::mkdir, WriteOp::chmod, WriteOp::chown, WriteOp::times}, attempt.op);
+  std::vector<BrokeredWrite> writes{{attempt.command, same_path_on_host(GuestPath(attempt.path)), may_destroy}};
+  if (has_two_ends(attempt))
+    writes.push_back({attempt.command, same_path_on_host(GuestPath(attempt.source)), may_destroy});
+  return writes;
+}
+
+// A push or a fetch gathers new objects in a folder of their own, and then moves each pack in among the others.
+bool moves_a_pack_in(const wire::WriteAttempt& attempt, const Mount& to, const Mount& from) {
+  return attempt.op == WriteOp::rename && to.role == MountRole::git && from.role == MountRole::git &&
+         from.is_writable() && to.guest_path == from.guest_path.child("pack");
+}
+
 Crossing crossing_for(const wire::WriteAttempt& attempt, const std::string& path) {
   constexpr std::array verbs{"write", "truncate", "mkdir", "remove", "rmdir", "rename",
                              "link",  "symlink",  "chmod", "chown",  "touch"};
@@ -84,7 +99,8 @@ bool WriteBroker::concerns_us(const wire::WriteAttempt& attempt, Gate& gate) con
   // Between mounts the kernel says EXDEV and programs copy instead. A protected file is a mount of its own, though.
   const Mount* mount = plan_.fence.mount_at(path);
   const Mount* other = plan_.fence.mount_at(other_path);
-  if (mount != other && mount->file.is_folder() && other->file.is_folder()) return false;
+  if (mount != other && mount->file.is_folder() && other->file.is_folder() && !moves_a_pack_in(attempt, *mount, *other))
+    return false;
   // `git diff` refreshes the index if it can and carries on if not, so nobody is asked about that.
   if (!plan_.fence.admits_git_files() && is_index_lock(attempt.path)) {
     return gate.policy().evaluate(write_crossing(attempt.path)).effect == Effect::allow;
@@ -138,18 +154,17 @@ void WriteBroker::require_settings(const wire::WriteAttempt& attempt, const std:
 
 void WriteBroker::tell_workspace(const wire::WriteAttempt& attempt, Gate& gate) {
   try {
-    workspace_.will_write(same_path_on_host(GuestPath(attempt.path)));
-    if (has_two_ends(attempt)) workspace_.will_write(same_path_on_host(GuestPath(attempt.source)));
+    for (const BrokeredWrite& write : brokered_writes(attempt)) workspace_.will_write(write);
   } catch (const Error& error) {
     gate.record_decision(crossing_for(attempt, attempt.path),
-                         {false, DecidedBy::fence, cat("git's index cannot be watched: ", error.what())});
+                         {false, DecidedBy::fence, cat("the write cannot be accounted for: ", error.what())});
     throw FileFailure{EROFS};
   }
 }
 
 void WriteBroker::performed(const wire::WriteAttempt& attempt, const Place& place) {
   git_.performed(attempt, place);
-  workspace_.has_written(same_path_on_host(GuestPath(attempt.path)));
+  for (const BrokeredWrite& write : brokered_writes(attempt)) workspace_.has_written(write);
 }
 
 // Moving a folder moves all that is in it, so each protected path inside needs an answer of its own.

@@ -28,7 +28,7 @@ HostFacts made_up_host() {
 HostFacts host_with_repository() {
   HostFacts host = made_up_host();
   host.git.common = in_project(".git");
-  for (const char* folder : {".git", ".git/objects", ".git/objects/info"})
+  for (const char* folder : {".git", ".git/objects", ".git/objects/info", ".git/objects/pack"})
     host.files[in_project(folder)].mode = S_IFDIR;
   return host;
 }
@@ -87,6 +87,12 @@ TEST_CASE("git's objects are writable, and the file that could redirect them is 
   CHECK(plan.fence.may_write(in_project(".git/objects/ab/cd")));
   CHECK_FALSE(plan.fence.may_write(in_project(".git/objects/info/alternates")));
   CHECK_FALSE(plan.fence.may_write(in_project(".git/config")));
+}
+
+TEST_CASE("packs are behind the broker only for the history's sake") {
+  const std::string pack = in_project(".git/objects/pack/any");
+  CHECK_FALSE(plan_of("workspace-write", "", host_with_repository()).fence.may_write(pack));
+  CHECK(plan_of("workspace-write", "history: false", host_with_repository()).fence.may_write(pack));
 }
 
 TEST_CASE("without a watch on writes, all of .git is read-only") {

@@ -1,0 +1,12 @@
+// Carries out `keepup apply`. No mount has guarded a stage, so this is where its writes meet the gate: each protected
+// path, and each that a rule restricts, is a crossing under the profile and policy that the stage was made with.
+#pragma once
+
+#include "daemon/run_context.h"
+
+namespace keepup {
+
+// While an answer is still to come, nothing is changed. What is denied stays in the stage, and the rest lands.
+wire::HistoryReport apply_stage(const wire::HistoryRequest& request, RunContext& run, ProjectHistory& history);
+
+}  // namespace keepup

@@ -1,0 +1,73 @@
+#include "guest/write_tally.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "wire/write_marks.h"
+
+namespace keepup::guest {
+
+void WriteTally::add_call(const Call& call, int flags, const std::string& path, const std::string& old_path,
+                          bool follows, HeldThread& caller) {
+  if (path.starts_with("/dev/") && !path.starts_with("/dev/shm/")) return;
+  if (auto file = follows ? caller.file_info(path) : std::nullopt) {
+    if (file->is_symlink()) file = best_effort::file_info(best_effort::real_path(path).value_or("/"));
+    return add_mark(file.value_or(FileInfo{}).identity());
+  }
+  const bool removes_folder =
+      call.action == Action::rmdir || (call.action == Action::unlink && (flags & AT_REMOVEDIR) != 0);
+  add_name(path, removes_folder || call.action == Action::rename, caller);
+  if (call.action == Action::rename) add_name(old_path, true, caller);
+  // Git links each new object from a temporary name, and never writes it again.
+  if (call.action == Action::link && !base_name(old_path).starts_with("tmp_")) unsent_[command_].made_links = true;
+}
+
+void WriteTally::add_name(const std::string& path, bool with_contents, HeldThread& caller) {
+  if (std::string folder = parent_of(path); folder != folder_) {
+    const auto info = caller.file_info(cat(folder, "/."));
+    if (!info) return;
+    folder_ = std::move(folder);
+    folder_identity_ = info->identity();
+  }
+  add_mark((with_contents ? wire::tree_mark : wire::name_mark)(folder_identity_, base_name(path)));
+  if (has_text(folder_, "/fd/")) forget_folder();
+}
+
+void WriteTally::add_mark(std::uint64_t mark) {
+  constexpr std::size_t batch = 4096;
+  std::vector<std::uint64_t>& marks = unsent_[command_].marks;
+  marks.push_back(mark);
+  if (marks.size() >= batch) send_all();
+}
+
+void WriteTally::send_all() {
+  for (auto& [command, written] : std::exchange(unsent_, {})) {
+    written.command = command;
+    link_.send(std::move(written));
+  }
+}
+
+wire::StillRunning find_still_running(const std::vector<pid_t>& shepherds) {
+  constexpr std::size_t most_files = 100'000;
+  wire::StillRunning found;
+  for (const std::string& process : best_effort::list_folder("/proc")) {
+    const auto pid = static_cast<pid_t>(parse_integer(process).value_or(0));
+    if (pid == 0 || pid == getpid() || contains(shepherds, pid)) continue;
+    found.has_processes = true;
+    const std::string descriptors = cat("/proc/", process, "/fd");
+    for (const std::string& number : best_effort::list_folder(descriptors)) {
+      // The link's own mode says how the descriptor was opened.
+      const std::string link = child_of(descriptors, number);
+      if ((best_effort::file_info(link).value_or(FileInfo{}).mode & S_IWUSR) == 0) continue;
+      const Fd handle(open(link.c_str(), O_PATH | O_CLOEXEC));
+      const auto file = handle ? best_effort::file_info(handle.get(), "") : std::nullopt;
+      if (file && file->is_regular() && found.open_files.size() < most_files)
+        found.open_files.push_back(file->identity());
+    }
+  }
+  return found;
+}
+
+}  // namespace keepup::guest

@@ -1,0 +1,29 @@
+// Closes steps: says who made each change, leaves out what is no change, and makes the rest last.
+#pragma once
+
+#include "workspace/history/project_history.h"
+
+namespace keepup {
+
+struct Attribution {
+  // `all` has the step's changes, and the folders that were replaced.
+  std::function<bool(const std::string& key, const FileChanges& all)> is_sandboxes;
+  // For what is protected by more than its name.
+  std::function<bool(const std::string& key)> is_guarded = [](const std::string& /*key*/) { return false; };
+};
+
+struct ClosedStep {
+  Step step;
+  std::vector<wire::ListedChange> changes;
+  bool has_git_changes = false;  // of the sandbox's own
+  Strings notes;
+  Strings unchecked;  // new folders that could not be looked into
+};
+
+// Call it after `update_baseline`. Gives nothing, and removes the step, if nothing has changed.
+std::optional<ClosedStep> close_step(ProjectHistory& history, Step step, const Attribution& attribution);
+
+// Finishes what a daemon left when it was killed: its open steps, and the partial files of an undo or an apply.
+void recover_steps(ProjectHistory& history);
+
+}  // namespace keepup

@@ -1,0 +1,64 @@
+#include "workspace/history/keeping_rules.h"
+
+#include "base/path.h"
+#include "git/ignored.h"
+#include "git/index_watch.h"
+#include "host/sensitive.h"
+
+namespace keepup {
+namespace {
+
+bool is_under_any_key(const std::string& key, const std::set<std::string>& keys) {
+  if (keys.empty()) return false;
+  for (std::string part = key; part.size() > 1; part = parent_of(part)) {
+    if (keys.contains(part)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void HiddenFiles::add(const SaveRules& rules) {
+  keys_.insert(rules.hidden.begin(), rules.hidden.end());
+  patterns_.insert(rules.hidden_patterns.begin(), rules.hidden_patterns.end());
+}
+
+bool HiddenFiles::covers(const std::string& key) const {
+  const auto matches = [&](const std::string& pattern) { return path_match(pattern, path_for(key, workspace_)); };
+  return is_under_any_key(key, keys_) || std::ranges::any_of(patterns_, matches);
+}
+
+bool is_root_dotenv(const std::string& key) {
+  return key.starts_with("./.env") && parent_of(key) == "." && is_dotenv_name(base_name(key)) &&
+         !is_dotenv_template(key);
+}
+
+std::set<std::string> in_ignored_folders(const Strings& keys, std::int64_t most_bytes, Baseline& baseline,
+                                         const std::string& workspace) {
+  std::set<std::string> folders;
+  for (const std::string& key : keys) {
+    if (!key.starts_with("./")) continue;
+    const bool is_folder = baseline.index.at(key).is_folder();
+    for (std::string above = is_folder ? key : parent_of(key); above != "." && folders.insert(above).second;)
+      above = parent_of(above);
+  }
+  std::erase_if(folders, [&](const std::string& folder) {
+    return has_text(cat(folder, '/'), "/.git/") ||
+           (most_bytes >= 0 && baseline.index.size_beneath(folder) <= most_bytes);
+  });
+  Strings unknown;
+  for (const std::string& folder : folders) {
+    if (!baseline.is_ignored.contains(folder)) unknown.push_back(path_for(folder, workspace));
+  }
+  const std::set<std::string> ignored = unknown.empty() ? std::set<std::string>() : ignored_folders(workspace, unknown);
+  for (const std::string& path : unknown) baseline.is_ignored[key_for(path, workspace)] = ignored.contains(path);
+  std::erase_if(folders, [&](const std::string& folder) { return !baseline.is_ignored.at(folder); });
+
+  std::set<std::string> found;
+  for (const std::string& key : keys) {
+    if (is_under_any_key(key, folders)) found.insert(found.end(), key);
+  }
+  return found;
+}
+
+}  // namespace keepup
