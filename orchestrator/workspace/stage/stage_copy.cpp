@@ -67,7 +67,9 @@ class CopyRefresh {
       for (const auto& entry : touched) history_.steps().save_state(tree_, entry.first, copy_.at(entry.first));
     });
     history_.baseline(tree_).is_ignored.clear();
-    if (!outdated_.empty()) copy_.distrust();
+    // Only a look at the whole copy starts to watch its new folders.
+    const auto makes_a_folder = [](const auto& entry) { return entry.second.after.is_folder(); };
+    if (!outdated_.empty() || std::ranges::any_of(changes, makes_a_folder)) copy_.distrust();
   }
 
  private:

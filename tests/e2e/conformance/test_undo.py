@@ -43,7 +43,7 @@ def test_a_wrecked_project_comes_back_exactly(anyone, wreck):
 def test_with_no_fence_the_whole_repository_comes_back(k):
     lived_in_repository(k)
     before = snapshot(k.workspace, objects=True)
-    ok(k.ww("rm -rf ./* .[!.]*", "-p", "full-access"))
+    ok(k.ww("rm -rf ./* .[!.]*", "-p", "full-access", "-a", "never"))
     assert snapshot(k.workspace) == {}
     ok(k("undo"))
     assert snapshot(k.workspace, objects=True) == before
