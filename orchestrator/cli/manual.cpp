@@ -88,7 +88,7 @@ std::string man_page(const Commands& commands) {
   return cat(text,
              ".SH FILES\n.TP\n/etc/keepup/, ~/.config/keepup/, .keepup/\nThe system, user and project layers: "
              "config.yaml, policy.yaml and profiles/.\n"
-             ".TP\n~/.local/state/keepup/\nThe log, requests, grants and caches.\n");
+             ".TP\n~/.local/state/keepup/\nThe log, requests, grants, histories and caches.\n");
 }
 
 std::string markdown_reference(const Commands& commands) {

@@ -51,6 +51,7 @@ std::future<void> read_workspace_ahead(const SandboxSpec& spec, Histories& histo
       for (auto& found :
            search_deep({child_of(plan.workspace, "**/.env"), child_of(plan.workspace, "**/.env.*")}, {plan.workspace}))
         append_all(paths, std::move(found.second));
+      if (client->is_gone()) return;
       for (const std::string& note : notes_on_dotenv_files(paths, plan, caller)) client->tell(note);
     });
   }

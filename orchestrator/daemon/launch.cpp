@@ -60,7 +60,8 @@ class Launcher {
     HistorySetup history = set_up_history(spec_, histories_, *run_.client);
     const std::future<void> reading = read_workspace_ahead(spec_, histories_, warnings_, run_.client);
     std::unique_ptr<RunningSandbox> container = provisioner.obtain(spec_.plan, spares);
-    if (reading.valid()) reading.wait();
+    // What the history has not read by now, it waits for itself. A mere search does not hold the command up.
+    if (reading.valid()) reading.wait_for(Duration(200));
     if (run_.client->is_gone()) throw Error("the caller left before the command started");
     spec_.warnings = launch_warnings(spec_, run_.gate->policy(), warnings_);
     announce(*container, provisioner.used_spare());

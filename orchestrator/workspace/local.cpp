@@ -23,6 +23,15 @@ wire::ChangeCounts count_changes(const Recorded& recorded) {
   return counts;
 }
 
+// True for the `.git` file of one of the project's own worktrees: the broker guards the folder that it names.
+bool points_to_guarded_folder(const std::string& dot_git, const SandboxPlan& plan) {
+  if (base_name(dot_git) != ".git" || !best_effort::file_info(dot_git).value_or(FileInfo{}).is_regular()) return false;
+  const std::string start = cat("gitdir: ", plan.host.git.common, "/worktrees/");
+  const std::string text = best_effort::read_file(dot_git);
+  return text.starts_with(start) && text.ends_with('\n') && !plan.fence.may_write(plan.host.git.common) &&
+         is_plain_name(text.substr(start.size(), text.size() - start.size() - 1));
+}
+
 // The tripwire knows the protected paths at each root. This adds those at any depth, whoever is said to have changed
 // them.
 void add_deep_paths(std::vector<PathChange>& found, const Recorded& recorded, const SandboxPlan& plan,
@@ -35,7 +44,7 @@ void add_deep_paths(std::vector<PathChange>& found, const Recorded& recorded, co
     const std::string path = absolute_path(shown, plan.workspace);
     // What is behind a read-only mount was changed by the user, or with their answer.
     if (!change.is_protected || !plan.fence.may_write(path) || is_within(path, plan.host.git.common) ||
-        is_under_any(path, reported) || !beneath(reported, path).empty())
+        is_under_any(path, reported) || !beneath(reported, path).empty() || points_to_guarded_folder(path, plan))
       continue;
     const char* added = base_name(path) == ".git" ? "added as a nested repository" : "created";
     const std::array words{added, "changed", "removed"};

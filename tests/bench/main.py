@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import history
 import overhead
 import startup
 from rig import Rig
@@ -23,6 +24,7 @@ SECTIONS = {
     "hook": startup.hook,
     "signed": startup.signed,
     "process": startup.process,
+    "history": history.history,
 }
 
 

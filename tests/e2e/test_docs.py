@@ -143,7 +143,7 @@ def test_links_and_named_tests_exist():
 
 def without_particulars(text):
     """Times, ids and the project's folder differ from run to run."""
-    text = re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z \w{8}|\b[0-9a-f]{12,}\b|[\d.]+s$", "*", text.replace("\r", ""), flags=re.M)
+    text = re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z \w{8}|\b[0-9a-f]{10,}\b|[\d.]+s$", "*", text.replace("\r", ""), flags=re.M)
     return re.sub(r"/\S+/ledger\b", "ledger", text).strip()
 
 
@@ -156,7 +156,7 @@ def test_the_walk_through(k, page):
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.M)
     assert steps
     for command, shown in steps:
-        terminal = Terminal(k, shell=command)
+        terminal = Terminal(k, shell=command, env={"NO_COLOR": "1"})
         for answer in re.findall(r"\[n\] deny: (\w)", shown):
             terminal.answer(answer)
         terminal.status()

@@ -105,9 +105,12 @@ def test_a_run_leaves_no_litter(anyone):
     assert anyone.host("find . | sort") == before
 
 
-def test_a_large_tree_is_never_walked(k):
-    k.host("mkdir -p tree/{1..200}/{1..100}; ln -s . loop; touch -a -d 2001-01-01 tree tree/7")
-    ok(k.ro("true"))
+@pytest.mark.parametrize("profile", ["locked-down", "workspace-write"])
+def test_a_large_tree_is_walked_only_once(k, profile):
+    k.host("mkdir -p tree/{1..100}/{1..50}; ln -s . loop; touch tree/100/50/.env")
+    assert "tree/100/50/.env" in k.ww("sleep 1", "-p", profile).stderr
+    k.host("touch -a -d 2001-01-01 tree tree/7")
+    ok(k.ww("true", "-p", profile))
     assert k.host("stat -c %x tree tree/7 | cut -c1-4") == "2001\n2001\n"
 
 

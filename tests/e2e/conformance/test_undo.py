@@ -164,6 +164,7 @@ def test_protected_paths_are_reported_at_any_depth(k):
     k.repository()
     deep = "/".join("d" * 40)
     script = f"mkdir -p {deep}/.vscode; touch {deep}/.vscode/tasks.json {deep}/plain; git init -q {deep}/inner"
+    assert "bare/config was created" in k.ww("git init -q --bare bare").stderr
     for flags in ((), ("-p", "ci")):
         result = k.ww(script, *flags)
         assert f"{deep}/.vscode/tasks.json" in result.stderr and f"{deep}/inner/.git" in result.stderr
