@@ -61,7 +61,8 @@ class LocalWorkspace : public Workspace {
         git_(plan, caller),
         tripwire_(plan, caller, git_),
         copy_(std::move(history.copy)),
-        recorder_(std::make_shared<Recorder>(history_for(plan, history.histories),
+        history_(history_for(plan, history.histories)),
+        recorder_(std::make_shared<Recorder>(history_,
                                              Recorder::Settings{save_rules_for(plan, history.limits),
                                                                 copy_ ? copy_->tree() : workspace_tree, history.stage},
                                              plan, caller, reports)) {
@@ -100,7 +101,7 @@ class LocalWorkspace : public Workspace {
     recorder_->close();
     const std::lock_guard lock(closing_);
     link_note_.reset();
-    copy_.reset();
+    if (std::exchange(copy_, std::nullopt)) history_->has_used_copy = true;
   }
 
  private:
@@ -151,6 +152,7 @@ class LocalWorkspace : public Workspace {
   GitActivity git_;
   Tripwire tripwire_;
   std::optional<StageCopy> copy_;
+  const std::shared_ptr<ProjectHistory> history_;
   const std::shared_ptr<Recorder> recorder_;
 };
 

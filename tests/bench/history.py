@@ -112,8 +112,10 @@ def staging(rig: Rig) -> None:
     stage = rig.timer(KEEPUP, "run", "--stage", *CHANGE_TEN)
     first = stage()
     rig.output("sync")
-    times = interleave("a staged run that changes 10 files", {"keepup": stage, "cp -a": copy_all}, 5, pause=0.5)
+    measures = {"keepup": stage, "back to back": lambda: (stage(), stage())[1], "cp -a": copy_all}
+    times = interleave("a staged run that changes 10 files", measures, 5, pause=1)
     report("a later one / cp -a", times["keepup"] / times["cp -a"], 0.1)
+    report("one straight after another / cp -a", times["back to back"] / times["cp -a"])
     report("the first one / cp -a", first / times["cp -a"])
 
 

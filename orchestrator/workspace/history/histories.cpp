@@ -2,6 +2,7 @@
 
 #include "digest/state_names.h"
 #include "workspace/history/cleaning.h"
+#include "workspace/stage/stage_copy.h"
 
 namespace keepup {
 
@@ -90,6 +91,15 @@ void Histories::tick(bool is_idle, const std::function<void(const std::exception
   if (auto recorders = live_recorders(); !recorders.empty()) {
     cutting_.start([attempt, recorders = std::move(recorders)] {
       for (const auto& recorder : recorders) attempt([&] { recorder->cut_if_quiet(); });
+    });
+  }
+  for (const auto& history : open) {
+    if (!upkeep_.wait_idle({}) || !history->has_used_copy.exchange(false)) continue;
+    upkeep_.start([attempt, history] {
+      attempt([&] {
+        const ProjectHistory::Turn turn(*history);
+        check_idle_copies(*history);
+      });
     });
   }
   if (!is_idle || !upkeep_.wait_idle({})) return;

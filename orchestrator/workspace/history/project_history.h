@@ -20,6 +20,7 @@ struct Baseline {
   std::map<std::string, bool> is_ignored;  // git's answers about folders
   Strings new_dotenvs;                     // .env files below the root, until someone takes them
   Strings newly_unkept;                    // files and folders that are too large, likewise
+  bool is_checked = false;                 // for a copy: every path has been looked at since a sandbox had it
 };
 
 class ProjectHistory {
@@ -76,6 +77,8 @@ class ProjectHistory {
   std::set<std::string> brokered_packs;
   // True when content may have become unwanted.
   std::atomic<bool> needs_sweep = false;
+  // True when a sandbox has given a stage's copy back.
+  std::atomic<bool> has_used_copy = false;
 
  private:
   struct Files;

@@ -30,6 +30,13 @@ void empty_copy(ProjectHistory& history, std::int64_t tree) {
   empty_cache(stage_folder(history.folder(), tree));
 }
 
+void for_each_idle_copy(ProjectHistory& history, const std::function<void(std::int64_t tree)>& each) {
+  for (const std::string& name : list_folder(parent_of(stage_folder(history.folder(), 1)))) {
+    const std::int64_t tree = parse_integer(name).value_or(workspace_tree);
+    if (const Fd lock = tree == workspace_tree ? Fd() : lock_copy(history, tree)) each(tree);
+  }
+}
+
 class CopyRefresh {
  public:
   CopyRefresh(ProjectHistory& history, std::int64_t tree, const SaveProgress& progress)
@@ -46,7 +53,7 @@ class CopyRefresh {
     {
       TreeAccess copy(history_.roots(tree_));
       // Events can miss what a hostile sandbox did, and nothing of the last one may be left for the next.
-      copy_.distrust();
+      if (!history_.baseline(tree_).is_checked) copy_.distrust();
       touched = copy_.refresh(copy);
       changes = differences(touched);
       total_ = changes.size();
@@ -165,6 +172,7 @@ StageCopy::StageCopy(ProjectHistory& history, const SaveProgress& progress) {
   for (bool is_empty = history.baseline(tree_).index.states().empty();; is_empty = true) {
     try {
       CopyRefresh(history, tree_, progress).carry_out();
+      history.baseline(tree_).is_checked = false;
       return;
     } catch (const Error&) {
       empty_copy(history, tree_);
@@ -173,15 +181,24 @@ StageCopy::StageCopy(ProjectHistory& history, const SaveProgress& progress) {
   }
 }
 
-void remove_idle_copies(ProjectHistory& history) {
-  for (const std::string& name : list_folder(parent_of(stage_folder(history.folder(), 1)))) {
-    const std::int64_t tree = parse_integer(name).value_or(workspace_tree);
-    if (tree == workspace_tree) continue;
-    if (const Fd lock = lock_copy(history, tree)) {
+void check_idle_copies(ProjectHistory& history) {
+  const SaveProgress silently = [](const std::string& /*line*/) {};
+  for_each_idle_copy(history, [&](std::int64_t tree) {
+    if (history.baseline(tree).is_checked || history.baseline(workspace_tree).index.states().empty()) return;
+    try {
+      CopyRefresh(history, tree, silently).carry_out();
+      history.baseline(tree).is_checked = true;
+    } catch (const Error&) {
       empty_copy(history, tree);
-      rmdir(stage_folder(history.folder(), tree).c_str());
     }
-  }
+  });
+}
+
+void remove_idle_copies(ProjectHistory& history) {
+  for_each_idle_copy(history, [&](std::int64_t tree) {
+    empty_copy(history, tree);
+    rmdir(stage_folder(history.folder(), tree).c_str());
+  });
 }
 
 }  // namespace keepup

@@ -22,7 +22,8 @@ class StageCopy {
   Fd lock_;
 };
 
-// Needs a turn.
+// These need a turn. The first does ahead of time what would otherwise delay the next staged run.
+void check_idle_copies(ProjectHistory& history);
 void remove_idle_copies(ProjectHistory& history);
 
 }  // namespace keepup

@@ -1,5 +1,9 @@
 """A staged run works on a copy, and nothing of it lands until it is applied."""
 
+import time
+
+import pytest
+
 from harness import finish, ok, refused
 from trees import kinds, lived_in_repository, snapshot
 
@@ -86,7 +90,8 @@ def test_a_protected_path_in_a_stage_is_asked_about(k):
     assert k.records("decision", kind="fileWrite", decision="allow", tool="keepup apply")
 
 
-def test_a_stage_leaves_nothing_for_the_host_or_the_next(k):
+@pytest.mark.parametrize("pause", [0, 1], ids=["at once", "after the copy is checked"])
+def test_a_stage_leaves_nothing_for_the_host_or_the_next(k, pause):
     k.repository()
     k.host("echo build/ > .gitignore; mkdir build; echo built > build/out; echo made-up > .env")
     mark = k.base / "ran"
@@ -99,6 +104,7 @@ def test_a_stage_leaves_nothing_for_the_host_or_the_next(k):
         "-a",
         "never",
     )
+    time.sleep(pause)
     look = "cat tracked build/* .git/config; ls -A . .git/hooks; git branch"
     assert ok(k.ww(look, "--stage")) == k.host(look)
     ok(k("apply"))
