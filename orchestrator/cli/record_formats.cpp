@@ -1,8 +1,8 @@
 #include "cli/record_formats.h"
 
 #include <array>
-#include <ranges>
 
+#include "base/slice.h"
 #include "store/json_forms.h"
 
 namespace keepup::cli {
@@ -59,11 +59,11 @@ std::string change_rows(const Json& record) {
     rows += cat("| ", markdown_text(what), " | ", kind, " | ", markdown_text(target.substr(0, 300)), " | ",
                 markdown_text(why), " |\n");
   };
-  for (const Json& change : changes | std::views::take(most_rows))
+  for (const Json& change : at_most(most_rows, changes))
     add(change["change"].text(), "file", change["path"].text(), change["protected"].boolean() ? "protected" : "");
   if (const std::int64_t more = record["count"].integer() - std::int64_t{most_rows}; more > 0)
     add("changed", "file", cat("and ", more, " more"), "");
-  for (const Json& ref : record["refs"].list() | std::views::take(most_rows))
+  for (const Json& ref : at_most(most_rows, record["refs"].list()))
     add("moved", "ref", ref["name"].text(), cat("to ", ref["after"].is_null() ? "nothing" : ref["after"].text()));
   return rows;
 }

@@ -32,7 +32,7 @@ void log_step(const ClosedStep& closed, const RunLog& log) {
   ChangesEvent event{closed.step.id, closed.step.is_staged(), std::ssize(closed.changes), closed.changes,
                      closed.step.refs};
   if (event.changes.size() > most_logged) {
-    std::ranges::stable_partition(event.changes, &wire::ListedChange::is_protected);
+    std::ranges::stable_sort(event.changes, std::greater(), &wire::ListedChange::is_protected);
     event.changes.resize(most_logged);
   }
   event.refs.resize(std::min(event.refs.size(), most_logged));

@@ -115,8 +115,12 @@ class LocalWorkspace : public Workspace {
           stamps_(history_if_signed(workspace.plan_)) {}
     ~CommandCheckpoint() override {
       if (is_used_) return;
-      workspace_.recorder_->end(command_, false);
       workspace_.tripwire_.cancel();
+      try {
+        workspace_.recorder_->end(command_, false);
+      } catch (const std::exception&) {
+        // The step stays open until the sandbox ends, and `recover_steps` then closes it.
+      }
     }
 
     ChangeSet changes_since(bool has_exited) override {

@@ -4,6 +4,7 @@ import base64
 import random
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 from rig import KEEPUP, Measure, Rig, interleave, report, resident_mb
@@ -122,11 +123,11 @@ def staging(rig: Rig) -> None:
 def growing(rig: Rig) -> None:
     tenth = Rig(rig.home.parent / "tenth")
     fill(tenth, FILES // 10, 12_500)
-    for title, measure in (
-        ("the first checkpoint", lambda one: lambda: first_checkpoint(one)),
-        ("a checkpoint after the daemon has gone", lambda one: after_the_daemon(one, KEEPUP, "checkpoint")),
-    ):
-        times = interleave(title, {"40,000 files": measure(rig), "4,000 files": measure(tenth)}, 5)
+    rigs = {"40,000 files": rig, "4,000 files": tenth}
+    firsts: dict[str, Measure] = {name: partial(first_checkpoint, one) for name, one in rigs.items()}
+    colds = {name: after_the_daemon(one, KEEPUP, "checkpoint") for name, one in rigs.items()}
+    for title, measures in (("the first checkpoint", firsts), ("a checkpoint after the daemon has gone", colds)):
+        times = interleave(title, measures, 5)
         report("40,000 / 4,000", times["40,000 files"] / times["4,000 files"], 12)
     tenth.stop()
 

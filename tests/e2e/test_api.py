@@ -93,6 +93,14 @@ def test_a_sandbox_from_creation_to_destruction(root, api):
     assert not root.containers()
 
 
+def test_an_exec_can_be_undone(root, api):
+    api("POST", "/v1/sandboxes", {"name": "box"}, 201)
+    end = list(api.exec("touch made"))[-1]
+    assert end["changes"] == 1
+    ok(root("undo", end["runId"]))
+    assert not root.exists("made")
+
+
 def test_output_streams_and_a_cancel_or_a_disconnect_ends_the_command(root, api):
     api("POST", "/v1/sandboxes", {"name": "box"}, 201)
     events = api.exec("echo first; exec sleep 7343")

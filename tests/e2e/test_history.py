@@ -33,6 +33,10 @@ def test_a_new_project_has_nothing_to_show(k):
     assert [record["steps"] for record in k.records("history", action="undo")] == [[step["id"]]]
 
 
+def files_in(folder):
+    return {path: state for path, state in snapshot(folder).items() if ".git/" not in path and state[2] is not None}
+
+
 def test_git_applies_the_patch(k):
     lived_in_repository(k)
     k.host("cp -a . ../copy")
@@ -45,9 +49,8 @@ def test_git_applies_the_patch(k):
     patch = k("diff", text=False).stdout
     assert b"rename from src/deep/long.txt" in patch and b"new mode 100755" in patch
     k.host("cd ../copy; git apply -; git branch new", input=patch, text=False)
-    for_files = lambda folder: {p: s for p, s in snapshot(folder).items() if ".git/" not in p and s[2] is not None}  # noqa
     k.host("chmod 600 ../copy/notes")
-    assert for_files(k.base / "copy") == for_files(k.workspace)
+    assert files_in(k.base / "copy") == files_in(k.workspace)
     assert [ref["name"] for ref in k.json("diff")["refs"]] == ["refs/heads/new"]
     assert "src/deep/long.txt => moved.txt" in ok(k("diff", "--stat"))
     assert kinds(k, "--", "src/5.txt", "new.bin") == {"src/5.txt": "modified", "new.bin": "added"}

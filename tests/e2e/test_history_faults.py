@@ -22,7 +22,7 @@ def k(root):
 
 
 def with_fault(k, call, count, fault, words, paths=()):
-    """Runs keepup while the daemon's threads meet the fault at that call. Gives the result, or None if none got so far."""
+    """Runs keepup while the daemon's threads meet the fault at that call. Gives None if none got so far."""
     ok(k("history"))
     trace = k.base / "trace"
     flags = ["-f", "-o", trace, "-e", f"trace={call}", "-e", f"inject={call}:{FAULTS[fault]}:when={count}"]

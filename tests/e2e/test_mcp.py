@@ -43,6 +43,12 @@ class Mcp:
         return self.call(tool, **arguments)["structuredContent"]
 
 
+def test_a_command_can_be_undone(root):
+    assert Mcp(root)("run_command", command="touch made")["changes"] == 1
+    ok(root("undo"))
+    assert not root.exists("made")
+
+
 def test_commands_run_in_the_sandbox(root):
     mcp = Mcp(root, "-p", "locked-down")
     assert {tool["name"] for tool in mcp.send("listTools")["tools"]} == {

@@ -9,7 +9,7 @@ namespace keepup {
 
 JoinedSteps join_steps(ProjectHistory& history, const std::vector<Step>& steps) {
   JoinedSteps joined;
-  for (const Step& step : std::views::reverse(steps)) {
+  for (const Step& step : backwards(steps)) {
     add_later(joined.changes, history.steps().changes_of(step));
     add_later(joined.refs, step.refs);
   }

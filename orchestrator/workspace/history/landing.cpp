@@ -94,7 +94,17 @@ void Landing::add_one(const std::string& key, const FileChange& change, const Fi
   const bool is_half_done = !now.exists() && from.is_folder() != to.is_folder();
   if (now.same_state(from) || (now.is_folder() && from.is_folder()) || is_half_done) {
     now = to;
-  } else if (now.keeping == Keeping::hidden) {
+  } else {
+    reconcile(key, change, repository_goes);
+  }
+}
+
+// For a path that has changed again since.
+void Landing::reconcile(const std::string& key, const FileChange& change, bool repository_goes) {
+  const GitKey git(key, main_git_);
+  const FileState& to = change.after;
+  FileState& now = plan_.at(key).after;
+  if (now.keeping == Keeping::hidden) {
     conflicts_[key] = "it is hidden, so the history cannot save it first";
   } else if (git.is(GitFileRole::object) || git.is(GitFileRole::record)) {
     // Nobody's work is in these, and a reflog that has grown since is still true.
@@ -102,7 +112,7 @@ void Landing::add_one(const std::string& key, const FileChange& change, const Fi
   } else if (const auto both =
                  git.is(GitFileRole::state) ? std::nullopt : merged(key, change, git.is(GitFileRole::index))) {
     now = *both;
-  } else if (force_ || (!now.exists() && from.is_folder())) {
+  } else if (force_ || (!now.exists() && change.before.is_folder())) {
     now = to;
   } else {
     conflicts_[key] = conflict_reason(now, change);
@@ -203,7 +213,7 @@ const FileChanges& Landing::finish_plan() {
     if (entry.second.after.exists() && !is_no_change(entry)) written.push_back(entry.first);
   }
   for (const std::string& key : written) add_parents(key);
-  for (const auto& [key, change] : std::views::reverse(plan_)) {
+  for (const auto& [key, change] : backwards(plan_)) {
     if (change.before.is_folder() && !change.after.is_folder()) check_emptied(key);
   }
   std::erase_if(plan_, is_no_change);

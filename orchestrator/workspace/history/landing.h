@@ -36,6 +36,7 @@ class Landing {
   FileChange& planned(const std::string& key, const FileChange& hints = {});
   FileState observe(const std::string& key, const FileChange& hints);
   void add_one(const std::string& key, const FileChange& change, const FileChanges& all);
+  void reconcile(const std::string& key, const FileChange& change, bool repository_goes);
   std::optional<FileState> merged(const std::string& key, const FileChange& change, bool is_index);
   void save_present(const std::string& key);
   void add_parents(const std::string& key);

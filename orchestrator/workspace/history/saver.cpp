@@ -283,7 +283,7 @@ std::string largest_paths(const TreeIndex& index, const Strings& keys) {
   }
   std::ranges::sort(sizes, std::greater());
   Strings named;
-  for (const auto& [size, key] : sizes | std::views::take(most_named))
+  for (const auto& [size, key] : at_most(most_named, sizes))
     named.push_back(cat(shown_path(key), " (", rough_size(size), ")"));
   return cat("the largest paths are ", named.empty() ? "all empty" : join(named, ", "));
 }

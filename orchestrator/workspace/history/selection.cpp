@@ -53,10 +53,8 @@ std::vector<Step> referred_steps(const std::vector<Step>& steps, const wire::His
   }
   // A stage that was applied in part has steps of both sorts.
   const bool wants_staged = request.verb == wire::HistoryVerb::diff;
-  if (const auto preferred = steps_where(named, [&](const Step& step) { return step.is_staged() == wants_staged; });
-      !preferred.empty())
-    return preferred;
-  return named;
+  const auto preferred = steps_where(named, [&](const Step& step) { return step.is_staged() == wants_staged; });
+  return preferred.empty() ? named : preferred;
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 void forget_other_roots(ProjectHistory& history, std::int64_t tree, const TreeAccess& access) {
   TreeIndex& index = history.baseline(tree).index;
   const auto outside = beneath(index.states(), "");
-  if (outside.empty() || !access.path_of(outside.front().first).empty()) return;
+  if (outside.empty() || !access.path_of(outside.begin()->first).empty()) return;
   Strings keys;
   for (const auto& entry : outside) keys.push_back(entry.first);
   history.database().transaction(Database::Commit::buffered, [&] {

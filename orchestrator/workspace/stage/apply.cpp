@@ -126,9 +126,9 @@ void StageApplication::remove_from_stage(const FileChanges& landed) {
     rest.head.clear();
   } else {
     rest.refs = stage_.refs;
-    for (const Step& step : std::views::reverse(steps_)) rest.head = step.head.empty() ? rest.head : step.head;
+    for (const Step& step : backwards(steps_)) rest.head = step.head.empty() ? rest.head : step.head;
   }
-  for (const Step& step : steps_ | std::views::drop(1)) table.remove(step);
+  for (const Step& step : std::span(steps_).subspan(1)) table.remove(step);
   rest.listed_changes = std::ssize(list_changes(changes, history_.rules().main_git()));
   if (rest.listed_changes == 0 && rest.refs.empty()) return table.remove(rest);
   table.update(rest);

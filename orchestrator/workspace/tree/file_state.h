@@ -4,9 +4,9 @@
 #pragma once
 
 #include <map>
-#include <ranges>
 
 #include "base/files.h"
+#include "base/slice.h"
 #include "digest/digest.h"
 
 namespace keepup {
@@ -81,7 +81,7 @@ std::string path_for(const std::string& key, const std::string& workspace);
 // The entries of a map or set of keys that lie beneath a folder.
 template <class Keyed>
 auto beneath(Keyed& keyed, const std::string& folder) {
-  return std::ranges::subrange(keyed.lower_bound(folder + '/'), keyed.lower_bound(folder + char{'/' + 1}));
+  return Slice<decltype(keyed.begin())>{keyed.lower_bound(folder + '/'), keyed.lower_bound(folder + char{'/' + 1})};
 }
 
 }  // namespace keepup

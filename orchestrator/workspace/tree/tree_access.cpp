@@ -5,8 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <ranges>
-
 #include "base/error.h"
 #include "base/path.h"
 
@@ -31,7 +29,7 @@ void change_mode(const Fd& handle, mode_t mode) { chmod(proc_path(handle.get()).
 }  // namespace
 
 TreeAccess::~TreeAccess() {
-  for (const auto& [key, state] : std::views::reverse(final_modes_)) {
+  for (const auto& [key, state] : backwards(final_modes_)) {
     const Fd folder = open_real_folder(path_of(key));
     if (folder && FileState::of(best_effort::file_info(folder.get(), "")).identity == state.identity)
       change_mode(folder, state.mode);

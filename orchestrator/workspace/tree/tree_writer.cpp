@@ -100,7 +100,7 @@ class PathWriter {
 }  // namespace
 
 void write_changes(TreeAccess& tree, FileChanges& changes, const ContentSource& source) {
-  for (auto& [key, change] : std::views::reverse(changes)) {
+  for (auto& [key, change] : backwards(changes)) {
     if (change.before.exists() && (!change.after.exists() || change.before.is_folder() != change.after.is_folder()))
       PathWriter(tree, key, change).remove();
   }

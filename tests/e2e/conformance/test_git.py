@@ -9,7 +9,7 @@ WORK = """git switch -qc topic; echo two > new; git add new; git commit -qm topi
           git merge -q --no-edit topic; git switch -q side; git rebase -q v1; git cherry-pick --allow-empty -n v1
           echo dirty >> tracked; git stash -q; git stash pop -q; git commit -qam dirty; git revert --no-edit HEAD
           git branch -m renamed; git branch -qD topic; git reset -q --hard HEAD~; git gc -q --prune=now
-          git init -q --bare /tmp/remote.git; git remote add up /tmp/remote.git; git push -qu up renamed; git fetch -q up
+          git init -q --bare /tmp/up.git; git remote add up /tmp/up.git; git push -qu up renamed; git fetch -q up
        """
 
 

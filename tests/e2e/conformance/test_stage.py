@@ -99,8 +99,8 @@ def test_a_stage_leaves_nothing_for_the_host_or_the_next(k, pause):
         k,
         f"""test "$(cat build/out .env)" = built; echo changed > build/out; touch build/new made
         git config core.fsmonitor 'touch {mark}' || true; echo 'touch {mark}' > .git/hooks/post-index-change || true
-        mkdir -p closed/inner; chmod 0 closed; touch -r tracked /tmp/time; echo ONE > tracked; touch -r /tmp/time tracked
-        git branch left""",
+        mkdir -p closed/inner; chmod 0 closed; git branch left
+        touch -r tracked /tmp/time; echo ONE > tracked; touch -r /tmp/time tracked""",
         "-a",
         "never",
     )
