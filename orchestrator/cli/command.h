@@ -19,6 +19,7 @@ struct Arguments {
   std::vector<std::pair<const Option*, std::string>> given;  // in order
   std::string operand;
   std::string second_operand;
+  bool has_operand = false;  // it may be empty all the same
   Strings command;
 
   bool has(std::string_view name) const { return !all(name).empty(); }

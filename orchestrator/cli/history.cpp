@@ -28,6 +28,8 @@ HistoryAnswer ask_history(HistoryVerb verb, const Arguments& arguments, wire::Di
   if (request.message.size() > longest_message)
     throw Error(cat("--message: the text has ", request.message.size(), " bytes"),
                 cat("use at most ", longest_message));
+  if (arguments.has_operand && arguments.operand.empty())
+    throw Error("the step or run is empty", "give its id, or leave it out for the newest");
   for (const std::string& path : arguments.command) {
     if (path.empty()) throw Error("a path is empty", "name a file or folder, or '.' for this one");
     // The last name is not resolved: it may be a symlink that the run made.
@@ -66,7 +68,7 @@ void print_steps(const wire::HistoryReport& report) {
                         : step.is_interrupted ? "interrupted"
                                               : "";
     rows.push_back({step.id, step.run, format_time(step.time_ms), cat(step.changes), state,
-                    cat(step.message, step.message.empty() ? "" : ": ", step.command.substr(0, longest_command))});
+                    cat(step.message, step.message.empty() ? "" : ": ", shortened(step.command, longest_command))});
   }
   print_table(rows);
 }
@@ -107,6 +109,18 @@ int show_diff(const Arguments& arguments) {
   return finish_with_notes(report);
 }
 
+std::string describe_landing(const wire::HistoryReport& report) {
+  constexpr std::size_t longest_command = 60;
+  const wire::StepSummary& oldest = report.steps.back();
+  const auto later = std::ranges::count_if(
+      report.steps, [&](const auto& step) { return step.run != oldest.run && !step.run.empty(); });
+  const std::string what = cat(shortened(oldest.command, longest_command),
+                               later > 0 ? cat(" and ", counted(later, "later step")) : "", ": ");
+  if (report.made_step.empty()) return cat(what, "nothing was changed");
+  return cat(what, report.changes.empty() ? "git's state" : counted(std::ssize(report.changes), "file"),
+             " changed; 'keepup undo ", report.made_step, "' takes this back");
+}
+
 // For `undo` and `apply`. `done` is the verb's past tense.
 int land(HistoryVerb verb, const char* done, const Arguments& arguments) {
   const wire::HistoryReport report = ask_history(verb, arguments).report;
@@ -127,14 +141,13 @@ int land(HistoryVerb verb, const char* done, const Arguments& arguments) {
   } else if (arguments.has("--dry-run")) {
     constexpr std::array verbs{"would add", "would change", "would delete"};
     for (const auto& change : report.changes)
-      print_line(cat(verbs.at(static_cast<std::size_t>(change.change)), ' ', change.path));
+      print_line(cat(verbs.at(static_cast<std::size_t>(change.change)), ' ', change.path,
+                     change.is_protected ? " (protected)" : ""));
+    for (const wire::RefChange& ref : report.refs) print_line(cat("would move ", describe_ref(ref)));
     if (report.changes.empty()) print_line("no file would change");
   } else if (!report.steps.empty()) {
     for (const wire::RefChange& ref : report.refs) print_line(describe_ref(ref));
-    const std::string what = cat(done, ' ', report.steps.back().command.substr(0, 60), ": ");
-    print_line(report.made_step.empty() ? cat(what, "no file had to change")
-                                        : cat(what, counted(std::ssize(report.changes), "file"),
-                                              " changed; 'keepup undo ", report.made_step, "' takes this back"));
+    print_line(cat(done, ' ', describe_landing(report)));
   }
   return finish_with_notes(report);
 }
@@ -181,7 +194,8 @@ Commands history_commands() {
   const Option force{"--force", "", "on a conflict, overwrite; what is overwritten is saved first"};
   std::vector<Option> apply_options{dry_run, force, json_option()};
   std::ranges::copy_if(profile_options(), std::back_inserter(apply_options), [](const Option& option) {
-    return option.key == "approval" || option.key == "wait" || option.names == "--trust";
+    return option.key == "approval" || option.key == "wait" || option.names == "--trust" ||
+           option.names == "-p,--profile";
   });
   return {{"history",
            "List this project's steps, newest first",

@@ -111,6 +111,7 @@ int parse_and_run(const Command& command, Strings words) {
   reject_extras(command, app.remaining());
   std::map<const CLI::Option*, std::size_t> taken;
   for (const CLI::Option* option : app.parse_order()) {
+    arguments.has_operand |= option->get_positional();
     if (declared.contains(option))
       arguments.given.emplace_back(declared[option], option->results().at(taken[option]++));
   }

@@ -34,6 +34,10 @@ class PipedRun {
       return {.status = killed_status, .outcome = wire::Outcome::caller_left};
     }
     drain();
+    if (const wire::ChangeCounts& changes = finished_->changes; !changes.empty() && !changes.stage.empty()) {
+      finished_->notes.push_back(cat("the changes are in a stage until 'keepup apply ", changes.stage,
+                                     "'; only later commands of the same named sandbox see them"));
+    }
     if (!over_limit()) return *finished_;
     finished_->notes.push_back(
         cat("the output limit of ", format_size(limit_), " was reached and the command was killed"));

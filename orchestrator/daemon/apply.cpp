@@ -3,6 +3,7 @@
 #include "daemon/report_changes.h"
 #include "gate/advice.h"
 #include "plan/prepare.h"
+#include "workspace/history/guarded_paths.h"
 #include "workspace/stage/apply.h"
 
 namespace keepup {
@@ -11,16 +12,15 @@ namespace {
 // The stage's own launch, with this call's environment and flags on top.
 wire::Invocation invocation_for(const StagedLaunch& stage, wire::Invocation call, const std::string& workspace) {
   call.folder = best_effort::is_folder(stage.folder) ? stage.folder : workspace;
-  call.profile = stage.profile;
+  if (call.profile.empty()) call.profile = stage.profile;
   call.overrides.insert(call.overrides.begin(), stage.overrides.begin(), stage.overrides.end());
   append_all(call.trusted_digests, stage.trusted_digests);
   return call;
 }
 
 // Gives the keys that are refused.
-std::set<std::string> decide_paths(const StageApplication& application, const SandboxPlan& plan, Gate& gate) {
-  std::set<std::string> guarded(plan.host.guarded_paths.begin(), plan.host.guarded_paths.end());
-  guarded.insert(plan.host.protected_paths.begin(), plan.host.protected_paths.end());
+std::set<std::string> decide_paths(const StageApplication& application, const SandboxPlan& plan,
+                                   const std::set<std::string>& guarded, Gate& gate) {
   std::set<std::string> refused;
   for (const auto& [key, change] : application.listed()) {
     const std::string path = path_for(key, plan.workspace);
@@ -56,15 +56,21 @@ wire::HistoryReport apply_stage(const wire::HistoryRequest& request, RunContext&
     if (config.caller.workspace != history.workspace())
       throw Error(cat("the stage was made for ", history.workspace(), ", which is no longer a workspace"),
                   "bring its repository back");
-    // No sandbox starts, so no secret is needed.
+    // No sandbox starts, so its secrets and other folders need not be there any more.
     config.profile.routes.clear();
+    config.profile.writable.clear();
+    config.profile.readable.clear();
+    config.profile.cwd.clear();
     const SandboxPlan plan = plan_for(config);
     const std::string id = new_run_id();
     run.begin({plan.workspace, id, id}, config, describe(plan));
     Gate& gate = *run.gate;
     // Only the rules that tighten are taken from files that are not trusted.
     if (!is_trusted(config, invocation, run.state.database())) gate.adopt(config.policy(false));
-    const std::set<std::string> refused = decide_paths(application, plan, gate);
+    turn.emplace(history);
+    const std::set<std::string> guarded = guarded_paths(plan, history.baseline(workspace_tree).index);
+    turn.reset();
+    const std::set<std::string> refused = decide_paths(application, plan, guarded, gate);
     if (run.client->is_gone()) throw Error("the caller left before anything was applied");
     const std::vector<DecidedCrossing> denials = gate.denials();
     const bool waits =

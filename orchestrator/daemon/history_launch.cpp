@@ -31,7 +31,7 @@ HistorySetup set_up_history(SandboxSpec& spec, Histories& histories, Client& cli
     ProjectHistory& history = *history_for(spec.plan, histories);
     const ProjectHistory::Turn turn(history);
     save_for_launch(history, save_rules_for(spec.plan, setup.limits), client);
-    spec.config.stage_folder = setup.copy.emplace(history, progress_to(client)).folder();
+    spec.config.stage_folder = setup.copy.emplace(history, history.rules(), progress_to(client)).folder();
   } catch (const Error& error) {
     throw error.at("cannot stage the workspace");
   }
@@ -73,7 +73,7 @@ StepLabel step_label(const RunContext& run) {
           is_up ? cat("(between the commands of ", run.launch.name, ")")
                 : log.redact.line(run.launch.command).substr(0, longest_command),
           [client = run.client](const wire::Notice& notice) { client->link().send(notice); },
-          [gate = run.gate](const ClosedStep& closed) { log_step(closed, gate->log()); }};
+          [gate = run.gate](const Step& step, const auto& changes) { log_step(step, changes, gate->log()); }};
 }
 
 }  // namespace keepup

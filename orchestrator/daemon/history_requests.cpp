@@ -47,7 +47,11 @@ class HistoryService {
                              ? histories_.of(caller_.workspace)
                              : std::make_shared<ProjectHistory>(caller_.workspace, "");
     // What is still running has changed things too.
-    if (request_.verb != HistoryVerb::list) histories_.cut(caller_.workspace);
+    if (request_.verb == HistoryVerb::list) {
+      histories_.cut_background(caller_.workspace);
+    } else {
+      histories_.cut(caller_.workspace);
+    }
     std::optional<ProjectHistory::Turn> turn(*history);
     Strings notes = catch_up(*history);
     wire::HistoryReport report;
@@ -69,6 +73,7 @@ class HistoryService {
   Strings catch_up(ProjectHistory& history) const {
     try {
       recover_steps(history);
+      remove_spent_stages(history);
       expire_steps(history, load_history_limits(caller_));
       return {};
     } catch (const Error& error) {

@@ -27,10 +27,9 @@ Strings report_changes(const ChangeSet& changes, const std::string& workspace, c
   return notes;
 }
 
-void log_step(const ClosedStep& closed, const RunLog& log) {
+void log_step(const Step& step, const std::vector<wire::ListedChange>& changes, const RunLog& log) {
   constexpr std::size_t most_logged = 1000;
-  ChangesEvent event{closed.step.id, closed.step.is_staged(), std::ssize(closed.changes), closed.changes,
-                     closed.step.refs};
+  ChangesEvent event{step.id, step.is_staged(), std::ssize(changes), changes, step.refs};
   if (event.changes.size() > most_logged) {
     std::ranges::stable_sort(event.changes, std::greater(), &wire::ListedChange::is_protected);
     event.changes.resize(most_logged);

@@ -9,7 +9,7 @@ namespace keepup {
 
 // Gives the lines to show.
 Strings report_changes(const ChangeSet& changes, const std::string& workspace, const RunLog& log);
-void log_step(const ClosedStep& closed, const RunLog& log);
+void log_step(const Step& step, const std::vector<wire::ListedChange>& changes, const RunLog& log);
 HistoryEvent history_event(const char* action, const wire::HistoryReport& report, const std::string& workspace);
 
 }  // namespace keepup

@@ -35,6 +35,18 @@ void add_guarded_though_tracked(Strings& warnings, const SandboxPlan& plan, cons
   }
 }
 
+void add_unstaged_folders(Strings& warnings, const SandboxPlan& plan) {
+  if (!plan.profile.stage) return;
+  for (const std::string& folder : plan.host.writable) {
+    if (!is_within(folder, plan.workspace)) {
+      warnings.push_back(cat(folder, " is outside the workspace, so what is written there is not staged"));
+    } else if (plan.profile.sandbox_mode == SandboxMode::read_only) {
+      warnings.push_back(
+          cat(folder, " stays read-only, as all of a read-only stage does; use --sandbox workspace-write"));
+    }
+  }
+}
+
 }  // namespace
 
 Strings launch_warnings(const SandboxSpec& spec, const Policy& policy, FirstTimes& given) {
@@ -50,6 +62,7 @@ Strings launch_warnings(const SandboxSpec& spec, const Policy& policy, FirstTime
   std::ranges::copy(plan.host.warnings, std::back_inserter(warnings));
   append_all(warnings, unenforced_rules(policy, plan));
   add_idle_patterns(warnings, plan, given);
+  add_unstaged_folders(warnings, plan);
   add_guarded_though_tracked(warnings, plan, caller, given);
   return warnings;
 }

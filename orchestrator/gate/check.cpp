@@ -43,8 +43,11 @@ class Checker {
 
   void check_write(const std::string& written) {
     for (const std::string& path : meanings({written})) {
-      cross(write_crossing(path), plan_.fence.may_write_freely(path),
-            plan_.fence.is_hidden(path) ? "that path is hidden from the sandbox" : "");
+      const char* closed_because = "";
+      if (plan_.profile.stage && is_within(path, plan_.workspace))
+        closed_because = "the workspace is staged, and only a command can write in the stage";
+      if (plan_.fence.is_hidden(path)) closed_because = "that path is hidden from the sandbox";
+      cross(write_crossing(path), plan_.fence.may_write_freely(path), closed_because);
     }
   }
 

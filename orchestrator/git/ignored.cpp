@@ -16,14 +16,17 @@ bool ignores_the_folder_itself(std::string_view pattern) {
   return !pattern.starts_with('!') && !names.empty() && names.back().find_first_not_of('*') != std::string::npos;
 }
 
-Strings matched_folders(const std::string& work_tree, const GitLayout& layout, const Strings& folders) {
+Strings matched_folders(const std::string& work_tree, const GitLayout& layout, const Strings& folders,
+                        const std::string& rules_tree) {
   std::string input;
   for (const std::string& folder : folders) {
     // Git gives up on them all at a path that leads through a symlink.
-    if (best_effort::real_path_so_far(folder) == folder) input += cat("./", relative_to(folder, work_tree), '/', '\0');
+    const std::string name = relative_to(folder, work_tree);
+    if (const std::string path = child_of(rules_tree, name); best_effort::real_path_so_far(path) == path)
+      input += cat("./", name, '/', '\0');
   }
   const std::string output =
-      output_or_nothing(run_git_in(work_tree, layout.own, {"check-ignore", "--no-index", "-vz", "--stdin"}, input));
+      output_or_nothing(run_git_in(rules_tree, layout.own, {"check-ignore", "--no-index", "-vz", "--stdin"}, input));
   // Each match is four fields: the file of rules, the line, the pattern and the path.
   Strings matched;
   std::array<std::string_view, 4> fields;
@@ -38,11 +41,12 @@ Strings matched_folders(const std::string& work_tree, const GitLayout& layout, c
 
 }  // namespace
 
-std::set<std::string> ignored_folders(const std::string& work_tree, const Strings& folders) {
+std::set<std::string> ignored_folders(const std::string& work_tree, const Strings& folders,
+                                      const std::string& rules_tree) {
   try {
     const GitLayout layout = git_layout(work_tree);
     if (layout.own.empty() || folders.empty()) return {};
-    const Strings matched = matched_folders(work_tree, layout, folders);
+    const Strings matched = matched_folders(work_tree, layout, folders, rules_tree);
     std::set<std::string> ignored(matched.begin(), matched.end());
     for (const auto& tracked : tracked_files(work_tree, layout, matched)) {
       for (std::string above = tracked.first; is_beneath(above, work_tree); above = parent_of(above))

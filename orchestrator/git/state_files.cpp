@@ -52,4 +52,19 @@ std::map<std::string, std::string> parse_packed_refs(std::string_view content) {
   return refs;
 }
 
+std::string without_packed_refs(std::string_view content, const std::set<std::string>& names) {
+  std::string rest;
+  bool is_wanted = true;
+  for (const std::string& line : split(content, '\n')) {
+    // A line with a caret belongs to the tag before it.
+    if (!line.starts_with('^')) is_wanted = !names.contains(line.substr(line.find(' ') + 1));
+    if (is_wanted) rest += cat(line, '\n');
+  }
+  return rest;
+}
+
+bool is_hex_name(std::string_view text) {
+  return text.size() >= 2 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 }  // namespace keepup

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -23,5 +24,9 @@ bool is_bulk_git_object(std::string_view name);
 
 // What each ref in a `packed-refs` file names.
 std::map<std::string, std::string> parse_packed_refs(std::string_view content);
+std::string without_packed_refs(std::string_view content, const std::set<std::string>& names);
+
+// True for an object's name, or a part of one.
+bool is_hex_name(std::string_view text);
 
 }  // namespace keepup

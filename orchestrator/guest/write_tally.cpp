@@ -12,26 +12,32 @@ namespace keepup::guest {
 void WriteTally::add_call(const Call& call, int flags, const std::string& path, const std::string& old_path,
                           bool follows, HeldThread& caller) {
   if (path.starts_with("/dev/") && !path.starts_with("/dev/shm/")) return;
-  if (auto file = follows ? caller.file_info(path) : std::nullopt) {
-    if (file->is_symlink()) file = best_effort::file_info(best_effort::real_path(path).value_or("/"));
-    return add_mark(file.value_or(FileInfo{}).identity());
+  const bool sets_attribute =
+      contains(std::array{Action::chmod, Action::chown, Action::times, Action::old_times, Action::xattr}, call.action);
+  if (auto file = follows || sets_attribute ? caller.file_info(path) : std::nullopt) {
+    if (follows && file->is_symlink()) file = best_effort::file_info(best_effort::real_path(path).value_or("/"));
+    const std::uint64_t identity = file.value_or(FileInfo{}).identity();
+    return add_mark(sets_attribute ? wire::attribute_mark(identity) : identity);
   }
+  if (sets_attribute) return;
   const bool removes_folder =
       call.action == Action::rmdir || (call.action == Action::unlink && (flags & AT_REMOVEDIR) != 0);
-  add_name(path, removes_folder || call.action == Action::rename, caller);
-  if (call.action == Action::rename) add_name(old_path, true, caller);
+  const bool concerns_tree = removes_folder || call.action == Action::rename;
+  const NameMark for_one_name = call.action == Action::unlink ? wire::removal_mark : wire::name_mark;
+  add_name(path, concerns_tree ? wire::tree_mark : for_one_name, caller);
+  if (call.action == Action::rename) add_name(old_path, wire::tree_mark, caller);
   // Git links each new object from a temporary name, and never writes it again.
   if (call.action == Action::link && !base_name(old_path).starts_with("tmp_")) unsent_[command_].made_links = true;
 }
 
-void WriteTally::add_name(const std::string& path, bool with_contents, HeldThread& caller) {
+void WriteTally::add_name(const std::string& path, NameMark mark, HeldThread& caller) {
   if (std::string folder = parent_of(path); folder != folder_) {
     const auto info = caller.file_info(cat(folder, "/."));
     if (!info) return;
     folder_ = std::move(folder);
     folder_identity_ = info->identity();
   }
-  add_mark((with_contents ? wire::tree_mark : wire::name_mark)(folder_identity_, base_name(path)));
+  add_mark(mark(folder_identity_, base_name(path)));
   if (has_text(folder_, "/fd/")) forget_folder();
 }
 

@@ -23,7 +23,9 @@ class WriteTally {
   void send_all();
 
  private:
-  void add_name(const std::string& path, bool with_contents, HeldThread& caller);
+  using NameMark = std::uint64_t (*)(std::uint64_t folder, std::string_view name);
+
+  void add_name(const std::string& path, NameMark mark, HeldThread& caller);
 
   wire::HostLink& link_;
   std::uint64_t command_ = 0;

@@ -10,10 +10,16 @@
 
 namespace keepup::wire {
 
-// For a name that is created or removed in the folder with that identity.
+// For a change to the mode, owner, times or attributes of the file with that identity.
+inline std::uint64_t attribute_mark(std::uint64_t file) { return ~file; }
+
+// For a name that is created in the folder with that identity.
 inline std::uint64_t name_mark(std::uint64_t folder, std::string_view name) {
   return folder ^ std::hash<std::string_view>()(name);
 }
+
+// For an unlink.
+inline std::uint64_t removal_mark(std::uint64_t folder, std::string_view name) { return name_mark(folder, name) + 1; }
 
 // For a rename or an rmdir, which concerns all that lies beneath the name as well.
 inline std::uint64_t tree_mark(std::uint64_t folder, std::string_view name) { return ~name_mark(folder, name); }

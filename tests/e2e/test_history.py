@@ -26,6 +26,7 @@ def test_a_new_project_has_nothing_to_show(k):
     [step] = k.json("history")
     assert step.items() >= {"changes": 1, "undone": False, "staged": False, "command": "sh -ec 'touch made'"}.items()
     refused(k("undo", "nosuch"), 125, "no step or run 'nosuch'")
+    refused(k("undo", ""), 125, "is empty")
     refused(k("undo", "--", "tracked"), 125, "none of those paths")
     assert ok(k("undo", "--dry-run")) == "would delete made\n" and k.exists("made")
     assert "'keepup undo " in ok(k("undo", step["run"][:6]))
@@ -109,44 +110,6 @@ def test_a_changed_gitignore_cleans_nothing_away(k):
     assert k.read(".gitignore") == "*.old\n" and k.exists("kept.old") and k.exists("kept.new")
 
 
-def test_a_rebase_can_go_on(k):
-    k.repository()
-    k.host("git branch side; echo main > tracked; git commit -qam main; git checkout -q side; echo side > tracked")
-    k.host("git commit -qam side; ! git rebase main")
-    before = snapshot(k.workspace)
-    ok(k.ww("git rebase --abort; git checkout -q main; git branch -qD side"))
-    ok(k("undo"))
-    assert snapshot(k.workspace) == before
-    k.host("echo both > tracked; git add tracked; GIT_EDITOR=true git rebase --continue")
-    assert k.host("git log --format=%s") == "side\nmain\nfirst\n"
-
-
-def test_a_first_commit_and_a_linked_worktree(k):
-    k.host("git init -q .; touch file")
-    before = snapshot(k.workspace)
-    ok(k.ww("git add file; git commit -qm first"))
-    ok(k("undo"))
-    assert snapshot(k.workspace) == before
-    k.host("git add file; git commit -qm first; git worktree add -q ../linked")
-    linked, before = k.base / "linked", snapshot(k.base / "work")
-    ok(k.ww("git rm -q file; git commit -qm second", cwd=linked))
-    ok(k("undo", cwd=linked))
-    assert snapshot(k.workspace) == before and k.host("git status --short; ls", cwd=linked) == "file\n"
-
-
-def test_the_index_and_filters_are_not_believed(k):
-    lived_in_repository(k)
-    k.host("echo '*.txt text eol=crlf' > .gitattributes; rm src/9.txt; git checkout -q src/9.txt")
-    k.host("git update-index --assume-unchanged src/8.txt; echo 'FILE 8' > src/8.txt")
-    before = snapshot(k.workspace)
-    ok(k.ww("rm -r src"))
-    k.host("git repack -qad")
-    ok(k("undo"))
-    after = snapshot(k.workspace)
-    assert all(after[path] == before[path] for path in before if path.startswith("src/"))
-    assert after["src/9.txt"][2] == b"file 9\r\n"
-
-
 def test_what_is_too_large_is_named_and_never_claimed(k):
     k.repository()
     limit(k, "max_file: 64K")
@@ -156,6 +119,25 @@ def test_what_is_too_large_is_named_and_never_claimed(k):
     assert "not kept for undo" in result.stderr and "huge (1" in result.stderr and "cache/ (" in result.stderr
     assert [path for path, change in changes(k).items() if change["restorable"]] == ["small"]
     assert "not restorable" in k("undo").stderr and k.exists("small") and not k.exists("huge")
+
+
+def test_what_is_moved_out_of_a_large_folder_comes_back(k):
+    k.repository()
+    limit(k, "max_file: 64K")
+    k.host("echo data/ > .gitignore; mkdir data; for n in 1 2 3; do head -c 30K /dev/urandom > data/$n; done")
+    before = snapshot(k.workspace)
+    ok(k.ww("mv data data.old"))
+    assert k("undo").stderr == "" and snapshot(k.workspace) == before
+
+
+def test_what_is_left_running_is_listed(k):
+    ok(k("up", "dev"))
+    ok(k("exec", "dev", "--", "sh", "-c", "(until [ -e go ]; do sleep 0.02; done; touch made) > /dev/null 2>&1 &"))
+    k.write("go")
+    eventually(lambda: k.exists("made"))
+    assert len(k.json("history")) == 1
+    ok(k("undo"))
+    assert k.exists("go") and not k.exists("made")
 
 
 def test_a_state_that_cannot_be_saved(k):

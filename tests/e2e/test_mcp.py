@@ -47,6 +47,8 @@ def test_a_command_can_be_undone(root):
     assert Mcp(root)("run_command", command="touch made")["changes"] == 1
     ok(root("undo"))
     assert not root.exists("made")
+    root.profile("staged", "extends: workspace-write\nstage: true\n")
+    assert "in a stage until" in Mcp(root, "-p", "staged")("run_command", command="touch made")["notes"][-1]
 
 
 def test_commands_run_in_the_sandbox(root):

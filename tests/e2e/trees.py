@@ -1,8 +1,10 @@
-"""What a folder holds, for telling whether it came back exactly."""
+"""Projects for the history's tests, and ways to tell what has changed in one."""
 
 import os
 import stat
 from pathlib import Path
+
+from harness import finish, ok
 
 
 def snapshot(folder, objects=False):
@@ -40,6 +42,17 @@ def lived_in_repository(k):
         git -C vendor/inner add -A; git -C vendor/inner commit -qm inner
         """
     )
+
+
+def wait_for_word(k, before, after="", *flags):
+    """Starts a run that pauses between two scripts. Gives a function that lets it finish."""
+    process = k.start_ready(f"{before}; echo ready; read word; {after}", *flags)
+    return lambda: ok(finish_after_word(process))
+
+
+def finish_after_word(process):
+    process.stdin.write("go\n")
+    return finish(process)
 
 
 def changes(k, *words):

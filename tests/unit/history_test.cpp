@@ -46,7 +46,7 @@ class RecordedProject {
     change();
     update_baseline(*history_, workspace_tree, {.links = TreeIndex::Links::none_made});
     const auto closed = close_step(*history_, step, {[](const auto& /*key*/, const auto& /*all*/) { return true; }});
-    return closed ? closed->step.id : "";
+    return closed.step ? closed.step->id : "";
   }
 
   wire::HistoryReport undo(const wire::HistoryRequest& request) {

@@ -1,21 +1,31 @@
 // Tells the changes that a sandbox made from those that were made outside it meanwhile, as by the user's editor.
 #pragma once
 
-#include "plan/fence.h"
+#include "plan/plan.h"
 #include "workspace/history/write_reports.h"
 #include "workspace/tree/tree_index.h"
 
 namespace keepup {
 
-struct Authorship {
-  const WriteMarks& marks;
-  const Fence& fence;
-  const std::string& workspace;
-  const TreeIndex& index;  // as it is after the step
+// For one step.
+class Authorship {
+ public:
+  // `index` is as it is after the step.
+  Authorship(const WriteMarks& marks, const SandboxPlan& plan, const TreeIndex& index)
+      : marks_(marks), plan_(plan), index_(index) {}
 
   // `all` has the step's changes, and the folders that were replaced. Where the marks are not complete, all that the
   // sandbox could have written counts as its own.
-  bool is_sandboxes(const std::string& key, const FileChanges& all) const;
+  bool is_sandboxes(const std::string& key, const FileChanges& all);
+
+ private:
+  bool has_marked_file(const FileChange& change) const;
+  bool is_marked_by_name(const std::string& part, const std::string& key, const FileChanges& all);
+
+  const WriteMarks& marks_;
+  const SandboxPlan& plan_;
+  const TreeIndex& index_;
+  std::unordered_set<std::uint64_t> old_files_;  // the identities that the changed paths had; empty until needed
 };
 
 }  // namespace keepup

@@ -14,6 +14,7 @@ void remove_all_unneeded(ProjectHistory& history) {
       if (!step.is_staged()) history.steps().remove(step);
     }
   });
+  remove_spent_stages(history);
   remove_idle_copies(history);
   if (history.steps().unfinished().empty()) {
     history.steps().remove_tree_states(workspace_tree);
@@ -34,6 +35,7 @@ void clean_history(ProjectHistory& history, bool dry_run, wire::HistoryReport& r
   report.disk.push_back({history.workspace(), "history", before[0], before[0] - after[0]});
   report.disk.push_back({history.workspace(), "stages", before[1], before[1] - after[1]});
   std::vector<Step> staged = history.steps().closed();
+  std::erase_if(staged, [](const Step& step) { return step.kind == StepKind::outside; });
   drop_repeats(staged, [](const Step& step) { return step.stage.id; });
   for (const Step& step : staged) {
     if (step.is_staged())
@@ -45,6 +47,7 @@ void clean_history(ProjectHistory& history, bool dry_run, wire::HistoryReport& r
 void tend_history(ProjectHistory& history) {
   const HistoryLimits& limits = history.rules().limits;
   expire_steps(history, limits);
+  remove_spent_stages(history);
   const std::int64_t used_ms =
       best_effort::file_info(workspace_note(history.folder())).value_or(FileInfo{}).modified_ns / 1'000'000;
   const bool is_unused =

@@ -4,12 +4,14 @@
 
 #include "base/path.h"
 #include "base/scope_exit.h"
+#include "git/roles.h"
 #include "workspace/history/git_keys.h"
+#include "workspace/history/git_state.h"
 #include "workspace/history/lending.h"
 #include "workspace/history/listing.h"
-#include "workspace/history/merge.h"
 #include "workspace/history/refs.h"
 #include "workspace/history/update.h"
+#include "workspace/stage/left_behind.h"
 #include "workspace/tree/tree_writer.h"
 
 namespace keepup {
@@ -17,46 +19,23 @@ namespace {
 
 // Otherwise a `git status` would be the step that `keepup undo` takes back.
 bool only_refreshes_indexes(ProjectHistory& history, const FileChanges& changes) {
-  Contents& contents = history.contents();
   const auto is_index = [&](const auto& entry) {
     return GitKey(entry.first, history.rules().main_git()).is(GitFileRole::index);
   };
-  const auto is_refresh = [&](const auto& entry) {
-    const FileChange& change = entry.second;
-    return change.before.mode == change.after.mode && contents.can_read(change.before) &&
-           contents.can_read(change.after) &&
-           same_git_entries(contents.read(change.before), contents.read(change.after));
-  };
+  const auto is_refresh = [&](const auto& entry) { return is_index_refresh(history, entry.first, entry.second); };
   return std::ranges::all_of(changes, is_index) &&
          (!history.keeps_content() || std::ranges::all_of(changes, is_refresh));
 }
 
-Strings what_a_stage_cannot_bring_back(const FileChanges& changes, const std::string& git) {
-  Strings notes;
-  const auto has_objects = [](const auto& entry) { return has_text(entry.first, "/objects/"); };
-  if (std::ranges::any_of(beneath(changes, child_of(git, "modules")), has_objects))
-    notes.emplace_back(
-        "warning: 'keepup apply' will bring a submodule's files, but not the commits that were made in it");
-  if (!beneath(changes, child_of(git, "reftable")).empty())
-    notes.emplace_back("warning: 'keepup apply' will bring the files but no commits, since the refs are in a reftable");
-  return notes;
-}
-
-// Of a stage's repository only new objects come back, and of its ignored folders and hidden files nothing.
-void drop_what_stays_in_the_stage(ProjectHistory& history, const Step& step, FileChanges& changes) {
-  HiddenFiles hidden(history.workspace());
-  hidden.add(step.rules);
-  Strings keys;
-  for (const auto& [key, change] : changes) keys.push_back(change.before.is_folder() ? child_of(key, "any") : key);
-  const std::set<std::string> ignored = in_ignored_folders(keys, -1, history.baseline(step.tree), history.workspace());
-  const bool has_repository = !step.rules.git_folder.empty();
-  std::erase_if(changes, [&](const auto& entry) {
-    const auto& [key, change] = entry;
-    if (const GitKey git(key, step.rules.main_git());
-        has_repository && (git.folder == step.rules.git_folder || git.folder == "./.git"))
-      return !git.name.starts_with("objects/") || !change.after.is_regular();
-    return hidden.covers(key) || ignored.contains(change.before.is_folder() ? child_of(key, "any") : key);
-  });
+// Gives what others did to those files afterwards.
+FileChanges split_off_later_writes(FileChanges& changes, const Attribution& attribution, const TreeIndex& index) {
+  FileChanges later;
+  for (const auto& [key, left] : attribution.replaced) {
+    const FileState& now = index.at(key);
+    changes.try_emplace(key, FileChange{now, now}).first->second.after = left;
+    later[key] = {left, now};
+  }
+  return later;
 }
 
 bool is_bare_repository_part(const std::string& key, const TreeIndex& index) {
@@ -77,13 +56,15 @@ void attribute_changes(ProjectHistory& history, const Step& step, FileChanges& c
                               : attribution.is_guarded(key) || is_bare_repository_part(key, index);
   }
   std::erase_if(changes, [&](const auto& entry) {
-    return entry.second.before.same_state(entry.second.after) ||
-           GitKey(entry.first, main_git).is(GitFileRole::transient);
+    const auto& [key, change] = entry;
+    // A lock that a run leaves keeps git from working, so undo removes it.
+    const bool is_left_lock = is_git_lock(key) && !change.before.exists() && !change.is_outside && !step.is_staged();
+    return change.before.same_state(change.after) ||
+           (GitKey(key, main_git).is(GitFileRole::transient) && !is_left_lock);
   });
 }
 
-std::optional<ClosedStep> finish_step(ProjectHistory& history, Step step, const Attribution& attribution) {
-  FileChanges changes = history.steps().changes_of(step);
+ClosedStep finish_step(ProjectHistory& history, Step step, FileChanges changes, const Attribution& attribution) {
   if (!changes.empty()) attribute_changes(history, step, changes, attribution);
   if (!changes.empty() && only_refreshes_indexes(history, changes)) {
     changes.clear();
@@ -93,29 +74,30 @@ std::optional<ClosedStep> finish_step(ProjectHistory& history, Step step, const 
   if (!changes.empty() && history.keeps_content()) {
     TreeAccess tree(history.roots(step.tree));
     find_ref_changes(step, changes, history, tree);
-    if (step.is_staged()) notes = what_a_stage_cannot_bring_back(changes, step.rules.git_folder);
-    if (step.is_staged()) drop_what_stays_in_the_stage(history, step, changes);
+    if (step.is_staged()) notes = drop_what_stays_behind(history, step, changes);
     secure_contents(history, changes);
   }
   if (changes.empty() && step.refs.empty()) {
     history.steps().remove(step);
-    return std::nullopt;
+    return {.notes = std::move(notes)};
   }
 
   const std::string main_git = history.rules().main_git();
   ClosedStep closed{.changes = list_changes(changes, main_git),
                     .has_git_changes = step.is_staged() && !step.refs.empty(),
                     .notes = std::move(notes)};
-  bool has_own_changes = step.is_staged();
+  bool has_own_changes = step.is_staged() && (!closed.changes.empty() || !step.refs.empty());
   for (const auto& [key, change] : changes) {
-    has_own_changes |= !change.is_outside;
-    closed.has_git_changes |= !change.is_outside && is_beneath(key, main_git);
+    const bool is_own = !change.is_outside && !step.is_staged();
+    has_own_changes |= is_own;
+    closed.has_git_changes |= is_own && is_beneath(key, main_git);
     if (change.after.is_folder() && change.after.keeping == Keeping::unreadable) closed.unchecked.push_back(key);
   }
   if (step.kind != StepKind::command || closed.changes.empty())
     step.kind = !has_own_changes                 ? StepKind::outside
                 : step.kind == StepKind::command ? step.kind
                                                  : StepKind::background;
+  if (step.kind == StepKind::outside && !step.is_staged()) step.command = outside_label;
   step.ended_us = now_us();
   step.owner.clear();
   step.listed_changes = static_cast<std::int64_t>(closed.changes.size());
@@ -144,11 +126,15 @@ void remove_partial_files(ProjectHistory& history, Step step) {
 
 }  // namespace
 
-std::optional<ClosedStep> close_step(ProjectHistory& history, Step step, const Attribution& attribution) {
+ClosedStep close_step(ProjectHistory& history, Step step, const Attribution& attribution) {
   const ScopeExit release([&history, number = step.number] { history.release(number); });
-  std::optional<ClosedStep> closed;
-  history.database().transaction(Database::Commit::buffered,
-                                 [&] { closed = finish_step(history, std::move(step), attribution); });
+  ClosedStep closed;
+  history.database().transaction(Database::Commit::buffered, [&] {
+    FileChanges changes = history.steps().changes_of(step);
+    FileChanges later = split_off_later_writes(changes, attribution, history.baseline(step.tree).index);
+    closed = finish_step(history, std::move(step), std::move(changes), attribution);
+    add_outside_step(history, std::move(later));
+  });
   return closed;
 }
 

@@ -10,18 +10,20 @@ struct Attribution {
   std::function<bool(const std::string& key, const FileChanges& all)> is_sandboxes;
   // For what is protected by more than its name.
   std::function<bool(const std::string& key)> is_guarded = [](const std::string& /*key*/) { return false; };
+  // How the sandbox left the files that someone else has replaced since; see GitWrites.
+  std::map<std::string, FileState> replaced;
 };
 
 struct ClosedStep {
-  Step step;
+  std::optional<Step> step;  // none if nothing has changed
   std::vector<wire::ListedChange> changes;
   bool has_git_changes = false;  // of the sandbox's own
   Strings notes;
   Strings unchecked;  // new folders that could not be looked into
 };
 
-// Call it after `update_baseline`. Gives nothing, and removes the step, if nothing has changed.
-std::optional<ClosedStep> close_step(ProjectHistory& history, Step step, const Attribution& attribution);
+// Call it after `update_baseline`. A step in which nothing has changed is removed.
+ClosedStep close_step(ProjectHistory& history, Step step, const Attribution& attribution);
 
 // Finishes what a daemon left when it was killed: its open steps, and the partial files of an undo or an apply.
 void recover_steps(ProjectHistory& history);

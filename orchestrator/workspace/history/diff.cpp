@@ -1,6 +1,7 @@
 #include "workspace/history/diff.h"
 
 #include "base/names.h"
+#include "workspace/history/git_state.h"
 #include "workspace/history/listing.h"
 #include "workspace/history/patch.h"
 #include "workspace/history/selection.h"
@@ -17,7 +18,8 @@ JoinedSteps join_steps(ProjectHistory& history, const std::vector<Step>& steps) 
 }
 
 wire::HistoryReport diff_steps(ProjectHistory& history, const wire::HistoryRequest& request, int patch_file) {
-  const std::vector<Step> steps = select_steps(history.steps().closed(), request);
+  const std::vector<Step> all = history.steps().closed();
+  const std::vector<Step> steps = select_steps(all, request);
   auto [changes, refs] = join_steps(history, steps);
   const PathFilter filter(request.paths, history.workspace());
   filter.apply_to(changes);
@@ -30,6 +32,15 @@ wire::HistoryReport diff_steps(ProjectHistory& history, const wire::HistoryReque
   wire::HistoryReport report{.changes = list_changes(changes, main_git)};
   if (filter.empty()) report.refs = std::move(refs);
   for (const Step& step : steps) report.steps.push_back(step.summary());
+  if (const Strings paths = unlisted_git_state(history, changes); !paths.empty() && !steps.front().is_staged())
+    report.notes.push_back(cat("git's own state, and not in the patch: ", some_of(paths)));
+  const auto is_unshown = [&](const Step& step) {
+    return step.is_staged() && step.stage.id == steps.front().stage.id && step.kind != StepKind::outside &&
+           std::ranges::find(steps, step.id, &Step::id) == steps.end();
+  };
+  if (!steps.empty() && std::ranges::any_of(all, is_unshown))
+    report.notes.push_back(
+        cat("this is a part of a stage; 'keepup diff ", steps.front().run, "' shows all that 'keepup apply' takes"));
   if (request.form == wire::DiffForm::list || changes.empty()) return report;
 
   const Patch patch(changes, history.contents(), main_git, request.form == wire::DiffForm::full_patch);

@@ -17,6 +17,17 @@ void expire_steps(ProjectHistory& history, const HistoryLimits& limits) {
   if (limits.keep_ms > 0) remove_steps(history, history.steps().older_than((now_ms() - limits.keep_ms) * 1000));
 }
 
+void remove_spent_stages(ProjectHistory& history) {
+  std::vector<Step> steps = history.steps().closed();
+  std::set<std::string> wanted{""};
+  for (const Step& step : history.steps().unfinished()) wanted.insert(step.stage.id);
+  for (const Step& step : steps) {
+    if (step.kind != StepKind::outside) wanted.insert(step.stage.id);
+  }
+  std::erase_if(steps, [&](const Step& step) { return wanted.contains(step.stage.id); });
+  remove_steps(history, steps);
+}
+
 std::int64_t make_room(ProjectHistory& history, std::int64_t bytes) {
   const std::int64_t most = history.rules().limits.max_size;
   const auto fits = [&] { return most == 0 || history.size() + bytes <= most; };

@@ -55,6 +55,12 @@ std::vector<Step> Histories::cut(const std::string& workspace, const std::string
   return steps;
 }
 
+void Histories::cut_background(const std::string& workspace) {
+  for (const auto& recorder : live_recorders()) {
+    if (recorder->workspace() == workspace) recorder->cut_background();
+  }
+}
+
 // Once a day that is every history, so that steps also expire in a project that is never used again.
 Strings Histories::due_for_upkeep(const std::vector<std::shared_ptr<ProjectHistory>>& open) const {
   const std::string stamp = child_of(parent_of(project_folder(folders_, "/")), "tended");

@@ -20,6 +20,8 @@ class Histories {
   bool is_recording(const std::string& workspace);
   // Cuts the steps of each of this daemon's sandboxes in a workspace.
   std::vector<Step> cut(const std::string& workspace, const std::string& message = {});
+  // Only of those in which no command is running.
+  void cut_background(const std::string& workspace);
 
   // Call it about twice a second. What may take long is done in the background, and most of it only when `is_idle`.
   void tick(bool is_idle, const std::function<void(const std::exception&)>& on_failure);

@@ -1,6 +1,7 @@
 #include "workspace/history/keeping_rules.h"
 
 #include "base/path.h"
+#include "base/scope_exit.h"
 #include "git/ignored.h"
 #include "git/index_watch.h"
 #include "host/sensitive.h"
@@ -14,6 +15,27 @@ bool is_under_any_key(const std::string& key, const std::set<std::string>& keys)
     if (keys.contains(part)) return true;
   }
   return false;
+}
+
+// Git is never run in a stage's copy, so it is given a folder with nothing but the copy's .gitignore files.
+std::set<std::string> ignored_in_tree(const Strings& paths, ProjectHistory& history, std::int64_t tree) {
+  const std::string& workspace = history.workspace();
+  if (paths.empty()) return {};
+  if (tree == workspace_tree) return ignored_folders(workspace, paths, workspace);
+  constexpr std::uint64_t largest = std::uint64_t{16} << 20U;
+  const std::string stand_in = real_path_so_far(child_of(history.folder(), "ignore-rules"));
+  remove_tree(stand_in);
+  const ScopeExit tidy([&] { remove_tree(stand_in); });
+  make_folders(stand_in, 0700);
+  TreeAccess copy(history.roots(tree));
+  for (const auto& [key, state] : history.baseline(tree).index.states()) {
+    if (!key.ends_with("/.gitignore") || !key.starts_with('.') || !state.is_regular() || state.size > largest) continue;
+    std::string rules;
+    read_content(copy, key, state, [&](std::string_view piece) { rules.append(piece); });
+    make_folders(parent_of(path_for(key, stand_in)), 0700);
+    write_file(path_for(key, stand_in), rules, 0600);
+  }
+  return ignored_folders(workspace, paths, stand_in);
 }
 
 }  // namespace
@@ -33,8 +55,10 @@ bool is_root_dotenv(const std::string& key) {
          !is_dotenv_template(key);
 }
 
-std::set<std::string> in_ignored_folders(const Strings& keys, std::int64_t most_bytes, Baseline& baseline,
-                                         const std::string& workspace) {
+std::set<std::string> in_ignored_folders(const Strings& keys, std::int64_t most_bytes, ProjectHistory& history,
+                                         std::int64_t tree) {
+  Baseline& baseline = history.baseline(tree);
+  const std::string& workspace = history.workspace();
   std::set<std::string> folders;
   for (const std::string& key : keys) {
     if (!key.starts_with("./")) continue;
@@ -50,7 +74,7 @@ std::set<std::string> in_ignored_folders(const Strings& keys, std::int64_t most_
   for (const std::string& folder : folders) {
     if (!baseline.is_ignored.contains(folder)) unknown.push_back(path_for(folder, workspace));
   }
-  const std::set<std::string> ignored = unknown.empty() ? std::set<std::string>() : ignored_folders(workspace, unknown);
+  const std::set<std::string> ignored = ignored_in_tree(unknown, history, tree);
   for (const std::string& path : unknown) baseline.is_ignored[key_for(path, workspace)] = ignored.contains(path);
   std::erase_if(folders, [&](const std::string& folder) { return !baseline.is_ignored.at(folder); });
 

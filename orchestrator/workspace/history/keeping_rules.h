@@ -24,7 +24,7 @@ bool is_root_dotenv(const std::string& key);
 
 // Those of `keys` that are, or lie in, a folder that git ignores and that holds more than `most_bytes`.
 // With a negative `most_bytes`, any ignored folder counts.
-std::set<std::string> in_ignored_folders(const Strings& keys, std::int64_t most_bytes, Baseline& baseline,
-                                         const std::string& workspace);
+std::set<std::string> in_ignored_folders(const Strings& keys, std::int64_t most_bytes, ProjectHistory& history,
+                                         std::int64_t tree);
 
 }  // namespace keepup

@@ -5,7 +5,7 @@
 #include "workspace/history/git_keys.h"
 #include "workspace/history/listing.h"
 #include "workspace/history/merge.h"
-#include "workspace/history/refs.h"
+#include "workspace/history/update.h"
 #include "workspace/tree/tree_writer.h"
 
 namespace keepup {
@@ -69,6 +69,32 @@ void Landing::add(const FileChanges& changes) {
 
 void Landing::put(const std::string& key, const FileState& state) { planned(key, {.after = state}).after = state; }
 
+void Landing::put_text(const std::string& key, std::string_view content, mode_t mode) {
+  const FileState present = planned(key).before;
+  const FileState like = present.is_regular() ? present : tree_->state_of(main_git_);
+  put(key, {.id = history_.contents().stored.add(content),
+            .mode = present.is_regular() ? present.mode : S_IFREG | mode,
+            .owner = like.owner,
+            .group = like.group,
+            .size = content.size()});
+}
+
+bool Landing::changes(const std::string& key) const {
+  const auto found = plan_.find(key);
+  return found != plan_.end() && !found->second.before.same_state(found->second.after);
+}
+
+RefReader Landing::planned_refs() {
+  return {history_, *tree_,
+          [this](const std::string& key) { return plan_.contains(key) ? plan_.at(key).after : tree_->state_of(key); }};
+}
+
+std::vector<wire::RefChange> Landing::ref_changes() {
+  Step step;
+  find_ref_changes(step, plan_, history_, *tree_);
+  return std::move(step.refs);
+}
+
 void Landing::add_one(const std::string& key, const FileChange& change, const FileChanges& all) {
   const FileState& from = change.before;
   const FileState& to = change.after;
@@ -80,6 +106,8 @@ void Landing::add_one(const std::string& key, const FileChange& change, const Fi
 
   FileState& now = planned(key, change).after;
   if (now.same_state(to)) return;
+  // Another lock of that name is some running git's.
+  if (git.is(GitFileRole::transient) && now.identity != from.identity) return;
   const bool would_lose = !to.exists() && !is_restorable({.after = from, .is_outside = change.is_outside});
   if (!history_.contents().can_read(to) || (would_lose && !removes_large_files_)) {
     not_restorable_.insert(key);
@@ -232,7 +260,7 @@ void Landing::carry_out(Step& step) {
   const ScopeExit release([&] { history_.release(step.number); });
   history_.database().transaction(Database::Commit::on_disk, [&] {
     for (const auto& entry : plan_) save_present(entry.first);
-    find_ref_changes(step, plan_, history_, *tree_);
+    step.refs = ref_changes();
     step.listed_changes = static_cast<std::int64_t>(list_changes(plan_, main_git_).size());
     step.ended_us = now_us();
     step.is_interrupted = true;
@@ -258,6 +286,11 @@ void Landing::carry_out(Step& step) {
   tree_.reset();
   step.is_interrupted = false;
   step.owner.clear();
+  try {
+    update_baseline(history_, workspace_tree, {.recorded = &plan_});
+  } catch (const Error&) {
+    // The next update then lists the same changes again, as made outside.
+  }
 }
 
 }  // namespace keepup

@@ -2,7 +2,9 @@
 // first, so that a conflict changes nothing, and saves whatever it will replace as a step before it writes.
 #pragma once
 
+#include "base/path.h"
 #include "workspace/history/keeping_rules.h"
+#include "workspace/history/refs.h"
 
 namespace keepup {
 
@@ -18,12 +20,23 @@ class Landing {
   // Plans to take each path from its `before` to its `after`, on top of what is planned already. A path that is no
   // longer as `before` says is merged three ways.
   void add(const FileChanges& changes);
-  // Plans to put a file in place whatever is there.
+  // These two plan to put a file in place whatever is there. `mode` is for one that is new.
   void put(const std::string& key, const FileState& state);
+  void put_text(const std::string& key, std::string_view content, mode_t mode);
+  void add_conflict(const std::string& key, std::string reason) { conflicts_.emplace(key, std::move(reason)); }
   // Call it once all has been added. Gives what would be done, from how each path is now.
   const FileChanges& finish_plan();
 
-  bool changes(const std::string& key) const { return plan_.contains(key); }
+  // These give things as the plan so far would leave them.
+  const FileChanges& plan() const { return plan_; }
+  bool changes(const std::string& key) const;
+  FileState planned_state(const std::string& key) { return planned(key).after; }
+  RefReader planned_refs();
+  std::vector<wire::RefChange> ref_changes();
+
+  // Of a file in the project's git folder.
+  std::string git_key(std::string_view name) const { return child_of(main_git_, name); }
+  bool is_forced() const { return force_; }
   std::vector<wire::Conflict> conflicts() const;
   // The paths that are left as they are, because the state that they should get was not kept.
   const std::set<std::string>& not_restorable() const { return not_restorable_; }

@@ -7,6 +7,22 @@ namespace {
 
 std::string pack_folder(const ProjectHistory& history) { return child_of(history.rules().main_git(), "objects/pack"); }
 
+// A file that was not kept can still come back if the step only moved it to where it is kept.
+void find_moved_contents(FileChanges& changes) {
+  std::map<std::uint64_t, FileState*> unkept;
+  for (auto& entry : changes) {
+    FileState& before = entry.second.before;
+    if (before.keeping == Keeping::in_large_folder || before.keeping == Keeping::no_room)
+      unkept[before.identity] = &before;
+  }
+  for (const auto& entry : changes) {
+    const FileState& after = entry.second.after;
+    const auto found = after.exists() && after.is_hashed() ? unkept.find(after.identity) : unkept.end();
+    if (found != unkept.end() && found->second->size == after.size && found->second->modified_ns == after.modified_ns)
+      std::tie(found->second->id, found->second->keeping) = std::tie(after.id, after.keeping);
+  }
+}
+
 }  // namespace
 
 void keep_lent_files(ProjectHistory& history, const std::string& key, KeptFiles::Way way) {
@@ -35,6 +51,7 @@ void keep_lent_files(ProjectHistory& history, const std::string& key, KeptFiles:
 
 void secure_contents(ProjectHistory& history, FileChanges& changes) {
   Contents& contents = history.contents();
+  find_moved_contents(changes);
   std::vector<FileState*> borrowed;
   std::uint64_t bytes = 0;
   for (auto& [key, change] : changes) {

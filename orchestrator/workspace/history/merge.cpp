@@ -28,6 +28,7 @@ class IndexEntries {
   }
 
   bool is_readable() const { return index_ != nullptr; }
+  const std::map<std::string_view, Stages>& all() const { return by_path_; }
   const Stages& at(std::string_view path) const {
     static const Stages none;
     const auto found = by_path_.find(path);
@@ -73,6 +74,18 @@ bool same_git_entries(const std::string& one, const std::string& other) {
   const IndexEntries first(one);
   const IndexEntries second(other);
   return first.is_readable() && second.is_readable() && first.paths_that_differ(second).empty();
+}
+
+Strings blobs_in_git_index(const std::string& content) {
+  const IndexEntries entries(content);
+  Strings names;
+  for (const auto& [path, stages] : entries.all()) {
+    for (const git_index_entry* entry : stages) {
+      if (entry->mode != GIT_FILEMODE_COMMIT && (entry->flags_extended & GIT_INDEX_ENTRY_INTENT_TO_ADD) == 0)
+        names.emplace_back(git_oid_tostr_s(&entry->id));
+    }
+  }
+  return names;
 }
 
 std::optional<std::string> merge_git_index(const MergeSides& sides, const std::string& scratch) {

@@ -2,6 +2,7 @@
 
 #include "workspace/history/authorship.h"
 #include "workspace/history/git_keys.h"
+#include "workspace/history/guarded_paths.h"
 #include "workspace/history/lending.h"
 #include "workspace/history/readiness.h"
 
@@ -206,20 +207,19 @@ std::optional<Step> Recorder::close_step_of(Track& track, const std::string& mes
   if (!track.step) return std::nullopt;
   Step step = *std::exchange(track.step, std::nullopt);
   step.message = message;
-  const Authorship authorship{track.marks, plan_.fence, plan_.workspace, history_->baseline(settings_.tree).index};
-  const std::set<std::string> guarded = [&] {
-    std::set<std::string> paths(plan_.host.guarded_paths.begin(), plan_.host.guarded_paths.end());
-    paths.insert(plan_.host.protected_paths.begin(), plan_.host.protected_paths.end());
-    return paths;
-  }();
-  const auto closed =
+  Authorship authorship(track.marks, plan_, history_->baseline(settings_.tree).index);
+  std::optional<std::set<std::string>> guarded;
+  const auto is_guarded = [&](const std::string& key) {
+    if (!guarded) guarded = guarded_paths(plan_, history_->baseline(workspace_tree).index);
+    return is_under_any(path_for(key, plan_.workspace), *guarded);
+  };
+  const ClosedStep closed =
       close_step(*history_, std::move(step),
                  {[&](const std::string& key, const FileChanges& all) { return authorship.is_sandboxes(key, all); },
-                  [&](const std::string& key) { return is_under_any(path_for(key, plan_.workspace), guarded); }});
-  if (!closed) return std::nullopt;
-  add_step_to(track.recorded, *closed);
-  if (closed->step.kind != StepKind::outside) track.label.log(*closed);
-  return closed->step;
+                  is_guarded, std::exchange(track.git_writes, {}).replaced(*history_)});
+  add_step_to(track.recorded, closed);
+  if (closed.step && closed.step->kind != StepKind::outside) track.label.log(*closed.step, closed.changes);
+  return closed.step;
 }
 
 Recorder::Commands Recorder::open_commands() const {
@@ -230,11 +230,25 @@ Recorder::Commands Recorder::open_commands() const {
   return commands;
 }
 
-void Recorder::mark_brokered(std::uint64_t command, const std::string& key) {
+std::vector<Recorder::Track*> Recorder::tracks_written_by(std::uint64_t command) {
   const bool has_own_step = command != idle && tracks_.contains(command);
-  for (auto& entry : tracks_) {
-    if (entry.second.step && (!has_own_step || entry.first == command)) entry.second.marks.brokered.insert(key);
+  std::vector<Track*> found;
+  for (auto& [number, track] : tracks_) {
+    if (track.step && (!has_own_step || number == command)) found.push_back(&track);
   }
+  return found;
+}
+
+// A step has one change for each file, so the other's change to a ref or the index has to end the step.
+void Recorder::cut_if_changed_by_others(std::uint64_t command, const std::string& key) {
+  std::optional<ProjectHistory::Turn> turn(*history_);
+  const bool is_changed = std::ranges::any_of(tracks_written_by(command), [&](const Track* track) {
+    // Too many were written to remember them all.
+    if (track->marks.brokered.contains(key) && !track->git_writes.remembers(key)) return false;
+    return track->git_writes.is_changed_by_others(*history_, *track->step, key);
+  });
+  turn.reset();
+  if (is_changed) cut_open_steps({});
 }
 
 void Recorder::will_write(std::uint64_t command, const std::string& path, bool may_destroy) {
@@ -248,8 +262,10 @@ void Recorder::will_write(std::uint64_t command, const std::string& path, bool m
     }
     is_awake_ = true;
   }
-  mark_brokered(command, key);
-  if (!history_->keeps_content() || settings_.tree != workspace_tree || !has_launched_ || !is_within(key, git)) return;
+  const bool is_kept_git = keeps_git() && is_within(key, git);
+  if (is_kept_git && GitWrites::concerns(key, git)) cut_if_changed_by_others(command, key);
+  for (Track* track : tracks_written_by(command)) track->marks.brokered.insert(key);
+  if (!is_kept_git) return;
   const bool is_bulk = is_bulk_git_object(GitKey(key, git).name);
   if (!is_bulk && !best_effort::is_folder(path)) return;
   const ProjectHistory::Turn turn(*history_);
@@ -263,7 +279,13 @@ void Recorder::will_write(std::uint64_t command, const std::string& path, bool m
 
 void Recorder::has_written(std::uint64_t command, const std::string& path) {
   const std::lock_guard lock(mutex_);
-  if (!is_closed_) mark_brokered(command, key_for(path, plan_.workspace));
+  const std::string git = settings_.rules.main_git();
+  const std::string key = key_for(path, plan_.workspace);
+  TreeAccess tree(TreeRoots{{git, path_for(git, plan_.workspace)}});
+  for (Track* track : tracks_written_by(command)) {
+    track->marks.brokered.insert(key);
+    if (keeps_git()) track->git_writes.note(tree, key, git);
+  }
 }
 
 std::vector<Step> Recorder::cut_open_steps(const std::string& message) {
@@ -275,6 +297,11 @@ std::vector<Step> Recorder::cut_open_steps(const std::string& message) {
 std::vector<Step> Recorder::cut(const std::string& message) {
   const std::lock_guard lock(mutex_);
   return is_closed_ || !history_->keeps_content() ? std::vector<Step>() : cut_open_steps(message);
+}
+
+void Recorder::cut_background() {
+  const std::lock_guard lock(mutex_);
+  if (history_->keeps_content() && open_commands() == Commands{idle}) cut_open_steps({});
 }
 
 void Recorder::cut_if_quiet() {

@@ -4,6 +4,7 @@
 
 #include "plan/plan.h"
 #include "workspace/history/closing.h"
+#include "workspace/history/git_writes.h"
 #include "workspace/history/update.h"
 #include "workspace/history/write_reports.h"
 
@@ -14,7 +15,7 @@ struct StepLabel {
   std::string run;
   std::string command;
   std::function<void(const wire::Notice&)> tell;
-  std::function<void(const ClosedStep&)> log;
+  std::function<void(const Step&, const std::vector<wire::ListedChange>&)> log;
 };
 
 // What all the steps of one command have changed.
@@ -53,6 +54,8 @@ class Recorder {
 
   // Ends the open steps and begins new ones. Gives those that had changes.
   std::vector<Step> cut(const std::string& message);
+  // Cuts if no command is running, but something that one left behind.
+  void cut_background();
   // Cuts once the workspace has been quiet for a while after a change.
   void cut_if_quiet();
   void close();
@@ -65,6 +68,7 @@ class Recorder {
     std::optional<Step> step;
     Clock::time_point opened;
     WriteMarks marks;
+    GitWrites git_writes;
     Recorded recorded;
   };
   using Commands = std::vector<std::uint64_t>;
@@ -81,9 +85,11 @@ class Recorder {
   void abandon(std::uint64_t command, const Error& error);
   void release(Track& track);
   Commands open_commands() const;
-  void mark_brokered(std::uint64_t command, const std::string& key);
+  std::vector<Track*> tracks_written_by(std::uint64_t command);
+  void cut_if_changed_by_others(std::uint64_t command, const std::string& key);
   std::vector<Step> cut_open_steps(const std::string& message);
   bool is_demanded() const;
+  bool keeps_git() const { return history_->keeps_content() && settings_.tree == workspace_tree && has_launched_; }
 
   const std::shared_ptr<ProjectHistory> history_;
   const Settings settings_;

@@ -1,9 +1,31 @@
-// Works out from a step's changes which of the repository's refs have moved. Refs in a reftable are not read.
+// Reads the values of a repository's refs from its files as a history has them. Refs in a reftable are not read.
 #pragma once
 
 #include "workspace/history/project_history.h"
 
 namespace keepup {
+
+// A ref has a file of its own, or else a line in `packed-refs`, and `git gc` moves it from the one to the other.
+class RefReader {
+ public:
+  using StateOf = std::function<FileState(const std::string& key)>;
+
+  // `tree` gives the content of a file that is still as its state says.
+  RefReader(ProjectHistory& history, TreeAccess& tree, StateOf state_of);
+
+  // An object's name, or for a symbolic ref another ref's. Empty if there is no such ref.
+  std::string value_of(const std::string& name);
+  std::string head_commit();
+  const std::map<std::string, std::string>& packed();
+  // Of a file in the git folder.
+  std::string text_of(const std::string& name);
+
+ private:
+  ProjectHistory& history_;
+  TreeAccess& tree_;
+  const StateOf state_of_;
+  std::optional<std::map<std::string, std::string>> packed_;
+};
 
 // Fills in the step's `refs` and `head`. `tree` gives the files that the step has not changed.
 void find_ref_changes(Step& step, const FileChanges& changes, ProjectHistory& history, TreeAccess& tree);

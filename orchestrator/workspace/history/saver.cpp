@@ -24,7 +24,11 @@ class Saver {
         max_file_(is_stage_ ? 0 : history.rules().limits.max_file) {}
 
   std::int64_t save() {
-    for (const auto& entry : earlier_) wanted_.push_back(entry.first);
+    for (const auto& entry : earlier_) {
+      wanted_.push_back(entry.first);
+      has_new_ignores_ |= entry.first.ends_with("/.gitignore") || entry.first.ends_with("/info/exclude");
+    }
+    if (has_new_ignores_) baseline_.is_ignored.clear();
     if (!is_stage_) add_reconsidered();
     if (wanted_.empty()) return 0;
     std::erase_if(wanted_, [&](const std::string& key) { return is_settled_unread(key); });
@@ -94,18 +98,15 @@ class Saver {
 
   bool may_keep_more_large_files() {
     Strings removed;
-    bool has_new_ignores = false;
     for (const auto& [key, before] : earlier_) {
-      has_new_ignores |= key.ends_with("/.gitignore") || key.ends_with("/info/exclude");
       if (before.keeping == Keeping::in_large_folder && !index_.at(key).exists()) removed.push_back(key);
     }
-    if (has_new_ignores) baseline_.is_ignored.clear();
-    return has_new_ignores || job_.has_new_limits || in_large_folders(removed).size() < removed.size();
+    return has_new_ignores_ || job_.has_new_limits || in_large_folders(removed).size() < removed.size();
   }
 
   std::set<std::string> in_large_folders(const Strings& keys) {
     if (keys.empty() || (!is_stage_ && max_file_ == 0)) return {};
-    return in_ignored_folders(keys, is_stage_ ? -1 : max_file_, baseline_, history_.workspace());
+    return in_ignored_folders(keys, is_stage_ ? -1 : max_file_, history_, job_.tree);
   }
 
   // True when the path needs no reading, whatever its size.
@@ -250,6 +251,7 @@ class Saver {
   const std::int64_t max_file_;
   Strings wanted_;  // the keys that are not settled yet
   bool has_lost_packs_ = false;
+  bool has_new_ignores_ = false;
   Clock::time_point next_progress_ = job_.began + std::chrono::seconds(1);
 };
 

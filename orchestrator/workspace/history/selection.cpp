@@ -28,6 +28,10 @@ std::vector<Step> whole_stage(const std::vector<Step>& steps, const Step& one) {
   return steps_where(steps, [&](const Step& step) { return step.stage.id == one.stage.id; });
 }
 
+std::vector<Step> steps_of_sandbox(const std::vector<Step>& steps, const std::string& name) {
+  return steps_where(steps, [&](const Step& step) { return step.stage.name == name || step.stage.id == name; });
+}
+
 std::vector<Step> default_steps(const std::vector<Step>& steps, bool all) {
   const auto is_wanted = [&](const Step& step) {
     return step.kind != StepKind::outside && step.kind != StepKind::undo &&
@@ -47,6 +51,7 @@ std::vector<Step> referred_steps(const std::vector<Step>& steps, const wire::His
     return newest == steps.end() ? std::vector<Step>() : std::vector{*newest};
   }
   std::vector<Step> named = steps_named(steps, request.step);
+  if (named.empty()) named = steps_of_sandbox(steps, request.step);
   if (named.empty()) {
     throw Error(cat("this project's history has no step or run '", request.step, "'"),
                 "see 'keepup history'; a run that changed nothing has no step, and paths go after '--'");
@@ -54,7 +59,10 @@ std::vector<Step> referred_steps(const std::vector<Step>& steps, const wire::His
   // A stage that was applied in part has steps of both sorts.
   const bool wants_staged = request.verb == wire::HistoryVerb::diff;
   const auto preferred = steps_where(named, [&](const Step& step) { return step.is_staged() == wants_staged; });
-  return preferred.empty() ? named : preferred;
+  if (preferred.empty()) return named;
+  // A run stands for all of its stage, as it does for `apply`.
+  const bool is_one_step = preferred.front().id.starts_with(lower(request.step));
+  return wants_staged && !is_one_step ? whole_stage(steps, preferred.front()) : preferred;
 }
 
 }  // namespace
@@ -70,16 +78,16 @@ std::vector<Step> select_steps(const std::vector<Step>& steps, const wire::Histo
 }
 
 std::vector<Step> select_stage(const std::vector<Step>& steps, const std::string& reference) {
-  const std::vector<Step> staged = steps_where(steps, &Step::is_staged);
-  if (reference.empty() || reference == "last") return staged.empty() ? staged : whole_stage(staged, staged.front());
-  std::vector<Step> named =
-      steps_where(staged, [&](const Step& step) { return step.stage.name == reference || step.stage.id == reference; });
+  const std::vector<Step> staged =
+      steps_where(steps, [](const Step& step) { return step.is_staged() && step.kind != StepKind::outside; });
+  if (reference.empty() || reference == "last") return staged.empty() ? staged : whole_stage(steps, staged.front());
+  std::vector<Step> named = steps_of_sandbox(staged, reference);
   if (named.empty()) named = steps_named(staged, reference);
   if (named.empty()) {
     throw Error(cat("this project has no stage '", reference, "'"),
                 "see 'keepup history'; it may have been applied or discarded, or have changed nothing");
   }
-  return whole_stage(staged, named.front());
+  return whole_stage(steps, named.front());
 }
 
 }  // namespace keepup

@@ -37,10 +37,12 @@ struct StagedLaunch {
 enum class StepKind : std::uint8_t {
   command,
   background,  // what commands of a named sandbox left running
-  outside,     // no sandbox was seen to make any of it, so it is listed only on request
+  outside,     // listed only on request: no sandbox was seen to make any of it, or it only has a stage's new objects
   undo,
   apply
 };
+
+constexpr const char* outside_label = "(outside any sandbox)";
 
 enum class Undone : std::uint8_t { no, own_changes, wholly };
 

@@ -1,9 +1,11 @@
 #include "workspace/history/undo.h"
 
-#include "workspace/history/git_keys.h"
-#include "workspace/history/landing.h"
+#include "workspace/history/git_state.h"
 #include "workspace/history/listing.h"
+#include "workspace/history/pruned_objects.h"
+#include "workspace/history/ref_landing.h"
 #include "workspace/history/selection.h"
+#include "workspace/history/update.h"
 
 namespace keepup {
 namespace {
@@ -29,7 +31,8 @@ class Undo {
     for (const Step& step : chosen_) has_paths |= add_step(step);
     if (!has_paths && !filter_.empty())
       throw Error("none of those paths was changed there", cat("see 'keepup diff ", chosen_.front().run, " --stat'"));
-    if (changes_refs_) add_objects_removed_later();
+    add_pruned_objects(landing_, history_,
+                       {steps_.cbegin(), std::ranges::find(std::as_const(steps_), chosen_.back().id, &Step::id) + 1});
     const FileChanges& plan = landing_.finish_plan();
 
     wire::HistoryReport report{.changes = list_changes(plan, main_git_), .conflicts = landing_.conflicts()};
@@ -37,7 +40,13 @@ class Undo {
     report.notes = notes();
     report.status = report.conflicts.empty() ? 0 : 1;
     if (report.status != 0) report.changes.clear();
-    if (report.status != 0 || request_.dry_run) return report;
+    if (report.status != 0) return report;
+    if (request_.dry_run) {
+      report.refs = landing_.ref_changes();
+      if (const Strings paths = unlisted_git_state(history_, plan); !paths.empty())
+        report.notes.push_back(cat("git's own state would change: ", some_of(paths)));
+      return report;
+    }
 
     const std::string undone = chosen_.size() == 1 || request_.since ? chosen_.back().id : chosen_.back().run;
     Step made{
@@ -55,7 +64,8 @@ class Undo {
  private:
   // False if the step has none of the paths.
   bool add_step(const Step& step) {
-    FileChanges changes = history_.steps().changes_of(step);
+    const FileChanges all = history_.steps().changes_of(step);
+    FileChanges changes = all;
     filter_.apply_to(changes);
     const bool has_paths = !changes.empty();
     FileChanges reversed;
@@ -67,25 +77,20 @@ class Undo {
       }
       reversed.emplace_hint(reversed.end(), key,
                             FileChange{change.after, change.before, change.is_outside, change.is_protected});
-      changes_refs_ |= GitKey(key, main_git_).is_inside();
     }
-    landing_.add(reversed);
+    add_with_refs(landing_, reversed, reversed_moves(step, all, reversed));
     return has_paths;
   }
 
-  // A ref or an index entry that comes back may name an object that a later `git gc` has removed.
-  void add_objects_removed_later() {
-    if (request_.since) return;
-    const bool has_moved_refs = std::ranges::any_of(chosen_, [](const Step& step) { return !step.refs.empty(); });
-    for (const Step& step : has_moved_refs ? steps_ : std::vector<Step>()) {
-      if (step.id == chosen_.front().id) return;
-      if (step.is_staged()) continue;
-      for (const auto& [key, change] : history_.steps().changes_of(step)) {
-        if (GitKey(key, main_git_).is(GitFileRole::object) && change.before.is_regular() && !change.after.exists() &&
-            history_.contents().can_read(change.before))
-          landing_.add({{key, {change.after, change.before}}});
-      }
+  // A move is taken back with the ref's own file, or with `packed-refs` where that alone has changed.
+  std::vector<wire::RefChange> reversed_moves(const Step& step, const FileChanges& all, const FileChanges& reversed) {
+    std::vector<wire::RefChange> moves;
+    for (const auto& [name, before, after] : step.refs) {
+      const std::string own = landing_.git_key(name);
+      if (name != "HEAD" && reversed.contains(all.contains(own) ? own : landing_.git_key("packed-refs")))
+        moves.push_back({name, after, before});
     }
+    return moves;
   }
 
   Strings notes() const {
@@ -101,6 +106,11 @@ class Undo {
     for (const std::string& key : landing_.not_restorable()) paths.push_back(shown_path(key));
     if (!paths.empty())
       lines.push_back(cat("warning: not restorable, since the history did not keep them: ", some_of(paths)));
+    const auto is_removal = [](const auto& entry) {
+      return entry.second.before.is_regular() && !entry.second.after.exists();
+    };
+    if (!paths.empty() && std::ranges::any_of(landing_.plan(), is_removal))
+      lines.emplace_back("  if the run had moved their data to files that this removes, take this undo back");
 
     std::vector<Step> others = history_.steps().unfinished();
     others.insert(others.end(), steps_.begin(), steps_.end());
@@ -111,7 +121,7 @@ class Undo {
       for (const Step& other : others) {
         if (overlaps(step, other))
           add_unique(lines, cat("the run ", step.run, " overlapped with the run ", other.run, " (",
-                                other.command.substr(0, 60), ")"));
+                                shortened(other.command, 60), ")"));
       }
     }
     return lines;
@@ -146,12 +156,18 @@ class Undo {
   Landing landing_;
   FileChanges left_;  // the outside changes
   std::set<std::string> partly_undone_;
-  bool changes_refs_ = false;
 };
 
 }  // namespace
 
 wire::HistoryReport undo_steps(ProjectHistory& history, const wire::HistoryRequest& request, const std::string& run) {
+  try {
+    // What `git gc` has removed since the last run may be needed.
+    if (history.keeps_content() && !history.baseline(workspace_tree).index.states().empty())
+      update_baseline(history, workspace_tree);
+  } catch (const Error&) {
+    // A full disk is a likely reason to undo, and must not prevent it.
+  }
   return Undo(history, request).carry_out(run);
 }
 

@@ -36,25 +36,8 @@ FileChanges changes_from(const TreeIndex::States& earlier, const TreeIndex& inde
   return changes;
 }
 
-void add_outside_step(ProjectHistory& history, FileChanges changes) {
-  std::erase_if(changes, [](const auto& entry) {
-    const auto& [before, after, is_outside, is_protected] = entry.second;
-    return before.same_state(after) || !(before.exists() ? before : after).is_kept();
-  });
-  if (changes.empty()) return;
-  for (auto& entry : changes) entry.second.is_outside = true;
-  const std::int64_t now = now_us();
-  Step step{.kind = StepKind::outside,
-            .began_us = now,
-            .ended_us = now,
-            .command = "(outside any sandbox)",
-            .listed_changes = static_cast<std::int64_t>(list_changes(changes, history.rules().main_git()).size())};
-  history.steps().add(step);
-  history.steps().add_changes(step, changes);
-}
-
 void record_update(ProjectHistory& history, std::int64_t tree, const TreeIndex::States& earlier,
-                   const std::vector<Step>& open, bool is_first) {
+                   const std::vector<Step>& open, bool is_first, const FileChanges* recorded) {
   Baseline& baseline = history.baseline(tree);
   FileChanges changes = is_first ? FileChanges() : changes_from(earlier, baseline.index);
   if (!changes.empty()) baseline.last_change = Clock::now();
@@ -66,8 +49,12 @@ void record_update(ProjectHistory& history, std::int64_t tree, const TreeIndex::
         history.steps().save_state(tree, key, after);
     }
     for (const Step& step : open) history.steps().add_changes(step, changes);
-    if (open.empty() && history.keeps_content() && tree == workspace_tree)
-      add_outside_step(history, std::move(changes));
+    if (!open.empty() || !history.keeps_content() || tree != workspace_tree) return;
+    std::erase_if(changes, [&](const auto& entry) {
+      return recorded != nullptr && recorded->contains(entry.first) &&
+             recorded->at(entry.first).after.same_state(entry.second.after);
+    });
+    add_outside_step(history, std::move(changes));
   });
 }
 
@@ -92,7 +79,7 @@ std::int64_t update_tree(ProjectHistory& history, std::int64_t tree, const Updat
   const bool is_first = index.states().empty();
   TreeIndex::States earlier = index.refresh(access, options.links);
   const std::int64_t dropped = history.keeps_content() ? save_contents(history, access, earlier, job) : 0;
-  if (!earlier.empty()) record_update(history, tree, earlier, open, is_first);
+  if (!earlier.empty()) record_update(history, tree, earlier, open, is_first, options.recorded);
   if (open.empty() && tree == workspace_tree) history.brokered_packs.clear();
   if (constexpr std::size_t many = 5000; earlier.size() > many) {
     earlier.clear();
@@ -102,6 +89,23 @@ std::int64_t update_tree(ProjectHistory& history, std::int64_t tree, const Updat
 }
 
 }  // namespace
+
+void add_outside_step(ProjectHistory& history, FileChanges changes) {
+  std::erase_if(changes, [](const auto& entry) {
+    const auto& [before, after, is_outside, is_protected] = entry.second;
+    return before.same_state(after) || !(before.exists() ? before : after).is_kept();
+  });
+  if (changes.empty()) return;
+  for (auto& entry : changes) entry.second.is_outside = true;
+  const std::int64_t now = now_us();
+  Step step{.kind = StepKind::outside,
+            .began_us = now,
+            .ended_us = now,
+            .command = outside_label,
+            .listed_changes = static_cast<std::int64_t>(list_changes(changes, history.rules().main_git()).size())};
+  history.steps().add(step);
+  history.steps().add_changes(step, changes);
+}
 
 Strings update_baseline(ProjectHistory& history, std::int64_t tree, const UpdateOptions& options) {
   try {

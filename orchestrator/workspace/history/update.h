@@ -11,9 +11,14 @@ struct UpdateOptions {
   const SaveRules* launch_rules = nullptr;
   TreeIndex::Links links = TreeIndex::Links::none_made;
   SaveProgress progress;
+  // Changes that a step has already.
+  const FileChanges* recorded = nullptr;
 };
 
 // Gives lines for the user. A tree is left as it was in the database if this throws.
 Strings update_baseline(ProjectHistory& history, std::int64_t tree, const UpdateOptions& options = {});
+
+// Adds a step, unless none of the changes could be taken back.
+void add_outside_step(ProjectHistory& history, FileChanges changes);
 
 }  // namespace keepup

@@ -1,7 +1,7 @@
 #include "workspace/stage/apply.h"
 
 #include "base/path.h"
-#include "workspace/history/landing.h"
+#include "workspace/history/expiry.h"
 #include "workspace/history/listing.h"
 #include "workspace/history/selection.h"
 #include "workspace/stage/commits.h"
@@ -15,21 +15,20 @@ std::vector<Step> require_stage(ProjectHistory& history, const wire::HistoryRequ
   return steps;
 }
 
-std::optional<Step> open_step_of(ProjectHistory& history, const StagedLaunch& stage) {
-  for (Step& step : history.steps().unfinished()) {
-    if (step.stage.id == stage.id) return std::move(step);
-  }
-  return std::nullopt;
+bool is_running(ProjectHistory& history, const StagedLaunch& stage) {
+  return std::ranges::any_of(history.steps().unfinished(), [&](const Step& step) { return step.stage.id == stage.id; });
 }
 
-// In a project with a repository, all that a stage has in the git folder is new objects.
-FileChanges take_objects(FileChanges& changes, const Step& step) {
-  const std::string& git = step.rules.git_folder;
-  if (git.empty()) return {};
-  const auto [first, last] = beneath(changes, git);
-  FileChanges objects(first, last);
-  changes.erase(first, last);
-  return objects;
+const Step& newest_listed(const std::vector<Step>& steps) {
+  return *std::ranges::find_if(steps, [](const Step& step) { return step.kind != StepKind::outside; });
+}
+
+std::vector<wire::StepSummary> listed_steps(const std::vector<Step>& steps) {
+  std::vector<wire::StepSummary> summaries;
+  for (const Step& step : steps) {
+    if (step.kind != StepKind::outside) summaries.push_back(step.summary());
+  }
+  return summaries;
 }
 
 }  // namespace
@@ -40,7 +39,7 @@ StageApplication::StageApplication(ProjectHistory& history, const wire::HistoryR
       steps_(require_stage(history, request)),
       stage_(join_steps(history, steps_)) {
   const auto named = std::ranges::find_if(steps_, [&](const Step& step) { return step.run.starts_with(request.step); });
-  run_ = (named == steps_.end() ? steps_.front() : *named).run;
+  run_ = (named == steps_.end() || request.step.empty() ? newest_listed(steps_) : *named).run;
   const FileChanges changes = wanted({});
   if (changes.empty() && !request.paths.empty())
     throw Error("the stage has changed none of those paths", cat("see 'keepup diff ", run_, " --stat'"));
@@ -60,7 +59,9 @@ bool StageApplication::makes_a_file(const std::string& key) const {
 
 FileChanges StageApplication::wanted(const std::set<std::string>& refused) const {
   FileChanges changes = stage_.changes;
-  take_objects(changes, steps_.front());
+  // In a project with a repository, all that a stage has in the git folder is new objects.
+  if (const std::string& git = steps_.front().rules.git_folder; !git.empty())
+    std::erase_if(changes, [&](const auto& entry) { return is_beneath(entry.first, git); });
   PathFilter(request_.paths, history_.workspace()).apply_to(changes);
   for (const std::string& key : refused) {
     const auto [first, last] = beneath(changes, key);
@@ -76,22 +77,23 @@ FileChanges StageApplication::wanted(const std::set<std::string>& refused) const
 wire::HistoryReport StageApplication::land(const std::set<std::string>& refused, bool dry_run) {
   const std::vector<Step> present = history_.steps().closed();
   for (const Step& step : steps_) {
-    if (std::ranges::find(present, step.id, &Step::id) == present.end())
+    if (const auto now = std::ranges::find(present, step.id, &Step::id); now == present.end() || now->kind != step.kind)
       throw Error("the stage was applied or discarded meanwhile", "see 'keepup history'");
   }
   FileChanges changes = wanted(refused);
   Landing landing(history_, {.force = request_.force, .removes_large_files = true});
   landing.add(changes);
-  if (request_.paths.empty() && !dry_run && !steps_.front().rules.git_folder.empty()) {
-    const auto moved = std::ranges::find_if(steps_, [](const Step& step) { return !step.head.empty(); });
-    for (const auto& [key, state] : commits_of_stage(history_, stage_, moved == steps_.end() ? "" : moved->head, run_))
-      landing.put(key, state);
+  Strings notes;
+  if (request_.paths.empty() && !steps_.front().rules.git_folder.empty()) {
+    if (!dry_run) notes = add_commits(landing, history_, stage_, head(), run_);
+    if (dry_run && !stage_.refs.empty())
+      notes.push_back(cat("any new commits would arrive as the branch keepup/", run_));
   }
   const FileChanges& plan = landing.finish_plan();
-  wire::HistoryReport report{.conflicts = landing.conflicts()};
-  for (const Step& step : steps_) report.steps.push_back(step.summary());
+  wire::HistoryReport report{.steps = listed_steps(steps_), .conflicts = landing.conflicts()};
   report.status = report.conflicts.empty() ? 0 : 1;
   if (report.status == 0) report.changes = list_changes(plan, history_.rules().main_git());
+  if (report.status == 0) report.notes = std::move(notes);
   if (report.status != 0 || dry_run) return report;
 
   Strings left;
@@ -112,42 +114,40 @@ wire::HistoryReport StageApplication::land(const std::set<std::string>& refused,
   return report;
 }
 
-// What is left of the stage becomes one step.
+// What is left of the stage becomes one step. Its objects stay, since a sandbox that is still running may yet commit.
 void StageApplication::remove_from_stage(const FileChanges& landed) {
   StepTable& table = history_.steps();
-  Step rest = steps_.front();
+  Step rest = newest_listed(steps_);
   FileChanges changes = stage_.changes;
   std::erase_if(changes, [&](const auto& entry) { return landed.contains(entry.first); });
-  if (request_.paths.empty()) {
-    // A later commit of a sandbox that is still running may need objects that no commit has used yet.
-    const FileChanges objects = take_objects(changes, rest);
-    if (const auto open = open_step_of(history_, rest.stage)) table.add_changes(*open, objects);
-    rest.refs.clear();
-    rest.head.clear();
-  } else {
-    rest.refs = stage_.refs;
-    for (const Step& step : backwards(steps_)) rest.head = step.head.empty() ? rest.head : step.head;
-  }
-  for (const Step& step : std::span(steps_).subspan(1)) table.remove(step);
+  rest.refs = request_.paths.empty() ? std::vector<wire::RefChange>() : stage_.refs;
+  rest.head = request_.paths.empty() ? "" : head();
   rest.listed_changes = std::ssize(list_changes(changes, history_.rules().main_git()));
-  if (rest.listed_changes == 0 && rest.refs.empty()) return table.remove(rest);
+  if (rest.listed_changes == 0 && rest.refs.empty()) rest.kind = StepKind::outside;
+  for (const Step& step : steps_) {
+    if (step.id != rest.id) table.remove(step);
+  }
   table.update(rest);
   table.replace_changes(rest, changes);
+  remove_spent_stages(history_);
+}
+
+std::string StageApplication::head() const {
+  const auto moved = std::ranges::find_if(steps_, [](const Step& step) { return !step.head.empty(); });
+  return moved == steps_.end() ? "" : moved->head;
 }
 
 wire::HistoryReport discard_stage(ProjectHistory& history, const wire::HistoryRequest& request) {
   const std::vector<Step> steps = require_stage(history, request);
   const StagedLaunch& stage = steps.front().stage;
-  if (open_step_of(history, stage)) {
-    throw Error(cat("the sandbox of the stage ", steps.front().run, " is still running"),
+  if (is_running(history, stage)) {
+    throw Error(cat("the sandbox of the stage ", newest_listed(steps).run, " is still running"),
                 stage.name.empty() ? "end its command first" : cat("end it first with 'keepup down ", stage.name, "'"));
   }
-  wire::HistoryReport report{.changes = list_changes(join_steps(history, steps).changes, history.rules().main_git())};
+  wire::HistoryReport report{.steps = listed_steps(steps),
+                             .changes = list_changes(join_steps(history, steps).changes, history.rules().main_git())};
   history.database().transaction(Database::Commit::buffered, [&] {
-    for (const Step& step : steps) {
-      report.steps.push_back(step.summary());
-      history.steps().remove(step);
-    }
+    for (const Step& step : steps) history.steps().remove(step);
   });
   history.needs_sweep = true;
   return report;

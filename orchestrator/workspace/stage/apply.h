@@ -23,6 +23,8 @@ class StageApplication {
  private:
   FileChanges wanted(const std::set<std::string>& refused) const;
   void remove_from_stage(const FileChanges& landed);
+  // The commit that the stage's HEAD came to name; empty if it has not moved.
+  std::string head() const;
 
   ProjectHistory& history_;
   const wire::HistoryRequest& request_;

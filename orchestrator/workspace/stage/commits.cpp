@@ -1,124 +1,122 @@
 #include "workspace/stage/commits.h"
 
-#include <fcntl.h>
-
-#include <cstring>
-
 #include "base/path.h"
 #include "git/objects.h"
-#include "git/run_git.h"
+#include "git/state_files.h"
+#include "workspace/history/ref_landing.h"
+#include "workspace/history/scratch_objects.h"
 
 namespace keepup {
 namespace {
 
-bool is_hex_name(std::string_view text) {
-  return text.size() >= 2 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
-// Nothing else is written out: `info/alternates`, for one, could lead git to another repository's objects.
-bool is_object_file(const std::string& name) {
-  if (!name.starts_with("pack/pack-"))
-    return name.find('/') == 2 && is_hex_name(name.substr(0, 2)) && is_hex_name(name.substr(3));
-  return (name.ends_with(".pack") || name.ends_with(".idx")) && is_hex_name(name.substr(10, name.rfind('.') - 10));
-}
-
 class CommitImport {
  public:
-  CommitImport(ProjectHistory& history, GitLayout layout)
-      : history_(history), layout_(std::move(layout)), scratch_(child_of(history.folder(), "import")) {
-    remove_tree(scratch_);
-    for (const char* name : {"unchecked", "checked"}) {
-      for (const char* part : {"info", "pack"}) make_folders(cat(scratch_, '/', name, '/', part), 0700);
-      write_file(cat(scratch_, '/', name, "/info/alternates"), cat(layout_.common, "/objects\n"), 0600);
+  CommitImport(Landing& landing, ProjectHistory& history, GitLayout layout, std::string run)
+      : landing_(landing),
+        history_(history),
+        layout_(std::move(layout)),
+        run_(std::move(run)),
+        unchecked_(history, layout_, "objects-unchecked"),
+        checked_(history, layout_, "objects-checked") {}
+
+  Strings bring(const JoinedSteps& stage, const std::string& head) {
+    unchecked_.add(stage.changes);
+    if (is_hex_name(head)) add_branch("HEAD", new_commit(head));
+    Strings left;
+    for (const auto& [name, before, after] : stage.refs) {
+      if (name.starts_with("refs/remotes/") && is_hex_name(after)) fetched_ += cat('^', after, '\n');
     }
-  }
-  CommitImport(const CommitImport&) = delete;
-  CommitImport& operator=(const CommitImport&) = delete;
-  ~CommitImport() { remove_tree(scratch_); }
-
-  std::map<std::string, FileState> bring(const FileChanges& changes, std::map<std::string, std::string> branches) {
-    write_out_objects(changes);
-    std::erase_if(branches, [&](const auto& branch) {
-      return git("unchecked", {"rev-list", "--max-count=1", cat(branch.second, "^{commit}"), "--not", "--all"}).empty();
-    });
-    if (branches.empty()) return {};
-    std::string tips;
-    for (const auto& branch : branches) tips += cat(branch.second, '\n');
-    std::string known;
-    for (const std::string& tip : branch_tips(history_.workspace(), layout_)) known += cat('^', tip, '\n');
-    git("checked", {"index-pack", "--strict", "--stdin"},
-        git("unchecked", {"pack-objects", "--revs", "--local", "--quiet", "--stdout"}, tips + known));
-    git("checked", {"rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"}, tips);
-
-    const std::string& folder = history_.rules().git_folder;
-    const FileState owner = FileState::of(file_info(layout_.common));
-    std::map<std::string, FileState> files;
-    const auto add = [&](const std::string& key, const std::string& content, mode_t mode) {
-      files[key] = {.id = history_.contents().stored.add(content),
-                    .mode = S_IFREG | mode,
-                    .owner = owner.owner,
-                    .group = owner.group,
-                    .size = content.size()};
-    };
-    for (const std::string& name : list_folder(cat(scratch_, "/checked/pack")))
-      add(cat(folder, "/objects/pack/", name), read_file(cat(scratch_, "/checked/pack/", name), SIZE_MAX).value_or(""),
-          0444);
-    for (const auto& [name, commit] : branches) add(cat(folder, "/refs/heads/", name), cat(commit, '\n'), 0644);
-    return files;
+    for (const auto& [name, before, after] : stage.refs) {
+      if (name == "HEAD" || name.starts_with("refs/remotes/") || (after == head && name.starts_with("refs/heads/")))
+        continue;
+      const bool is_work = name.starts_with("refs/heads/") || name == "refs/stash";
+      const bool has_come = is_hex_name(after) && add_branch(name, is_work ? new_commit(after) : lone_commit(after));
+      if (!has_come) left.push_back(name);
+    }
+    if (!branches_.empty()) add_pack();
+    set_refs(landing_, branches_);
+    return left.empty() ? left : Strings{cat("these refs of the stage are not applied: ", some_of(left))};
   }
 
  private:
-  void write_out_objects(const FileChanges& changes) const {
-    const std::string objects = child_of(history_.rules().git_folder, "objects");
-    for (const auto& [key, change] : beneath(changes, objects)) {
-      const std::string name = key.substr(objects.size() + 1);
-      if (!is_object_file(name) || !change.after.is_regular()) continue;
-      const std::string path = cat(scratch_, "/unchecked/", name);
-      make_folders(parent_of(path), 0700);
-      const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-      if (!file) throw system_error(cat("cannot write ", path));
-      history_.contents().write_to(change.after, file.get());
+  Error failure(const std::string& why) const {
+    return Error(cat("the stage's commits cannot be brought: ", why),
+                 cat("nothing was changed; 'keepup apply ", run_, " -- ", shell_quote(history_.workspace()),
+                     "' brings the files alone"));
+  }
+
+  std::string git(const ScratchObjects& objects, const Strings& arguments, const std::string& input = {}) const {
+    auto result = objects.git(arguments, input);
+    if (result && result->status == 0) return std::move(result->out);
+    const Strings said = split(result ? result->err : "it is not installed", '\n');
+    throw failure(cat("git says: ", said.empty() ? "nothing, in the time that it had" : said.front()));
+  }
+
+  // Empty if the repository has it already.
+  std::string new_commit(const std::string& object) const {
+    return std::string(trim(git(unchecked_, {"rev-list", "-1", cat(object, "^{commit}"), "--not", "--all"})));
+  }
+
+  // For a tag or the like: its commit, if no branch, fetched or brought, leads to that.
+  std::string lone_commit(const std::string& object) {
+    if (constexpr std::size_t most_tags = 100; ++tag_count_ > most_tags) return {};
+    std::string input = cat(object, "^{commit}\n", fetched_);
+    for (const auto& branch : branches_) input += cat('^', branch.second, '\n');
+    return std::string(trim(output_or_nothing(unchecked_.git({"rev-list", "-1", "--stdin", "--not", "--all"}, input))));
+  }
+
+  bool add_branch(const std::string& ref, const std::string& commit) {
+    constexpr std::size_t most_branches = 20;
+    if (commit.empty()) return false;
+    if (branches_.size() == most_branches) throw failure(cat("they are on more than ", most_branches, " branches"));
+    RefReader refs = landing_.planned_refs();
+    std::string wanted = cat("refs/heads/keepup", is_ref_blocked(refs, "refs/heads/keepup/any") ? '-' : '/', run_);
+    const std::string own = replace_each(ref.substr(ref.find('/', std::string_view("refs/").size()) + 1), "/.", '-');
+    if (!branches_.empty() || ref == "refs/stash")
+      wanted += cat('-', ref == "refs/stash" ? "stash" : is_plain_name(own) ? own : "other");
+    std::string name = wanted;
+    for (int count = 2; branches_.contains(name) || !refs.value_of(name).empty(); ++count)
+      name = cat(wanted, '-', count);
+    branches_[name] = commit;
+    return true;
+  }
+
+  void add_pack() {
+    std::string tips;
+    for (const auto& branch : branches_) tips += cat(branch.second, '\n');
+    std::string known;
+    for (const std::string& tip : branch_tips(history_.workspace(), layout_)) known += cat('^', tip, '\n');
+    git(checked_, {"index-pack", "--strict", "--stdin"},
+        git(unchecked_, {"pack-objects", "--revs", "--local", "--quiet", "--stdout"}, tips + known));
+    git(checked_, {"rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"}, tips);
+    const std::string packs = child_of(checked_.folder(), "pack");
+    for (const std::string& name : list_folder(packs)) {
+      landing_.put_text(landing_.git_key(child_of("objects/pack", name)),
+                        read_file(child_of(packs, name), SIZE_MAX).value_or(""), 0444);
     }
   }
 
-  std::string git(const char* objects, const Strings& arguments, const std::string& input = {}) const {
-    auto result = run_git_in(history_.workspace(), layout_.own, arguments, input,
-                             {{"GIT_OBJECT_DIRECTORY", child_of(scratch_, objects)}});
-    if (result && result->status == 0) return std::move(result->out);
-    const Strings said = split(result ? result->err : "git is not installed", '\n');
-    throw Error(cat("the stage's commits do not pass git's checks: ", said.empty() ? "it took too long" : said.front()),
-                "nothing was changed; 'keepup apply RUN -- .' brings the files alone");
-  }
-
+  Landing& landing_;
   ProjectHistory& history_;
   const GitLayout layout_;
-  const std::string scratch_;
+  const std::string run_;
+  const ScratchObjects unchecked_;
+  const ScratchObjects checked_;
+  std::map<std::string, std::string> branches_;  // the commit for each new ref
+  std::string fetched_;                          // as revisions to leave out
+  std::size_t tag_count_ = 0;
 };
 
 }  // namespace
 
-std::map<std::string, FileState> commits_of_stage(ProjectHistory& history, const JoinedSteps& stage,
-                                                  const std::string& head, const std::string& run) {
-  constexpr std::size_t most_branches = 20;
-  const std::string name = cat("keepup/", run);
-  std::map<std::string, std::string> branches;
-  if (is_hex_name(head)) branches[name] = head;
-  // Work on a branch that HEAD has left again comes too, under a name of its own.
-  for (const wire::RefChange& ref : stage.refs) {
-    if (!ref.name.starts_with("refs/heads/") || !is_hex_name(ref.after) || ref.after == head) continue;
-    const std::string own = replace_each(ref.name.substr(std::strlen("refs/heads/")), "/.", '-');
-    branches[branches.empty() ? name : cat(name, '-', is_plain_name(own) ? own : cat(branches.size()))] = ref.after;
-  }
-  if (branches.size() > most_branches) {
-    throw Error(cat("the stage has commits on more than ", most_branches, " branches"),
-                "nothing was changed; 'keepup apply RUN -- .' brings the files alone");
-  }
-  if (branches.empty()) return {};
+Strings add_commits(Landing& landing, ProjectHistory& history, const JoinedSteps& stage, const std::string& head,
+                    const std::string& run) {
+  if (stage.refs.empty() && head.empty()) return {};
   GitLayout layout = git_layout(history.workspace());
   if (layout.common.empty() || key_for(layout.common, history.workspace()) != history.rules().git_folder)
     throw Error("the stage has commits, and the workspace no longer has its repository",
-                "'keepup apply RUN -- .' brings the files alone");
-  return CommitImport(history, std::move(layout)).bring(stage.changes, std::move(branches));
+                cat("'keepup apply ", run, " -- .' brings the files alone"));
+  return CommitImport(landing, history, std::move(layout), run).bring(stage, head);
 }
 
 }  // namespace keepup

@@ -4,12 +4,13 @@
 #pragma once
 
 #include "workspace/history/diff.h"
+#include "workspace/history/landing.h"
 
 namespace keepup {
 
-// The files to put in the repository, by key: a pack, its index and the refs. Their content is in the history.
-// `head` is the commit that the stage's HEAD came to name. Throws when an object is missing or malformed.
-std::map<std::string, FileState> commits_of_stage(ProjectHistory& history, const JoinedSteps& stage,
-                                                  const std::string& head, const std::string& run);
+// Plans to add a pack and the branches, and never moves a branch that exists. `head` is the commit that the stage's
+// HEAD came to name. Gives lines for the user. Throws when an object is missing or malformed.
+Strings add_commits(Landing& landing, ProjectHistory& history, const JoinedSteps& stage, const std::string& head,
+                    const std::string& run);
 
 }  // namespace keepup

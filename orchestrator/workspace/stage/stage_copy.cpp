@@ -39,9 +39,10 @@ void for_each_idle_copy(ProjectHistory& history, const std::function<void(std::i
 
 class CopyRefresh {
  public:
-  CopyRefresh(ProjectHistory& history, std::int64_t tree, const SaveProgress& progress)
+  CopyRefresh(ProjectHistory& history, std::int64_t tree, const HiddenFiles* hidden, const SaveProgress& progress)
       : history_(history),
         tree_(tree),
+        hidden_(hidden),
         progress_(progress),
         source_(history.baseline(workspace_tree).index),
         copy_(history.baseline(tree).index),
@@ -80,11 +81,18 @@ class CopyRefresh {
   }
 
  private:
+  // The baseline also marks what only another running sandbox hides.
+  bool is_hidden(const std::string& key, const FileState& state) const {
+    return state.keeping == Keeping::hidden && (hidden_ == nullptr || hidden_->covers(key));
+  }
+
   // What the copy should have at a key. A hidden path is there but empty, for its mask to be mounted on.
   FileState wanted(const std::string& key, FileState state) const {
-    if (state.keeping == Keeping::hidden) {
-      if (source_.at(parent_of(key)).keeping == Keeping::hidden) return {};
+    if (is_hidden(key, state)) {
+      if (is_hidden(parent_of(key), source_.at(parent_of(key)))) return {};
       if (state.is_regular()) std::tie(state.id, state.size) = std::pair(blob_id(""), 0);
+    } else if (state.keeping == Keeping::hidden) {
+      state.keeping = Keeping::unread;
     }
     const bool is_lock = has_text(key, ".git") && GitKey(key, history_.rules().main_git()).is(GitFileRole::transient);
     if (is_lock || (state.has_content() && state.keeping == Keeping::unreadable) ||
@@ -153,6 +161,7 @@ class CopyRefresh {
 
   ProjectHistory& history_;
   const std::int64_t tree_;
+  const HiddenFiles* hidden_;  // null for all that any sandbox hides
   const SaveProgress& progress_;
   const TreeIndex& source_;
   TreeIndex& copy_;
@@ -165,13 +174,15 @@ class CopyRefresh {
 
 }  // namespace
 
-StageCopy::StageCopy(ProjectHistory& history, const SaveProgress& progress) {
+StageCopy::StageCopy(ProjectHistory& history, const SaveRules& rules, const SaveProgress& progress) {
+  HiddenFiles hidden(history.workspace());
+  hidden.add(rules);
   while (!lock_) lock_ = lock_copy(history, ++tree_);
   folder_ = real_path_so_far(stage_folder(history.folder(), tree_));
   // What cannot be brought up to date, such as folders nested too deep to name, can still be emptied.
   for (bool is_empty = history.baseline(tree_).index.states().empty();; is_empty = true) {
     try {
-      CopyRefresh(history, tree_, progress).carry_out();
+      CopyRefresh(history, tree_, &hidden, progress).carry_out();
       history.baseline(tree_).is_checked = false;
       return;
     } catch (const Error&) {
@@ -186,7 +197,7 @@ void check_idle_copies(ProjectHistory& history) {
   for_each_idle_copy(history, [&](std::int64_t tree) {
     if (history.baseline(tree).is_checked || history.baseline(workspace_tree).index.states().empty()) return;
     try {
-      CopyRefresh(history, tree, silently).carry_out();
+      CopyRefresh(history, tree, nullptr, silently).carry_out();
       history.baseline(tree).is_checked = true;
     } catch (const Error&) {
       empty_copy(history, tree);

@@ -9,8 +9,9 @@ namespace keepup {
 // Holds one copy for one sandbox.
 class StageCopy {
  public:
-  // Takes a free copy, or makes one, and makes it equal to the workspace's baseline. Needs a turn.
-  StageCopy(ProjectHistory& history, const SaveProgress& progress);
+  // Takes a free copy, or makes one, and makes it equal to the workspace's baseline, but for what `rules` hide. Needs a
+  // turn.
+  StageCopy(ProjectHistory& history, const SaveRules& rules, const SaveProgress& progress);
 
   std::int64_t tree() const { return tree_; }
   // A real path.

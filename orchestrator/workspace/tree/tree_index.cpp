@@ -110,6 +110,7 @@ class TreeIndex::Scan {
 TreeIndex::TreeIndex(States states) : states_(std::move(states)) {
   for (const auto& [key, state] : states_) {
     if (state.is_hashed() && may_be_written_elsewhere(key, state)) linked_.insert(key);
+    if (state.is_symlink()) symlinks_.insert(key);
   }
 }
 
@@ -141,6 +142,8 @@ const FileState& TreeIndex::at(const std::string& key) const {
 
 void TreeIndex::set(const std::string& key, const FileState& state) {
   const auto entry = states_.try_emplace(key).first;
+  if (entry->second.is_symlink()) symlinks_.erase(key);
+  if (state.is_symlink()) symlinks_.insert(key);
   const auto growth = static_cast<std::int64_t>(state.size - std::exchange(entry->second, state).size);
   for (std::string above = key; folder_sizes_ && growth != 0 && above.size() > 1;)
     (*folder_sizes_)[above = parent_of(above)] += growth;

@@ -28,6 +28,7 @@ class TreeIndex {
   bool has_news() { return watch_.collect(); }
 
   const States& states() const { return states_; }
+  const std::set<std::string>& symlinks() const { return symlinks_; }
   // A state that does not exist, for a key that the index lacks.
   const FileState& at(const std::string& key) const;
   void set(const std::string& key, const FileState& state);
@@ -42,6 +43,7 @@ class TreeIndex {
   bool is_distrusted_ = false;
   // The kept files that have other names. One of those may be outside the tree, so each look includes them.
   std::set<std::string> linked_;
+  std::set<std::string> symlinks_;
   std::optional<std::unordered_map<std::string, std::int64_t>> folder_sizes_;  // none until they are asked for
 };
 

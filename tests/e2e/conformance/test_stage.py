@@ -71,7 +71,7 @@ def test_a_forged_object_does_not_arrive(k):
     """
     run = stage(k, forge)
     before = snapshot(k.workspace, objects=True)
-    refused(k("apply"), 125, "do not pass git's checks")
+    refused(k("apply"), 125, "cannot be brought")
     assert snapshot(k.workspace, objects=True) == before
     ok(k("apply", run, "--", "."))
     assert k.read("tracked") == "two\n" and "keepup/" not in k.host("git branch")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import finish, ok, refused
-from trees import changes, kinds, lived_in_repository, snapshot
+from harness import PIPE, finish, ok, refused
+from trees import changes, finish_after_word, kinds, lived_in_repository, snapshot, wait_for_word
 
 WRECKS = {
     "rm": "rm -rf ./* .[!.]* 2>/dev/null || true",
@@ -11,16 +11,6 @@ WRECKS = {
     "git reflog expire --expire=now --all; git gc -q --prune=now",
     "modes": "chmod 0 notes src/deep; rm link; mkdir link; rmdir empty; mv src moved; ln -s /etc src; chmod -x run.sh",
 }
-
-
-def wait_for_word(k, before, after="", *flags):
-    process = k.start_ready(f"{before}; echo ready; read word; {after}", *flags)
-    return lambda: ok(finish_after_word(process))
-
-
-def finish_after_word(process):
-    process.stdin.write("go\n")
-    return finish(process)
 
 
 @pytest.mark.parametrize("wreck", WRECKS)
@@ -59,6 +49,15 @@ def test_the_users_own_edits_stay(k):
     assert [k.read(name) for name in "abc"] == ["a\n", "user\n", "user\n"]
     ok(k("undo", "--all"))
     assert k.read("b") == "b\n" and not k.exists("c")
+
+
+def test_what_the_user_adds_beside_a_runs_changes_stays(k):
+    k.host("mkdir src; echo old | tee src/moved moded")
+    end = wait_for_word(k, "mv src lib; rm -f notes; chmod u+w moded")
+    k.host("echo user | tee lib/mine notes moded")
+    end()
+    ok(k("undo"))
+    assert k.host("cat lib/* notes moded src/moved") == "user\nuser\nuser\nold\n"
 
 
 def test_every_way_to_write_counts_as_the_runs(k):
@@ -115,7 +114,9 @@ def test_each_exec_is_a_step_and_a_checkpoint_cuts_one(k):
     ok(k("exec", "dev", "--", "sh", "-c", "echo 1 > one"))
     ok(k("exec", "dev", "--", "true"))
     k.write("mine")
-    process = k.start("exec", "dev", "--", "sh", "-c", "echo 2 > two; echo ready; read word; echo 3 > three", stdin=-1)
+    process = k.start(
+        "exec", "dev", "--", "sh", "-c", "echo 2 > two; echo ready; read word; echo 3 > three", stdin=PIPE
+    )
     assert process.stdout.readline() == "ready\n"
     ok(k("checkpoint", "-m", "half way"))
     ok(finish_after_word(process))
