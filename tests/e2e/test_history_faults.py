@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import signal
 
 import pytest
@@ -24,14 +25,14 @@ def k(root):
 def with_fault(k, call, count, fault, words, paths=()):
     """Runs keepup while the daemon's threads meet the fault at that call. Gives None if none got so far."""
     ok(k("history"))
-    trace = k.base / "trace"
-    flags = ["-f", "-o", trace, "-e", f"trace={call}", "-e", f"inject={call}:{FAULTS[fault]}:when={count}"]
-    tracer = k.spawn(["strace", *flags, *(f"-P{path}" for path in paths), "-p", k.daemon_pid()])
+    trace, daemon = k.base / "trace", k.daemon_pid()
+    flags = ["-f", "-bexecve", "-o", trace, "-e", f"trace={call}", "-e", f"inject={call}:{FAULTS[fault]}:when={count}"]
+    tracer = k.spawn(["strace", *flags, *(f"-P{path}" for path in paths), "-p", daemon])
     assert "attached" in tracer.stderr.readline()
     result = k(*words)
     tracer.terminate()
     finish(tracer)
-    return result if "INJECTED" in trace.read_text() or "killed by SIGKILL" in trace.read_text() else None
+    return result if re.search(rf"INJECTED|^{daemon} .* killed by SIGKILL", trace.read_text(), re.M) else None
 
 
 def each_fault(k, fault, words, prepare):
@@ -79,7 +80,7 @@ def test_a_run_can_be_taken_back_wherever_its_recording_fails(k, fault):
     ok(k("checkpoint"))
     journal = [f"{path}-wal" for path in k.state.glob("projects/*/history/history.db")]
     ran = set()
-    for count in itertools.count(1, 3):
+    for count in itertools.count(1, 2):
         k.write("edited", f"unsaved {count}\n")
         before = snapshot(k.workspace)
         if with_fault(k, "pwrite64", count, fault, ["run", "-p", "sure", "--", "sh", "-c", WRECK], journal) is None:
