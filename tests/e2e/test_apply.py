@@ -51,8 +51,8 @@ def test_no_branch_of_the_users_is_moved(k):
 
 def test_a_stash_and_a_tagged_commit_arrive(k):
     k.repository()
-    script = """echo work >> tracked; git stash -qm saved; git tag same
-                git switch -q --detach; git commit -q --allow-empty -m lone; git tag -am note lone; git switch -q main"""
+    script = """echo work >> tracked; git stash -qm saved; git tag same; git switch -q --detach
+                git commit -q --allow-empty -m lone; git tag -am note lone; git switch -q main"""
     assert "only the newest stash" in k.ww(script, "--stage").stderr
     assert "not applied: refs/tags/same" in k("apply").stderr
     assert sorted(line.split(" ", 1)[1] for line in branches(k)) == ["On main: saved", "first", "lone"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import time
 
@@ -71,6 +72,15 @@ def test_on_a_terminal(k):
     terminal = Terminal(k, "diff", env={"PAGER": "", "NO_COLOR": "1"})
     assert terminal.status() == 0 and b"-old" in terminal.raw and b"\x1b" not in terminal.raw
     assert k.ww("touch quietly").stderr == ""
+
+
+def test_a_slow_checkpoint_shows_progress(k):
+    k.host("truncate -s 99M $(seq 45)")
+    terminal = Terminal(k, "run", "--", "true")
+    terminal.expect("saving the workspace for undo: copied ")
+    terminal.expect(" of 45 files")
+    os.kill(k.daemon_pid(), signal.SIGKILL)
+    assert terminal.status() == 125
 
 
 def test_the_change_set_is_logged_even_with_history_off(k):

@@ -8,6 +8,7 @@
 #include "catch.h"
 #include "fixtures.h"
 #include "git/state_files.h"
+#include "wire/codec.h"
 #include "workspace/history/closing.h"
 #include "workspace/history/expiry.h"
 #include "workspace/history/listing.h"
@@ -191,6 +192,33 @@ TEST_CASE("a write through a name outside the tree is seen") {
   fs::create_hard_link(project.path("file"), outer);
   project.undo({.step = project.record([&] { write_file(outer, "longer", 0644); })});
   CHECK(read_file(project.path("file")) == "old");
+}
+
+TEST_CASE("the stored form of a step and of a file's state changes only with a migration") {
+  const FileState state{blob_id("a"), 1, 2, 3, Keeping::no_room, true, false, true, 4, 5, 6, 7};
+  const Step step{.id = "a",
+                  .run = "b",
+                  .kind = StepKind::apply,
+                  .tree = 1,
+                  .began_us = 2,
+                  .ended_us = 3,
+                  .owner = "c",
+                  .command = "d",
+                  .message = "e",
+                  .listed_changes = 4,
+                  .is_interrupted = true,
+                  .undone = Undone::wholly,
+                  .undone_before = {{"f", Undone::own_changes}},
+                  .refs = {{"g", "h", "i"}},
+                  .head = "j",
+                  .stage = {"k", "l", "m", "n", {{"o", "p", "q"}}, {"r"}},
+                  .rules = {"s", "t", {"u"}, {"v"}, {5, 6, 7}, true}};
+  CHECK(to_hex(bytes_in(blob_id(wire::encode(state) + wire::encode(step)))) ==
+        "a0eb05ae2ca9b00bd225caf80585e42a085383df");
+}
+
+TEST_CASE("a packed tag goes with the line that follows it") {
+  CHECK(without_packed_refs("# sorted\n1 refs/a\n^2\n3 refs/ab\n^4\n", {"refs/a"}) == "# sorted\n3 refs/ab\n^4\n");
 }
 
 TEST_CASE("the list leaves out git's everyday files and the folders around files") {
