@@ -8,11 +8,9 @@
 #include "git/roles.h"
 
 namespace keepup {
-namespace {
 
-// The part of `name` inside the innermost git folder. A submodule's name may have slashes, so where its git folder ends
-// is told from what follows.
-std::string_view innermost_name(std::string_view name) {
+// A submodule's name may have slashes, so where its git folder ends is told from what follows.
+std::string_view innermost_git_name(std::string_view name) {
   if (!name.starts_with("worktrees/") && !name.starts_with("modules/")) return name;
   std::size_t start = name.rfind('/');
   for (const char* folder : {"/objects/", "/lfs/", "/refs/", "/logs/", "/hooks/", "/info/", "/reftable/",
@@ -21,10 +19,8 @@ std::string_view innermost_name(std::string_view name) {
   return name.substr(start + 1);
 }
 
-}  // namespace
-
 GitFileRole git_file_role(std::string_view name) {
-  const std::string_view inner = innermost_name(name);
+  const std::string_view inner = innermost_git_name(name);
   if (inner == "gitdir" || inner == "commondir") return GitFileRole::state;
   if (!is_ordinary_git_file(inner) && !is_lock_of_checked_git_file(inner)) return GitFileRole::setting;
   if (is_git_lock(inner) || inner == "gc.pid") return GitFileRole::transient;
@@ -39,7 +35,7 @@ GitFileRole git_file_role(std::string_view name) {
 }
 
 bool is_bulk_git_object(std::string_view name) {
-  const std::string_view inner = innermost_name(name);
+  const std::string_view inner = innermost_git_name(name);
   return inner.starts_with("objects/pack/") || inner.starts_with("lfs/objects/");
 }
 

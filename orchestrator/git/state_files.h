@@ -19,6 +19,8 @@ enum class GitFileRole {
 
 // `name` is relative to a repository's git folder, and may lead into a linked worktree's or a submodule's.
 GitFileRole git_file_role(std::string_view name);
+// The part of such a name that is inside the innermost git folder.
+std::string_view innermost_git_name(std::string_view name);
 // True for a pack or an object of Git LFS. These are large, and are removed but never rewritten.
 bool is_bulk_git_object(std::string_view name);
 

@@ -58,6 +58,14 @@ def test_a_stash_and_a_tagged_commit_arrive(k):
     assert sorted(line.split(" ", 1)[1] for line in branches(k)) == ["On main: saved", "first", "lone"]
 
 
+def test_a_stash_of_the_users_does_not_arrive(k):
+    k.repository()
+    k.host("for n in 1 2; do echo $n >> tracked; git stash -q; done")
+    assert "stash" not in k.ww("git stash pop -q", "--stage").stderr
+    ok(k("apply"))
+    assert branches(k) == ["main first"] and k.read("tracked") == "one\n2\n"
+
+
 def test_a_stages_own_gitignore_decides(k):
     k.write(".gitignore", "lib/\n")
     k.repository()

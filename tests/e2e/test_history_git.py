@@ -117,6 +117,56 @@ def test_the_users_commit_during_a_run_stays(k, order):
         assert k.host("git log --format=%s; git status --short") == "mine\nfirst\n"
 
 
+@pytest.mark.parametrize("flags", [(), ("--all",)])
+def test_overlapping_runs_are_taken_back_together(k, flags):
+    k.repository()
+    before = snapshot(k.workspace)
+    end = wait_for_word(k, COMMIT)
+    ok(k.ww(COMMIT))
+    end()
+    ok(k("undo", k.json("history")[-1]["id"], "--since", *flags))
+    assert k.read("tracked") == "one\n" and k.host("git log --format=%s; git status --short") == "first\n"
+    assert snapshot(k.workspace).keys() == before.keys()
+
+
+@pytest.mark.parametrize("beforehand", ["true", "git gc -q"])
+@pytest.mark.parametrize("sort", ["nested", "submodule"])
+def test_an_inner_repositorys_refs_come_back_too(k, sort, beforehand):
+    k.repository()
+    if sort == "nested":
+        k.host("git clone -q . lib")
+    else:
+        k.host("git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib lib")
+    look = "cd lib; git for-each-ref; git status --short"
+    before = k.host(f"{look}; {beforehand}")
+    ok(k.ww(f"cd lib; {COMMIT}; git branch made"))
+    k.host("git -C lib gc -q")
+    ok(k("undo"))
+    assert k.host(look) == before
+
+
+def test_the_users_commit_in_a_nested_repository_is_a_conflict(k):
+    k.repository()
+    k.host("git clone -q . lib")
+    end = wait_for_word(k, f"cd lib; {COMMIT}; touch ../made")
+    k.host("git -C lib commit -q --allow-empty -m mine")
+    end()
+    refused(k("undo"), 1, "conflict in lib/.git")
+    ok(k("undo", "--", "made"))
+    assert k.host("git -C lib log --format=%s") == "mine\nagent\nfirst\n" and not k.exists("made")
+
+
+@pytest.mark.parametrize("use, leave", [("switch -q", "switch -q main"), ("worktree add -q ../w", "worktree remove w")])
+def test_a_branch_that_has_been_checked_out_stays(k, use, leave):
+    k.repository()
+    ok(k.ww("git branch made"))
+    k.host(f"git {use} made")
+    refused(k("undo"), 1, "has been checked out since")
+    k.host(f"git {leave}")
+    ok(k("undo"))
+    assert k.host("git branch") == "* main\n"
+
+
 def test_what_the_user_stages_during_a_run_stays(k):
     k.repository()
     end = wait_for_word(k, "touch a; git add a", "touch b; git add b")

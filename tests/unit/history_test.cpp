@@ -210,11 +210,12 @@ TEST_CASE("the stored form of a step and of a file's state changes only with a m
                   .undone = Undone::wholly,
                   .undone_before = {{"f", Undone::own_changes}},
                   .refs = {{"g", "h", "i"}},
+                  .inner_refs = {{"w", "x", "y"}},
                   .head = "j",
                   .stage = {"k", "l", "m", "n", {{"o", "p", "q"}}, {"r"}},
                   .rules = {"s", "t", {"u"}, {"v"}, {5, 6, 7}, true}};
   CHECK(to_hex(bytes_in(blob_id(wire::encode(state) + wire::encode(step)))) ==
-        "a0eb05ae2ca9b00bd225caf80585e42a085383df");
+        "2e9fd602ec60dddb657c0c0bc2c3d6c240499508");
 }
 
 TEST_CASE("a packed tag goes with the line that follows it") {

@@ -18,6 +18,7 @@ bool Authorship::is_sandboxes(const std::string& key, const FileChanges& all) {
   // The guest also marks a write that is then refused, so its marks count only where the mounts let one through.
   const bool is_open = plan_.fence.may_write(path_for(key, plan_.workspace)) || change.after.has_other_names;
   if (is_open && (!marks_.is_complete || has_marked_file(change))) return true;
+  if (is_open && is_edited_by_others(change.after, all)) return false;
 
   // A folder on the way has to have been moved or removed in fact, since git tries `rmdir` on many that are not empty.
   for (std::string part = key; part.size() > 1; part = parent_of(part)) {
@@ -46,10 +47,23 @@ bool Authorship::is_marked_by_name(const std::string& part, const std::string& k
   if (part == key) return has(wire::name_mark) || has(wire::tree_mark) || (!after.exists() && has(wire::removal_mark));
   if (!has(wire::tree_mark)) return false;
   // What is in a moved folder came with it only if it was somewhere before. Anything new has a mark of its own.
+  return !after.exists() || old_state(after.identity, all) != nullptr;
+}
+
+const FileState* Authorship::old_state(std::uint64_t identity, const FileChanges& all) {
   if (old_files_.empty()) {
-    for (const auto& entry : all) old_files_.insert(entry.second.before.identity);
+    for (const auto& entry : all) old_files_.emplace(entry.second.before.identity, entry.second.before);
   }
-  return !after.exists() || old_files_.contains(after.identity);
+  const auto found = old_files_.find(identity);
+  return found == old_files_.end() ? nullptr : &found->second;
+}
+
+// For a file that the sandbox may have moved, and has not written.
+bool Authorship::is_edited_by_others(const FileState& after, const FileChanges& all) {
+  const FileState* old = after.is_regular() && after.is_hashed() ? old_state(after.identity, all) : nullptr;
+  // Where files have no time of birth, a new one can get the identity of one that was just deleted.
+  return old != nullptr && old->is_hashed() && old->id != after.id &&
+         best_effort::file_info(plan_.workspace).value_or(FileInfo{}).born_ns != 0;
 }
 
 }  // namespace keepup

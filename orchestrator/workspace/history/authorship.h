@@ -20,12 +20,14 @@ class Authorship {
 
  private:
   bool has_marked_file(const FileChange& change) const;
+  const FileState* old_state(std::uint64_t identity, const FileChanges& all);
+  bool is_edited_by_others(const FileState& after, const FileChanges& all);
   bool is_marked_by_name(const std::string& part, const std::string& key, const FileChanges& all);
 
   const WriteMarks& marks_;
   const SandboxPlan& plan_;
   const TreeIndex& index_;
-  std::unordered_set<std::uint64_t> old_files_;  // the identities that the changed paths had; empty until needed
+  std::unordered_map<std::uint64_t, FileState> old_files_;  // what the changed paths were, by identity
 };
 
 }  // namespace keepup

@@ -126,14 +126,14 @@ void remove_partial_files(ProjectHistory& history, Step step) {
 
 }  // namespace
 
-ClosedStep close_step(ProjectHistory& history, Step step, const Attribution& attribution) {
+ClosedStep close_step(ProjectHistory& history, const Step& step, const Attribution& attribution) {
   const ScopeExit release([&history, number = step.number] { history.release(number); });
   ClosedStep closed;
   history.database().transaction(Database::Commit::buffered, [&] {
     FileChanges changes = history.steps().changes_of(step);
     FileChanges later = split_off_later_writes(changes, attribution, history.baseline(step.tree).index);
-    closed = finish_step(history, std::move(step), std::move(changes), attribution);
-    add_outside_step(history, std::move(later));
+    closed = finish_step(history, step, std::move(changes), attribution);
+    add_outside_step(history, std::move(later), step.began_us + 1);
   });
   return closed;
 }
@@ -156,7 +156,7 @@ void recover_steps(ProjectHistory& history) {
       return !nothing_ran && all.at(key).after.changed_ns - longest_between_beats_ns <= *abandoned_ns;
     };
     step.is_interrupted = true;
-    close_step(history, std::move(step), {is_sandboxes});
+    close_step(history, step, {is_sandboxes});
   }
   if (has_recovered && history.presence() != nullptr) history.presence()->forget_the_dead();
 }

@@ -23,7 +23,7 @@ struct ClosedStep {
 };
 
 // Call it after `update_baseline`. A step in which nothing has changed is removed.
-ClosedStep close_step(ProjectHistory& history, Step step, const Attribution& attribution);
+ClosedStep close_step(ProjectHistory& history, const Step& step, const Attribution& attribution);
 
 // Finishes what a daemon left when it was killed: its open steps, and the partial files of an undo or an apply.
 void recover_steps(ProjectHistory& history);

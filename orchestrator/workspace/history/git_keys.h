@@ -14,6 +14,11 @@ struct GitKey {
 
   bool is_inside() const { return !name.empty(); }
   bool is(GitFileRole role) const { return is_inside() && git_file_role(name) == role; }
+  // For a submodule's or a linked worktree's file, its own git folder and its name there.
+  std::string inner_folder() const;
+  std::string inner_name() const { return std::string(innermost_git_name(name)); }
+  // True for `packed-refs`, and for what may be a ref's own file.
+  bool holds_refs() const;
 };
 
 }  // namespace keepup

@@ -71,7 +71,7 @@ void Landing::put(const std::string& key, const FileState& state) { planned(key,
 
 void Landing::put_text(const std::string& key, std::string_view content, mode_t mode) {
   const FileState present = planned(key).before;
-  const FileState like = present.is_regular() ? present : tree_->state_of(main_git_);
+  const FileState like = present.is_regular() ? present : tree_->state_of(GitKey(key, main_git_).folder);
   put(key, {.id = history_.contents().stored.add(content),
             .mode = present.is_regular() ? present.mode : S_IFREG | mode,
             .owner = like.owner,
@@ -260,7 +260,7 @@ void Landing::carry_out(Step& step) {
   const ScopeExit release([&] { history_.release(step.number); });
   history_.database().transaction(Database::Commit::on_disk, [&] {
     for (const auto& entry : plan_) save_present(entry.first);
-    step.refs = ref_changes();
+    find_ref_changes(step, plan_, history_, *tree_);
     step.listed_changes = static_cast<std::int64_t>(list_changes(plan_, main_git_).size());
     step.ended_us = now_us();
     step.is_interrupted = true;

@@ -34,6 +34,7 @@ class Landing {
   RefReader planned_refs();
   std::vector<wire::RefChange> ref_changes();
 
+  const std::string& main_git() const { return main_git_; }
   // Of a file in the project's git folder.
   std::string git_key(std::string_view name) const { return child_of(main_git_, name); }
   bool is_forced() const { return force_; }

@@ -48,10 +48,11 @@ ProjectHistory::~ProjectHistory() = default;
 void ProjectHistory::open() {
   if (!files_ || !files_->database.is_in_place()) {
     files_.reset();
-    const std::lock_guard lock(beat_mutex_);
+    std::unique_lock lock(beat_mutex_);
     own_steps_.clear();
     is_marked_as_used_ = false;
     if (keeps_content()) owner_ = (presence_ = std::make_unique<Presence>(child_of(folder_, "owners")))->id();
+    lock.unlock();
     files_ = std::make_unique<Files>(*this);
   }
   const std::int64_t version = database().integer("PRAGMA data_version");

@@ -13,7 +13,7 @@ std::string newly_named_objects(Landing& landing, ProjectHistory& history) {
   Strings names;
   for (const wire::RefChange& ref : landing.ref_changes()) names.push_back(ref.after);
   if (landing.changes(landing.git_key("logs/refs/stash"))) {
-    for (const std::string& line : split(landing.planned_refs().text_of("logs/refs/stash"), '\n')) {
+    for (const std::string& line : split(landing.planned_refs().text_of(landing.git_key("logs/refs/stash")), '\n')) {
       if (const Strings words = split(line, ' '); words.size() > 1) names.push_back(words[1]);
     }
   }

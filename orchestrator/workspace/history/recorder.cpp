@@ -214,7 +214,7 @@ std::optional<Step> Recorder::close_step_of(Track& track, const std::string& mes
     return is_under_any(path_for(key, plan_.workspace), *guarded);
   };
   const ClosedStep closed =
-      close_step(*history_, std::move(step),
+      close_step(*history_, step,
                  {[&](const std::string& key, const FileChanges& all) { return authorship.is_sandboxes(key, all); },
                   is_guarded, std::exchange(track.git_writes, {}).replaced(*history_)});
   add_step_to(track.recorded, closed);

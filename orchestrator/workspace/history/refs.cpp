@@ -3,38 +3,32 @@
 #include <climits>
 
 #include "base/path.h"
-#include "git/roles.h"
-#include "git/state_files.h"
+#include "workspace/history/git_keys.h"
 
 namespace keepup {
 
 RefReader::RefReader(ProjectHistory& history, TreeAccess& tree, StateOf state_of)
     : history_(history), tree_(tree), state_of_(std::move(state_of)) {}
 
-const std::map<std::string, std::string>& RefReader::packed() {
-  if (!packed_) packed_ = parse_packed_refs(text_of("packed-refs"));
-  return *packed_;
+const std::map<std::string, std::string>& RefReader::packed_in(const std::string& git_folder) {
+  if (!packed_.contains(git_folder))
+    packed_[git_folder] = parse_packed_refs(text_of(child_of(git_folder, "packed-refs")));
+  return packed_.at(git_folder);
 }
 
-std::string RefReader::value_of(const std::string& name) {
-  if (const std::string loose = text_of(name); !loose.empty())
+std::string RefReader::value_of(const std::string& key) {
+  if (const std::string loose = text_of(key); !loose.empty())
     return std::string(trim(loose.starts_with("ref:") ? loose.substr(4) : loose));
-  const auto found = packed().find(name);
-  return found == packed().end() ? "" : found->second;
+  const GitKey git(key, history_.rules().main_git());
+  const auto& packed = packed_in(git.inner_folder());
+  const auto found = packed.find(git.inner_name());
+  return found == packed.end() ? "" : found->second;
 }
 
-std::string RefReader::head_commit() {
-  const std::string head = value_of("HEAD");
-  return head.starts_with("refs/") && is_clean_path(cat('/', head)) ? value_of(head) : head;
-}
-
-std::string RefReader::text_of(const std::string& name) {
-  const SaveRules& rules = history_.rules();
-  const bool is_own = name == "HEAD" && !rules.own_git_folder.empty();
-  const std::string key = child_of(is_own ? rules.own_git_folder : rules.main_git(), name);
+std::string RefReader::text_of(const std::string& key) {
   const FileState state = state_of_(key);
-  const std::uint64_t largest = name == "HEAD" || name.starts_with("refs/") ? 4096 : std::uint64_t{64} << 20U;
-  if (!state.is_regular() || state.size > largest) return {};
+  const bool is_list = key.ends_with("/packed-refs") || key.ends_with("/logs/refs/stash");
+  if (!state.is_regular() || state.size > (is_list ? std::uint64_t{64} << 20U : 4096)) return {};
   if (!tree_.state_of(key).same_stamp(state))
     return history_.contents().can_read(state) ? history_.contents().read(state) : "";
   std::string text;
@@ -43,8 +37,7 @@ std::string RefReader::text_of(const std::string& name) {
 }
 
 void find_ref_changes(Step& step, const FileChanges& changes, ProjectHistory& history, TreeAccess& tree) {
-  const std::string git = history.rules().main_git();
-  if (beneath(changes, git).empty()) return;
+  const std::string main_git = history.rules().main_git();
   const auto side = [&](FileState FileChange::*member) {
     return RefReader(history, tree, [&, member](const std::string& key) {
       const auto change = changes.find(key);
@@ -53,22 +46,38 @@ void find_ref_changes(Step& step, const FileChanges& changes, ProjectHistory& hi
   };
   RefReader before = side(&FileChange::before);
   RefReader after = side(&FileChange::after);
-  std::set<std::string> names{"HEAD"};
-  for (const auto& entry : beneath(changes, child_of(git, "refs"))) {
-    if (!is_git_lock(entry.first)) names.insert(entry.first.substr(git.size() + 1));
-  }
-  if (changes.contains(child_of(git, "packed-refs"))) {
+  std::set<std::string> keys;
+  for (const auto& entry : changes) {
+    const GitKey git(entry.first, main_git);
+    if (!git.holds_refs()) continue;
+    if (git.inner_name() != "packed-refs") {
+      keys.insert(entry.first);
+      continue;
+    }
     for (RefReader* one : {&before, &after}) {
-      for (const auto& ref : one->packed()) {
-        if (is_clean_path(cat('/', ref.first)) && ref.first.size() < NAME_MAX) names.insert(ref.first);
+      for (const auto& [name, value] : one->packed_in(git.inner_folder())) {
+        if (is_clean_path(cat('/', name)) && name.size() < NAME_MAX) keys.insert(child_of(git.inner_folder(), name));
       }
     }
   }
-  for (const std::string& name : names) {
-    wire::RefChange ref{name, before.value_of(name), after.value_of(name)};
-    if (ref.before != ref.after) step.refs.push_back(std::move(ref));
+  const std::string& own = history.rules().own_git_folder;
+  const std::string head = child_of(own.empty() ? main_git : own, "HEAD");
+  if (beneath(changes, main_git).empty() && keys.empty()) return;
+  const auto add = [&](std::vector<wire::RefChange>& list, const std::string& name, const std::string& key) {
+    wire::RefChange ref{name, before.value_of(key), after.value_of(key)};
+    if (ref.before != ref.after) list.push_back(std::move(ref));
+  };
+  add(step.refs, "HEAD", head);
+  for (const std::string& key : keys) {
+    const GitKey git(key, main_git);
+    git.inner_folder() == main_git ? add(step.refs, git.name, key) : add(step.inner_refs, key, key);
   }
-  if (const std::string head = after.head_commit(); step.is_staged() && head != before.head_commit()) step.head = head;
+  const auto head_commit = [&](RefReader& refs) {
+    const std::string value = refs.value_of(head);
+    return value.starts_with("refs/") && is_clean_path(cat('/', value)) ? refs.value_of(child_of(main_git, value))
+                                                                        : value;
+  };
+  if (step.is_staged() && head_commit(after) != head_commit(before)) step.head = head_commit(after);
 }
 
 }  // namespace keepup

@@ -65,7 +65,8 @@ struct Step {
   Undone undone = Undone::no;
   std::map<std::string, Undone> undone_before;  // for an undo: how it found the steps whose mark it changed
   std::vector<wire::RefChange> refs;
-  std::string head;  // for a staged step: the commit that HEAD has come to name
+  std::vector<wire::RefChange> inner_refs;  // of submodules and nested repositories, each named by its key
+  std::string head;                         // for a staged step: the commit that HEAD has come to name
   StagedLaunch stage;
   SaveRules rules;
 
@@ -77,7 +78,7 @@ struct Step {
   }
   auto fields() {
     return std::tie(id, run, kind, tree, began_us, ended_us, owner, command, message, listed_changes, is_interrupted,
-                    undone, undone_before, refs, head, stage, rules);
+                    undone, undone_before, refs, inner_refs, head, stage, rules);
   }
 };
 

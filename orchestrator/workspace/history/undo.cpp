@@ -1,9 +1,10 @@
 #include "workspace/history/undo.h"
 
+#include "workspace/history/git_keys.h"
 #include "workspace/history/git_state.h"
 #include "workspace/history/listing.h"
+#include "workspace/history/overlaps.h"
 #include "workspace/history/pruned_objects.h"
-#include "workspace/history/ref_landing.h"
 #include "workspace/history/selection.h"
 #include "workspace/history/update.h"
 
@@ -27,12 +28,7 @@ class Undo {
       throw Error(cat("the run ", step.run, " is staged, so it has not changed the workspace"),
                   cat("drop it with 'keepup discard ", step.run, "', or name the step to undo"));
     }
-    bool has_paths = false;
-    for (const Step& step : chosen_) has_paths |= add_step(step);
-    if (!has_paths && !filter_.empty())
-      throw Error("none of those paths was changed there", cat("see 'keepup diff ", chosen_.front().run, " --stat'"));
-    add_pruned_objects(landing_, history_,
-                       {steps_.cbegin(), std::ranges::find(std::as_const(steps_), chosen_.back().id, &Step::id) + 1});
+    plan_steps();
     const FileChanges& plan = landing_.finish_plan();
 
     wire::HistoryReport report{.changes = list_changes(plan, main_git_), .conflicts = landing_.conflicts()};
@@ -62,34 +58,61 @@ class Undo {
   }
 
  private:
-  // False if the step has none of the paths.
-  bool add_step(const Step& step) {
-    const FileChanges all = history_.steps().changes_of(step);
-    FileChanges changes = all;
-    filter_.apply_to(changes);
-    const bool has_paths = !changes.empty();
-    FileChanges reversed;
-    for (const auto& [key, change] : changes) {
-      if (change.is_outside && !request_.all) {
-        left_[key] = change;
-        partly_undone_.insert(step.id);
-        continue;
-      }
-      reversed.emplace_hint(reversed.end(), key,
-                            FileChange{change.after, change.before, change.is_outside, change.is_protected});
+  void plan_steps() {
+    std::vector<FileChanges> files;
+    std::vector<RefMoves> moves;
+    for (const Step& step : chosen_) {
+      const FileChanges all = history_.steps().changes_of(step);
+      files.push_back(wanted_changes(step, all));
+      moves.push_back(wanted_moves(step, all, files.back()));
     }
-    add_with_refs(landing_, reversed, reversed_moves(step, all, reversed));
-    return has_paths;
+    if (!filter_.empty() && left_.empty() &&
+        std::ranges::all_of(files, [](const FileChanges& one) { return one.empty(); }))
+      throw Error("none of those paths was changed there", cat("see 'keepup diff ", chosen_.front().run, " --stat'"));
+    join_overlapping(chosen_, files);
+    join_overlapping(chosen_, moves);
+    for (std::size_t i = 0; i < chosen_.size(); ++i) {
+      for (auto& entry : files[i]) std::swap(entry.second.before, entry.second.after);
+      for (auto& entry : moves[i]) std::swap(entry.second.before, entry.second.after);
+      add_with_refs(landing_, std::move(files[i]), moves[i]);
+    }
+    spare_checked_out_branches(landing_, history_.baseline(workspace_tree).index, chosen_.front().ended_us);
+    const auto oldest = std::ranges::find(steps_, chosen_.back().id, &Step::id);
+    add_pruned_objects(landing_, history_, {steps_.begin(), oldest + 1});
+  }
+
+  FileChanges wanted_changes(const Step& step, FileChanges changes) {
+    filter_.apply_to(changes);
+    if (request_.all) return changes;
+    std::set<std::string> also_used;  // git folders
+    std::erase_if(changes, [&](const auto& entry) {
+      if (!entry.second.is_outside) return false;
+      left_.insert(entry);
+      partly_undone_.insert(step.id);
+      if (const GitKey git(entry.first, main_git_); git.is(GitFileRole::object)) also_used.insert(git.folder);
+      return true;
+    });
+    // The broker does not write in a nested repository, so a change to one of its refs may be partly the user's.
+    also_used.erase(main_git_);
+    for (const auto& entry : changes) {
+      const GitKey git(entry.first, main_git_);
+      if (!request_.force && also_used.contains(git.folder) && (git.holds_refs() || git.is(GitFileRole::index)))
+        landing_.add_conflict(git.folder, "git was also used there outside the sandbox, during the run");
+    }
+    return changes;
   }
 
   // A move is taken back with the ref's own file, or with `packed-refs` where that alone has changed.
-  std::vector<wire::RefChange> reversed_moves(const Step& step, const FileChanges& all, const FileChanges& reversed) {
-    std::vector<wire::RefChange> moves;
-    for (const auto& [name, before, after] : step.refs) {
-      const std::string own = landing_.git_key(name);
-      if (name != "HEAD" && reversed.contains(all.contains(own) ? own : landing_.git_key("packed-refs")))
-        moves.push_back({name, after, before});
+  RefMoves wanted_moves(const Step& step, const FileChanges& all, const FileChanges& wanted) const {
+    RefMoves moves;
+    for (const wire::RefChange& ref : step.inner_refs) moves[ref.name] = ref;
+    for (const wire::RefChange& ref : step.refs) {
+      if (ref.name != "HEAD") moves[landing_.git_key(ref.name)] = ref;
     }
+    std::erase_if(moves, [&](const auto& entry) {
+      const std::string& own = entry.first;
+      return !wanted.contains(all.contains(own) ? own : child_of(GitKey(own, main_git_).inner_folder(), "packed-refs"));
+    });
     return moves;
   }
 

@@ -90,17 +90,16 @@ std::int64_t update_tree(ProjectHistory& history, std::int64_t tree, const Updat
 
 }  // namespace
 
-void add_outside_step(ProjectHistory& history, FileChanges changes) {
+void add_outside_step(ProjectHistory& history, FileChanges changes, std::int64_t began_us) {
   std::erase_if(changes, [](const auto& entry) {
     const auto& [before, after, is_outside, is_protected] = entry.second;
     return before.same_state(after) || !(before.exists() ? before : after).is_kept();
   });
   if (changes.empty()) return;
   for (auto& entry : changes) entry.second.is_outside = true;
-  const std::int64_t now = now_us();
   Step step{.kind = StepKind::outside,
-            .began_us = now,
-            .ended_us = now,
+            .began_us = began_us,
+            .ended_us = now_us(),
             .command = outside_label,
             .listed_changes = static_cast<std::int64_t>(list_changes(changes, history.rules().main_git()).size())};
   history.steps().add(step);

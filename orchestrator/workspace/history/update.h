@@ -18,7 +18,7 @@ struct UpdateOptions {
 // Gives lines for the user. A tree is left as it was in the database if this throws.
 Strings update_baseline(ProjectHistory& history, std::int64_t tree, const UpdateOptions& options = {});
 
-// Adds a step, unless none of the changes could be taken back.
-void add_outside_step(ProjectHistory& history, FileChanges changes);
+// Adds a step, unless none of the changes could be taken back. They were made after `began_us`.
+void add_outside_step(ProjectHistory& history, FileChanges changes, std::int64_t began_us = now_us());
 
 }  // namespace keepup

@@ -29,6 +29,9 @@ class CommitImport {
     for (const auto& [name, before, after] : stage.refs) {
       if (name == "HEAD" || name.starts_with("refs/remotes/") || (after == head && name.starts_with("refs/heads/")))
         continue;
+      // Popping one stash brings an older one of the user's to the top.
+      if (name == "refs/stash" && has_text(landing_.planned_refs().text_of(landing_.git_key("logs/refs/stash")), after))
+        continue;
       const bool is_work = name.starts_with("refs/heads/") || name == "refs/stash";
       const bool has_come = is_hex_name(after) && add_branch(name, is_work ? new_commit(after) : lone_commit(after));
       if (!has_come) left.push_back(name);
@@ -66,11 +69,13 @@ class CommitImport {
   }
 
   bool add_branch(const std::string& ref, const std::string& commit) {
-    constexpr std::size_t most_branches = 20;
+    constexpr std::size_t most_branches = 1000;
     if (commit.empty()) return false;
     if (branches_.size() == most_branches) throw failure(cat("they are on more than ", most_branches, " branches"));
     RefReader refs = landing_.planned_refs();
-    std::string wanted = cat("refs/heads/keepup", is_ref_blocked(refs, "refs/heads/keepup/any") ? '-' : '/', run_);
+    const std::string stem = landing_.git_key("refs/heads/keepup");
+    const bool is_taken = is_ref_blocked(landing_, refs, child_of(stem, "any"));
+    std::string wanted = cat(stem, is_taken ? '-' : '/', run_);
     const std::string own = replace_each(ref.substr(ref.find('/', std::string_view("refs/").size()) + 1), "/.", '-');
     if (!branches_.empty() || ref == "refs/stash")
       wanted += cat('-', ref == "refs/stash" ? "stash" : is_plain_name(own) ? own : "other");
@@ -102,7 +107,7 @@ class CommitImport {
   const std::string run_;
   const ScratchObjects unchecked_;
   const ScratchObjects checked_;
-  std::map<std::string, std::string> branches_;  // the commit for each new ref
+  std::map<std::string, std::string> branches_;  // the commit for each new ref, by key
   std::string fetched_;                          // as revisions to leave out
   std::size_t tag_count_ = 0;
 };

@@ -10,7 +10,9 @@ namespace {
 Strings warnings_about_git(const FileChanges& changes, const std::string& git) {
   Strings notes;
   const auto warn_if = [&](const char* folder, std::string_view part, const char* what) {
-    const auto is_new = [&](const auto& entry) { return has_text(entry.first, part) && entry.second.after.exists(); };
+    const auto is_new = [&](const auto& entry) {
+      return has_text(entry.first, part) && entry.second.after.size > entry.second.before.size;
+    };
     if (std::ranges::any_of(beneath(changes, child_of(git, folder)), is_new))
       notes.push_back(cat("warning: 'keepup apply' will bring ", what));
   };

@@ -52,12 +52,12 @@ def test_the_users_own_edits_stay(k):
 
 
 def test_what_the_user_adds_beside_a_runs_changes_stays(k):
-    k.host("mkdir src; echo old | tee src/moved moded")
+    k.host("mkdir src; echo old | tee src/moved src/edited moded")
     end = wait_for_word(k, "mv src lib; rm -f notes; chmod u+w moded")
-    k.host("echo user | tee lib/mine notes moded")
+    k.host("echo user | tee lib/mine lib/edited notes moded")
     end()
     ok(k("undo"))
-    assert k.host("cat lib/* notes moded src/moved") == "user\nuser\nuser\nold\n"
+    assert k.host("cat lib/* notes moded src/moved") == "user\n" * 4 + "old\n"
 
 
 def test_every_way_to_write_counts_as_the_runs(k):
