@@ -98,8 +98,9 @@ class Learner {
     constexpr std::int64_t tick_ms = 4;
     for (const auto& [path, access, role] : opening_.sandbox.mounts) {
       const bool is_extra = role == MountRole::extra && !had_full_access();
-      if (!is_extra && role != MountRole::workspace) continue;
-      const bool written = access == Access::read_write && changed_since(path, began_ms_ - tick_ms);
+      const bool is_stage = role == MountRole::stage;
+      if (!is_extra && !is_stage && role != MountRole::workspace) continue;
+      const bool written = access == Access::read_write && (is_stage || changed_since(path, began_ms_ - tick_ms));
       if (is_extra) put({written ? "additional_directories" : "readable_directories"}, portable(path), true);
       if (!is_extra && written) widen_fence();
       mounted_.push_back(path);

@@ -1,5 +1,7 @@
 #include "workspace/history/listing.h"
 
+#include <utility>
+
 #include "base/path.h"
 #include "rules/protected_names.h"
 #include "workspace/history/git_keys.h"

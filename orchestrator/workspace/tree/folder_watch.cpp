@@ -1,11 +1,11 @@
 #include "workspace/tree/folder_watch.h"
 
-#include <linux/magic.h>
 #include <sys/inotify.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -15,8 +15,9 @@ namespace {
 
 // On these, inotify does not hear of what another machine, or the system beneath a virtual one, changes.
 bool is_shared_filesystem(const Fd& folder) {
-  constexpr auto types = std::to_array<std::uint32_t>({NFS_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, V9FS_MAGIC,
-                                                       FUSE_SUPER_MAGIC, CEPH_SUPER_MAGIC, AFS_SUPER_MAGIC});
+  // NFS, CIFS, SMB2, 9p, FUSE, Ceph and AFS. Kernel headers before 5.17 lack some of their names.
+  constexpr auto types =
+      std::to_array<std::uint32_t>({0x6969, 0xff534d42, 0xfe534d42, 0x01021997, 0x65735546, 0x00c36400, 0x5346414f});
   struct statfs filesystem {};
   return fstatfs(folder.get(), &filesystem) != 0 || contains(types, static_cast<std::uint32_t>(filesystem.f_type));
 }
