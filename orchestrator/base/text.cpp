@@ -58,7 +58,7 @@ std::string join(const Strings& parts, std::string_view separator) {
   return out;
 }
 
-std::string shortened(std::string_view text, std::size_t most) {
+std::string abridged(std::string_view text, std::size_t most) {
   if (text.size() <= most) return std::string(text);
   while (most > 0 && (static_cast<unsigned char>(text[most]) & 0xC0U) == 0x80U) --most;  // not inside a character
   return cat(text.substr(0, most), "...");

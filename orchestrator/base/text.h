@@ -63,7 +63,7 @@ inline std::string counted(std::int64_t count, std::string_view noun) {
 }
 
 // At most about `most` bytes of it, and dots where it is cut.
-std::string shortened(std::string_view text, std::size_t most);
+std::string abridged(std::string_view text, std::size_t most);
 
 // The first few, with commas between, and how many more there are.
 std::string some_of(const Strings& names);

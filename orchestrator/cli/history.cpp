@@ -68,7 +68,7 @@ void print_steps(const wire::HistoryReport& report) {
                         : step.is_interrupted ? "interrupted"
                                               : "";
     rows.push_back({step.id, step.run, format_time(step.time_ms), cat(step.changes), state,
-                    cat(step.message, step.message.empty() ? "" : ": ", shortened(step.command, longest_command))});
+                    cat(step.message, step.message.empty() ? "" : ": ", abridged(step.command, longest_command))});
   }
   print_table(rows);
 }
@@ -114,8 +114,8 @@ std::string describe_landing(const wire::HistoryReport& report) {
   const wire::StepSummary& oldest = report.steps.back();
   const auto later = std::ranges::count_if(
       report.steps, [&](const auto& step) { return step.run != oldest.run && !step.run.empty(); });
-  const std::string what = cat(shortened(oldest.command, longest_command),
-                               later > 0 ? cat(" and ", counted(later, "later step")) : "", ": ");
+  const std::string what =
+      cat(abridged(oldest.command, longest_command), later > 0 ? cat(" and ", counted(later, "later step")) : "", ": ");
   if (report.made_step.empty()) return cat(what, "nothing was changed");
   return cat(what, report.changes.empty() ? "git's state" : counted(std::ssize(report.changes), "file"),
              " changed; 'keepup undo ", report.made_step, "' takes this back");

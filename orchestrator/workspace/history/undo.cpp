@@ -144,7 +144,7 @@ class Undo {
       for (const Step& other : others) {
         if (overlaps(step, other))
           add_unique(lines, cat("the run ", step.run, " overlapped with the run ", other.run, " (",
-                                shortened(other.command, 60), ")"));
+                                abridged(other.command, 60), ")"));
       }
     }
     return lines;
