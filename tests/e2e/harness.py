@@ -132,8 +132,10 @@ class Project:
     def write(self, path, content="content\n"):
         path = self.workspace / path
         self.folder(path.parent)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        self.own(path)
+        # By its descriptor, since a command that waits for the file may remove it at once.
+        with open(path, "wb") as file:
+            os.fchown(file.fileno(), self.account.pw_uid, self.account.pw_gid)
+            file.write(content if isinstance(content, bytes) else content.encode())
         return path
 
     def read(self, path):
