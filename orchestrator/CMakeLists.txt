@@ -65,7 +65,7 @@ keepup_module(writes USES gate workspace)
 keepup_module(review USES client gate)
 keepup_module(api USES client gate LINKS httplib::httplib)
 keepup_module(agents USES client gate)
-keepup_module(daemon USES backend network writes api LINKS spdlog::spdlog)
+keepup_module(daemon USES backend network writes api agents LINKS spdlog::spdlog)
 keepup_module(cli USES import review agents LINKS CLI11::CLI11 ${LIB_ncursesw} ${LIB_tinfo})
 # Only the daemon looks users up. Kept apart, that code and the name services behind it stay out of the static programs.
 set_source_files_properties(base/account.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -78,7 +78,7 @@ target_include_directories(yaml SYSTEM PRIVATE ${RAPIDJSON_HEADERS})
 target_compile_definitions(cli PRIVATE KEEPUP_VERSION="${PROJECT_VERSION}")
 
 include(embed.cmake)
-keepup_embed(profile profiles/*.yaml policy/default.yaml policy/host-sets.yaml images/host.yaml docs/openapi.json)
+keepup_embed(profile profiles/*.yaml profiles/agents/* policy/default.yaml policy/host-sets.yaml policy/lock-files.yaml images/host.yaml docs/openapi.json)
 
 add_executable(keepup cli/main.cpp)
 target_link_libraries(keepup PRIVATE cli)

@@ -1,33 +1,33 @@
 #include "agents/hook.h"
 
-#include "base/environment.h"
-#include "base/error.h"
 #include "base/json_fields.h"
 #include "base/path.h"
 #include "client/connect.h"
+#include "client/terminal.h"
 #include "gate/describe.h"
 
 namespace keepup::agents {
 namespace {
 
-// Plain single quotes, which every shell reads alike.
+// The words that run a script in a sandbox. They name the workspace, or the agent could pick another by choosing the
+// folder to start in.
+Strings sandbox_words(const wire::Launch& launch, const Strings& flags, const std::string& shell) {
+  Strings words{child_of(programs_folder(), "keepup"), launch.name.empty() ? "run" : "exec"};
+  if (!launch.name.empty()) words.push_back(launch.name);
+  append_all(words, {"--workspace", launch.invocation.folder, "--no-prompt"});
+  append_all(words, flags);
+  append_all(words, {"--", shell, "-c"});
+  return words;
+}
+
+}  // namespace
+
+// Codex matches a line against its rules only if it has nothing but words and plain quotes.
 std::string portable_line(const Strings& words) {
   Strings quoted;
   for (const std::string& word : words)
-    quoted.push_back(shell_quote(word) == word ? word : cat('\'', replace_all(word, "'", "'\\''"), '\''));
+    quoted.push_back(shell_quote(word) == word ? word : cat('\'', replace_all(word, "'", R"('"'"')"), '\''));
   return join(quoted, " ");
-}
-
-// The command line that runs `script` in a sandbox. It names the workspace, or the agent could pick another by choosing
-// the folder to start in.
-std::string sandboxed(const std::string& script, const HookSettings& settings, const std::string& shell) {
-  const wire::Launch& launch = settings.launch;
-  Strings words{child_of(programs_folder(), "keepup"), launch.name.empty() ? "run" : "exec"};
-  if (!launch.name.empty()) words.push_back(launch.name);
-  words.insert(words.end(), {"--workspace", launch.invocation.folder});
-  words.insert(words.end(), settings.flags.begin(), settings.flags.end());
-  words.insert(words.end(), {"--", shell, "-c", script});
-  return portable_line(words);
 }
 
 std::string reason_for_agent(const wire::Checked& checked) {
@@ -38,35 +38,47 @@ std::string reason_for_agent(const wire::Checked& checked) {
              "`, then try again.");
 }
 
-}  // namespace
+std::string unfenceable(const std::string& tool) {
+  return tool == "PowerShell" ? "keepup cannot put the PowerShell tool in a sandbox; use Bash" : "";
+}
 
-Json answer_hook(const Json& event, HookSettings settings) {
-  const Json& input = event["tool_input"];
+ToolCall::ToolCall(const Json& event, wire::Launch launch) : input(event["tool_input"]) {
   const std::string& tool = event["tool_name"].text();
-  if (event["hook_event_name"].text() != "PreToolUse" && !event["hook_event_name"].is_null()) {
-    throw Error(cat("the event is ", event["hook_event_name"].dump()), "register keepup hook for PreToolUse only");
-  }
   if (tool.empty() || !input.is_object())
     throw Error("the event lacks a tool_name or a tool_input object", "keepup hook reads a PreToolUse event on stdin");
-  const bool is_shell = tool == "Bash";
-  if (is_shell && !input["command"].is_text()) throw Error("the Bash call's command is not a string");
-
-  wire::Invocation& invocation = settings.launch.invocation;
+  has_script = tool == "Bash" || (tool == "Monitor" && !input["command"].is_null());
+  if (has_script && !input["command"].is_text()) throw Error(cat("the ", tool, " call's command is not a string"));
+  wire::Invocation& invocation = launch.invocation;
   invocation.start_folder = absolute_path(event["cwd"].text(), invocation.folder);
-  settings.launch.project = invocation.folder = invocation.start_folder;
-  settings.launch.thread = event["session_id"].text().substr(0, 200);
-  const wire::Checked checked = request_check({.launch = settings.launch,
-                                               .tool = tool,
-                                               .arguments = plain_members(input.members()),
-                                               .spends_grants = !is_shell});
+  launch.project = invocation.folder = invocation.start_folder;
+  launch.thread = event["session_id"].text().substr(0, 200);
+  check = {.launch = std::move(launch),
+           .tool = tool,
+           .arguments = plain_members(input.members()),
+           .spends_grants = tool != "Bash"};
+}
 
-  // Never "ask": Codex goes on with such a call, and an answer given to the agent would be missing from the log.
-  Json output = Json::object({{"hookEventName", "PreToolUse"},
-                              {"permissionDecision", checked.allowed ? "allow" : "deny"},
-                              {"permissionDecisionReason", printable(reason_for_agent(checked))}});
-  if (checked.allowed && is_shell)
-    output.set("updatedInput", Json(input).set("command", sandboxed(input["command"].text(), settings, checked.shell)));
+// Never "ask": Codex goes on with such a call, and an answer given to the agent would be missing from the log.
+Json ToolCall::reply(const char* decision, const std::string& reason, const Strings& wrapper) const {
+  if (decision == nullptr && wrapper.empty()) return Json::object();
+  Json output = Json::object({{"hookEventName", "PreToolUse"}});
+  if (decision != nullptr)
+    output.set("permissionDecision", decision).set("permissionDecisionReason", printable(reason));
+  if (!wrapper.empty())
+    output.set("updatedInput",
+               Json(input).set("command", cat(portable_line(wrapper), ' ', portable_line({input["command"].text()}))));
   return Json::object({{"hookSpecificOutput", output}});
+}
+
+Json answer_hook(const Json& event, HookSettings settings) {
+  if (event["hook_event_name"].text() != "PreToolUse" && !event["hook_event_name"].is_null())
+    throw Error(cat("the event is ", event["hook_event_name"].dump()), "register keepup hook for PreToolUse only");
+  const ToolCall call(event, std::move(settings.launch));
+  const wire::Checked checked = request_check(call.check, [] { ring_terminal(); });
+  if (!checked.allowed) return call.reply("deny", reason_for_agent(checked));
+  if (const std::string why = unfenceable(call.check.tool); !why.empty()) return call.reply("deny", why);
+  return call.reply("allow", reason_for_agent(checked),
+                    call.has_script ? sandbox_words(call.check.launch, settings.flags, checked.shell) : Strings{});
 }
 
 }  // namespace keepup::agents

@@ -15,7 +15,25 @@ struct HookSettings {
   Strings flags;        // keepup's options, for the rewritten command
 };
 
-// The reply to one PreToolUse event. Throws when no decision could be made.
+// A tool call as a PreToolUse event describes it. Throws for an event that lacks a part.
+struct ToolCall {
+  ToolCall(const Json& event, wire::Launch launch);
+  // The reply that allows or denies it. With no `decision`, the agent decides as if there were no hook.
+  Json reply(const char* decision, const std::string& reason, const Strings& wrapper = {}) const;
+
+  Json input;
+  bool has_script = false;  // a shell runs its `command`
+  wire::Check check;
+};
+
+// What the agent is told of a decision.
+std::string reason_for_agent(const wire::Checked& checked);
+// Why a tool is refused whatever policy says; empty for most.
+std::string unfenceable(const std::string& tool);
+// A line that every shell reads alike.
+std::string portable_line(const Strings& words);
+
+// The reply to one PreToolUse event, with a fresh sandbox or a named one. Throws when no decision could be made.
 Json answer_hook(const Json& event, HookSettings settings);
 
 }  // namespace keepup::agents

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "client/connect.h"
 #include "client/piped.h"
+#include "client/terminal.h"
 #include "digest/state_names.h"
 #include "gate/describe.h"
 #include "plan/prepare.h"
@@ -105,6 +106,7 @@ Json McpTools::run_command(const Json& arguments, int cancelled) const {
       {.input = fields.text("stdin"),
        .on_output = [&](int stream, std::string_view bytes) { return output.at(stream == 1 ? 0 : 1).add(bytes), true; },
        .on_notice = [&](const std::string& line) { notes.push_back(line); },
+       .on_request = [](const std::string& /*event*/) { ring_terminal(); },
        .cancel_when = {{cancelled, POLLIN, 0}}});
   notes.insert(notes.end(), finished.notes.begin(), finished.notes.end());
   return structured(Json::object({{"status", finished.status},
@@ -156,7 +158,7 @@ Json McpTools::request_access(const Json& arguments) const {
   if (kind == CrossingKind::command) check.launch.command = {"sh", "-c", fields.needed_text("target")};
   if (kind == CrossingKind::network) check.host = fields.needed_text("target");
   if (kind == CrossingKind::file_write) check.write = fields.needed_text("target");
-  const wire::Checked checked = request_check(std::move(check));
+  const wire::Checked checked = request_check(std::move(check), [] { ring_terminal(); });
   Json report = Json::object({{"status", checked.allowed           ? "allowed"
                                          : checked.pending.empty() ? "denied"
                                                                    : "pending"},

@@ -59,7 +59,7 @@ void LocalInstance::verify(const SandboxPlan& plan, const wire::Ready& ready) {
   const bool by_host = plan.setup.other_runtime && !keeps_inodes(ready);
   for (std::size_t i = 0; i < plan.fence.mounts().size(); ++i) {
     const Mount& mount = plan.fence.mounts()[i];
-    const bool is_keepups_own = mount.role == MountRole::mask || mount.role == MountRole::cache;
+    const bool is_keepups_own = mount.role == MountRole::mask || mount.is_kept_by_keepup();
     const std::uint64_t expected = is_keepups_own ? inode_of(runtime_.source_of(mount)) : mount.file.inode;
     const std::uint64_t inside = i < ready.mount_inodes.size() ? ready.mount_inodes[i] : 0;
     // Where the guest's inode numbers mean nothing, all that can be done is to look at the host again.

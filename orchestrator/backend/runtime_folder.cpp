@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/utf8.h"
 #include "digest/digest.h"
+#include "plan/shell.h"
 
 namespace keepup {
 namespace {
@@ -57,6 +58,8 @@ void RuntimeFolder::fill(const SandboxPlan& plan) {
   make_folders(link_folder(), 0755);
   make_folders(child_of(folder_, "empty-folder"), 0555);
   write_file(child_of(folder_, "empty-file"), "", 0444);
+  write_file(link_folder().child(denials_name), "", 0644);
+  write_file(link_folder().child(".zshrc"), zsh_start_up, 0644);
   if (plan.fence.is_boundary() || !plan.uses_host_image()) {
     generate("passwd", passwd_file(plan, user_name(plan.host.user.uid)));
     generate("group", group_file(plan.host.user));
@@ -69,7 +72,7 @@ void RuntimeFolder::fill(const SandboxPlan& plan) {
     if (const std::string content = best_effort::read_file(path); !content.empty()) generate(base_name(path), content);
   }
   for (const Mount& mount : plan.fence.mounts()) {
-    if (mount.role == MountRole::cache) prepare_cache(mount.host_path, plan.host.user);
+    if (mount.is_kept_by_keepup()) prepare_cache(mount.host_path, plan.host.user);
   }
 }
 

@@ -122,9 +122,10 @@ Json Json::object(Members members) {
 
 Json Json::or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json Json::parse(std::string_view text) {
+Json Json::parse(std::string_view text, Comments comments) {
   JsonCodec::Builder builder;
-  JsonCodec::Foreign::sax_parse(text, &builder);
+  JsonCodec::Foreign::sax_parse(text, &builder, nlohmann::json::input_format_t::json, true,
+                                comments == Comments::skipped);
   return std::move(builder.result);
 }
 
@@ -181,6 +182,12 @@ Json& Json::set(const std::string& name, Json value) {
   } else {
     found->second = std::move(value);
   }
+  return *this;
+}
+
+Json& Json::erase(std::string_view name) {
+  if (auto* members = std::get_if<Members>(&value_))
+    std::erase_if(*members, [&](const auto& member) { return member.first == name; });
   return *this;
 }
 

@@ -20,6 +20,8 @@ class Json {
   using List = std::vector<Json>;
   using Members = std::vector<std::pair<std::string, Json>>;
 
+  enum class Comments { refused, skipped };
+
   Json() = default;
   Json(bool value) : value_(value) {}
   template <std::integral Number>
@@ -39,7 +41,7 @@ class Json {
   // The text, or null when it is empty.
   static Json or_null(const std::string& text);
   // Throws Error on bad syntax, nesting deeper than 100, or an object with more than 4,096 members.
-  static Json parse(std::string_view text);
+  static Json parse(std::string_view text, Comments comments = Comments::refused);
   static Json parse_or_null(std::string_view text);
   // Invalid UTF-8 becomes U+FFFD, and no character that a terminal obeys is left unescaped.
   std::string dump(int indent = -1) const;
@@ -49,6 +51,7 @@ class Json {
   bool is_null() const { return value_.index() == 0; }
   bool is_text() const { return std::holds_alternative<std::string>(value_); }
   bool is_boolean() const { return std::holds_alternative<bool>(value_); }
+  bool is_integer() const { return std::holds_alternative<std::int64_t>(value_); }
   bool is_list() const { return std::holds_alternative<List>(value_); }
   bool is_object() const { return std::holds_alternative<Members>(value_); }
   // A string as it is, null as nothing, and anything else as JSON.
@@ -63,6 +66,7 @@ class Json {
   const Json& operator[](std::string_view name) const;
 
   Json& set(const std::string& name, Json value);
+  Json& erase(std::string_view name);
   // Sets every member of `other`.
   Json& merge(const Json& other);
 

@@ -16,7 +16,8 @@ int list(const Arguments& arguments) {
   }
   if (approvals.empty()) print_line("nothing is pending");
   for (const Approval& approval : approvals) {
-    print_line(cat(approval.short_id, "  ", name_of(approval.status), "  ", format_time(approval.asked_ms)));
+    print_line(cat(approval.short_id, "  ", name_of(approval.status), approval.is_held ? ", held now" : "", "  ",
+                   format_time(approval.asked_ms)));
     for (const std::string& line : describe_approval(approval)) print_line(cat("  ", line));
   }
   return 0;
@@ -38,8 +39,34 @@ Answer answer_of(const Arguments& arguments) {
   return answer;
 }
 
+std::string answered_line(const Approval& approval, const Answer& answer) {
+  return cat(answer.allow ? "allowed " : "denied ", approval.crossing, " (scope ", name_of(answer.scope), ")");
+}
+
+int resolve_all(const Arguments& arguments, Answer answer) {
+  const bool is_of_one_kind = arguments.has("--kind");
+  const CrossingKind kind = is_of_one_kind ? arguments.parse("--kind", parse_kind) : CrossingKind{};
+  const auto database = open_database();
+  const std::string project = current_project();
+  std::vector<Approval> answered;
+  for (const Approval& approval : list_approvals(*database, false)) {
+    if (approval.project != project || (is_of_one_kind && approval.request.crossing.kind != kind)) continue;
+    answer.whole_folder = arguments.has("--folder") && !approval.request.folder.empty();
+    if (!resolve_approval(*database, approval, answer)) continue;
+    answered.push_back(approval_by_number(*database, approval.number).value_or(approval));
+    if (!arguments.has("--json")) print_line(answered_line(approval, answer));
+  }
+  if (arguments.has("--json")) print_json(to_json_list(answered));
+  if (!arguments.has("--json") && answered.empty()) print_line(cat("nothing is pending in ", project));
+  return 0;
+}
+
 int resolve(const Arguments& arguments) {
+  if (arguments.has("--all") == arguments.has_operand)
+    throw Error("keepup approvals resolve needs an ID or --all, and not both", "'keepup approvals list' shows the ids");
+  if (arguments.has("--kind") && !arguments.has("--all")) throw Error("--kind goes with --all", "drop it");
   const Answer answer = answer_of(arguments);
+  if (arguments.has("--all")) return resolve_all(arguments, answer);
   const auto database = open_database();
   const Approval approval = find_pending(*database, arguments.operand, current_project());
   if (!resolve_approval(*database, approval, answer))
@@ -47,7 +74,7 @@ int resolve(const Arguments& arguments) {
   if (arguments.has("--json")) {
     print_json(to_json(approval_by_number(*database, approval.number).value_or(approval)));
   } else {
-    print_line(cat(answer.allow ? "allowed " : "denied ", approval.crossing, " (scope ", name_of(answer.scope), ")"));
+    print_line(answered_line(approval, answer));
   }
   return 0;
 }
@@ -95,8 +122,10 @@ Commands approvals_commands() {
             {"--uses", "N", "let N commands use it; implies --scope project"},
             {"--folder", "", "for a write, answer for its whole folder"},
             {"--reason", "TEXT", "why, for the log"},
+            {"--all", "", "answer every pending request of this project"},
+            {"--kind", "KIND", "with --all, only network, fileWrite, escalation, command or tool"},
             json_option()},
-           "ID"},
+           "[ID]"},
           {"approvals watch", "Answer requests in a full-screen view", "keepup approvals watch",
            [](const Arguments& /*none*/) { return watch_approvals(); }},
           {"approvals grants", "List saved answers", "keepup approvals grants", grants, {json_option()}},

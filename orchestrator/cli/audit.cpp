@@ -1,3 +1,8 @@
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
 #include "cli/context.h"
 #include "cli/record_formats.h"
 #include "cli/report.h"
@@ -14,6 +19,12 @@ constexpr std::array<std::string_view, 5> names_of(Format /*tag*/) {
   return {"jsonl", "csv", "markdown", "summary", "github"};
 }
 
+// A project that has been removed is still in the log.
+std::string project_named(const std::string& typed) {
+  const std::string folder = real_path_so_far(absolute_path(typed, current_folder()));
+  return is_folder(folder) ? locate_caller(folder, current_environment()).workspace : folder;
+}
+
 LogFilter filter_of(const Arguments& arguments, Database& database) {
   LogFilter filter;
   if (arguments.has("--run") || !arguments.operand.empty())
@@ -21,9 +32,8 @@ LogFilter filter_of(const Arguments& arguments, Database& database) {
   if (arguments.has("--since")) filter.since_ms = arguments.parse("--since", parse_time);
   if (arguments.has("--until")) filter.until_ms = arguments.parse("--until", parse_time);
   if (arguments.has("--last")) filter.last = arguments.parse("--last", parse_count);
-  if (arguments.has("--kind"))
-    filter.kind =
-        arguments.parse("--kind", [](const std::string& text) { return parse_name<CrossingKind>(text, "kind"); });
+  if (arguments.has("--kind")) filter.kind = arguments.parse("--kind", parse_kind);
+  if (arguments.has("--project")) filter.project = project_named(arguments.get("--project"));
   const std::string decision = lower(arguments.get("--decision"));
   filter.effect = find_name<Effect>(decision);
   if (arguments.has("--decision") && filter.effect != Effect::allow && filter.effect != Effect::deny) {
@@ -32,7 +42,26 @@ LogFilter filter_of(const Arguments& arguments, Database& database) {
   return filter;
 }
 
+// Goes on until it is interrupted, or the reader of stdout has gone.
+int follow(const Arguments& arguments) {
+  Database database(folders_of(current_environment()).state, Database::Missing::create);
+  LogFilter filter = filter_of(arguments, database);
+  for (pollfd output{STDOUT_FILENO, 0, 0}; output.revents == 0; poll(&output, 1, 200)) {
+    database.require_in_place();
+    std::int64_t seen = newest_record(database);
+    export_records(database, filter, [&](const Json& record) {
+      print(arguments.has("--json") ? json_row(record) : text_row(record));
+      seen = std::max(seen, record["seq"].integer());
+    });
+    flush_output();
+    filter.after_seq = seen;
+    filter.last = 0;
+  }
+  return 0;
+}
+
 int show(const Arguments& arguments) {
+  if (arguments.has("--follow")) return follow(arguments);
   const auto database = open_database();
   const bool json = arguments.has("--json");
   bool any = false;
@@ -108,11 +137,14 @@ Commands audit_commands() {
                                     {"--until", "TIME", "up to that time"},
                                     {"--kind", "KIND", "decisions on network, fileWrite, escalation, command or tool"},
                                     {"--decision", "DECISION", "decisions to allow, or to deny"},
+                                    {"--project", "[DIR]", "only this project, or that folder's"},
                                     {"--last", "N", "only the newest N records"},
                                     json_option()};
+  std::vector<Option> with_follow = filters;
+  with_follow.push_back({"-f,--follow", "", "go on showing new records; with --json, one object on each line"});
   std::vector<Option> with_format = filters;
   with_format.push_back({"--format", "FORMAT", "jsonl (the default), csv or markdown; for CI, summary or github"});
-  return {{"audit show", "Show the log", "keepup audit show --run last --decision deny", show, filters, "[RUN]"},
+  return {{"audit show", "Show the log", "keepup audit show --run last --decision deny", show, with_follow, "[RUN]"},
           {"audit export", "Write the log as JSON Lines, CSV or Markdown",
            "keepup audit export --format csv --since 7d", export_log, with_format},
           {"audit verify",

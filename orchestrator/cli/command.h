@@ -64,8 +64,13 @@ Commands policy_commands();
 Commands profile_commands();
 Commands draft_commands();
 Commands audit_commands();
-Commands agent_commands();
+Commands server_commands();
+Commands hook_commands();
+Commands init_commands();
+Commands doctor_commands();
 Commands daemon_commands();
 Commands manual_commands();
+Commands ps_commands();
+Commands completion_commands();
 
 }  // namespace keepup::cli

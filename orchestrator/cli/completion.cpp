@@ -14,14 +14,28 @@ std::string command_cases(const Commands& commands) {
     if (words.size() > 1) families[cat(words.front(), ' ')].push_back(words.back());
     Strings options{"--help"};
     for (const Option& option : command.options) options.push_back(long_name(option));
-    text += cat("    '", command.name, " '*) choices='", join(options, " "), "' ;;\n");
+    // The first case that fits is taken, so `hook install` has to come before `hook`.
+    text.insert(0, cat("    '", command.name, " '*) choices='", join(options, " "), "' ;;\n"));
   }
-  for (const auto& [typed, names] : families) text += cat("    '", typed, "') choices='", join(names, " "), "' ;;\n");
+  for (const auto& [typed, names] : families)
+    text.insert(0, cat("    '", typed, "') choices='", join(names, " "), "' ;;\n"));
   return text;
 }
 
+// These take an id first, or an option.
+constexpr const char* operand_cases = R"sh(  [[ $current == -* ]] || case $typed in
+    'approvals resolve ' | 'approvals resolve --allow ' | 'approvals resolve --deny ') choices=$(keepup complete requests 2>/dev/null) ;;
+    'approvals revoke ') choices=$(keepup complete grants 2>/dev/null) ;;
+    'diff ' | 'undo ' | 'diff --since ' | 'undo --since ') choices=$(keepup complete steps 2>/dev/null) ;;
+    'apply ' | 'discard ') choices=$(keepup complete stages 2>/dev/null) ;;
+  esac
+)sh";
+
 constexpr const char* value_cases = R"sh(    *' -- '*) choices= ;;
-    *' -p ' | *' --profile ' | 'profile show ') choices=$(keepup profile list --json 2>/dev/null | sed -n 's/^ *"name": "\([[:alnum:]._-]*\)",$/\1/p') ;;
+    *' -p ' | *' --profile ' | 'profile show ') choices=$(keepup complete profiles 2>/dev/null) ;;
+    *' --name ' | 'exec ' | 'down ') choices=$(keepup complete sandboxes 2>/dev/null) ;;
+    'agent ' | *' --agent ') choices=$(keepup complete agents 2>/dev/null) ;;
+    *' --kind ') choices='network fileWrite escalation command tool' ;;
     *' -s ' | *' --sandbox ') choices='read-only workspace-write full-access' ;;
     *' -a ' | *' --approval ') choices='on-request never' ;;
     *' --network ') choices='none gated open' ;;
@@ -31,8 +45,8 @@ constexpr const char* value_cases = R"sh(    *' -- '*) choices= ;;
 
 // Options are offered only once a dash is typed, which leaves the shell to offer files.
 std::string choosing(const Commands& commands) {
-  return cat("  case $typed in\n", value_cases, command_cases(commands),
-             "  esac\n  [[ $choices == -* && $current != -* ]] && choices=\n");
+  return cat("  case $typed in\n", value_cases, command_cases(commands), "  esac\n", operand_cases,
+             "  [[ $choices == -* && $current != -* ]] && choices=\n");
 }
 
 }  // namespace

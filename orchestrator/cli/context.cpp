@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/names.h"
 #include "client/inheritance.h"
 #include "client/terminal.h"
 #include "digest/digest.h"
@@ -10,27 +11,30 @@
 namespace keepup::cli {
 
 std::vector<Option> profile_options(std::vector<Option> more) {
-  std::vector<Option> options{{"-p,--profile", "NAME", "a profile's name, or a file's path"},
-                              {"-s,--sandbox", "MODE", "read-only, workspace-write or full-access", "sandbox"},
-                              {"-a,--approval", "POLICY", "on-request or never", "approval"},
-                              {"--network", "MODE", "none, gated or open", "network.mode"},
-                              {"--allow-host", "HOST[:PORT]", "allow connections to a host, or to a set such as @pypi",
-                               "network.allowed_domains"},
-                              {"--add-host", "NAME:IP", "give a name a fixed address", "network.hosts"},
-                              {"--host-port", "N", "reach this port of the host as localhost:N", "network.host_ports"},
-                              {"--publish", "N", "serve this port on the host's loopback", "network.publish"},
-                              {"--writable,--add-dir", "DIR", "mount a folder, writable", "additional_directories"},
-                              {"--readable", "DIR", "mount a folder, read-only", "readable_directories"},
-                              {"--hide", "PATH", "make a file or folder unreadable", "hide"},
-                              {"-e,--env", "NAME[=VALUE]", "pass or set a variable", "env"},
-                              {"-C,--cd", "DIR", "start in this folder", "cwd"},
-                              {"--image", "REF", "use this image instead of the host's toolchain", "image"},
-                              {"--timeout", "TIME", "stop the command after this long, such as 10m", "limits.timeout"},
-                              {"--memory", "SIZE", "limit memory, such as 2G", "limits.memory"},
-                              {"--policy", "FILE", "add a policy file", "policy"},
-                              {"--wait", "TIME", "hold a crossing this long for an answer", "wait"},
-                              {"--backend", "NAME", "docker, or process for no engine", "backend"},
-                              {"--trust", "SHA256", "trust this exact content of the workspace's keepup files"}};
+  std::vector<Option> options{
+      {"-p,--profile", "NAME", "a profile's name, or a file's path"},
+      {"-s,--sandbox", "MODE", "read-only, workspace-write or full-access", "sandbox"},
+      {"-a,--approval", "POLICY", "on-request or never", "approval"},
+      {"--network", "MODE", "none, gated or open", "network.mode"},
+      {"--allow-host", "HOST[:PORT]", "allow connections to a host, or to a set such as @pypi",
+       "network.allowed_domains"},
+      {"--add-host", "NAME:IP", "give a name a fixed address", "network.hosts"},
+      {"--host-port", "HOST[:INSIDE]", "reach this port of the host on localhost inside", "network.host_ports"},
+      {"--publish", "[HOST:]INSIDE", "serve a port inside on the host's loopback", "network.publish"},
+      {"--writable,--add-dir", "DIR", "mount a folder, writable", "additional_directories"},
+      {"--readable", "DIR", "mount a folder, read-only", "readable_directories"},
+      {"--hide", "PATH", "make a file or folder unreadable", "hide"},
+      {"--show", "PATH", "let a .env file be read, which is hidden by default", "show"},
+      {"-e,--env", "NAME[=VALUE]", "pass or set a variable", "env"},
+      {"--env-file", "FILE", "set the variables in a .env file", "env.files"},
+      {"-C,--cd", "DIR", "start in this folder", "cwd"},
+      {"--image", "REF", "use this image instead of the host's toolchain", "image"},
+      {"--timeout", "TIME", "stop the command after this long, such as 10m", "limits.timeout"},
+      {"--memory", "SIZE", "limit memory, such as 2G", "limits.memory"},
+      {"--policy", "FILE", "add a policy file", "policy"},
+      {"--wait", "TIME", "hold a crossing this long for an answer", "wait"},
+      {"--backend", "NAME", "docker, or process for no engine", "backend"},
+      {"--trust", "SHA256", "trust this exact content of the workspace's keepup files"}};
   std::ranges::move(more, std::back_inserter(options));
   return options;
 }
@@ -57,11 +61,22 @@ wire::Invocation invocation_of(const Arguments& arguments) {
   return invocation;
 }
 
+wire::Launch base_launch(const Arguments& arguments) {
+  wire::Launch launch{.name = arguments.get("--name"), .invocation = invocation_of(arguments)};
+  if (!launch.name.empty() && arguments.has("--profile"))
+    throw Error("--profile cannot change a sandbox that is up", "drop it, or drop --name");
+  return launch;
+}
+
 std::unique_ptr<Database> open_database() {
   return std::make_unique<Database>(folders_of(current_environment()).state, Database::Missing::treat_as_empty);
 }
 
-std::string current_project() { return locate_caller(current_folder(), current_environment()).workspace; }
+Caller current_caller() { return locate_caller(current_folder(), current_environment()); }
+
+std::string current_project() { return current_caller().workspace; }
+
+CrossingKind parse_kind(const std::string& text) { return parse_name<CrossingKind>(text, "kind"); }
 
 bool check_trust(const Configuration& config, const wire::Invocation& invocation) {
   if (!config.rejection.empty()) throw Error(config.rejection);

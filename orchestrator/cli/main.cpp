@@ -19,6 +19,8 @@ int main(int argc, char** argv) {
     return status;
   } catch (const std::exception& error) {
     write_all(STDERR_FILENO, render_error(error));
-    return argc > 1 && std::string_view(argv[1]) == "hook" ? agents::hook_blocks : exit_status::failure;
+    const bool answers_hook = argc > 1 && std::string_view(argv[1]) == "hook" &&
+                              (argc == 2 || !contains(Strings{"install", "uninstall", "run"}, argv[2]));
+    return answers_hook ? agents::hook_blocks : exit_status::failure;
   }
 }

@@ -13,14 +13,20 @@ namespace {
 // The first word of a command line picks the few commands whose options are worth building.
 const std::vector<std::pair<std::string, Commands (*)()>>& families() {
   static const std::vector<std::pair<std::string, Commands (*)()>> all{
-      {"run", launch_commands},          {"up", launch_commands},          {"exec", launch_commands},
-      {"down", launch_commands},         {"history", history_commands},    {"diff", history_commands},
-      {"undo", history_commands},        {"checkpoint", history_commands}, {"apply", history_commands},
-      {"discard", history_commands},     {"clean", history_commands},      {"sandbox", sandbox_commands},
-      {"approvals", approvals_commands}, {"policy", policy_commands},      {"profile", profile_commands},
-      {"draft", draft_commands},         {"audit", audit_commands},        {"serve", agent_commands},
-      {"mcp", agent_commands},           {"hook", agent_commands},         {"daemon", daemon_commands},
-      {"generate", manual_commands}};
+      {"run", launch_commands},          {"agent", launch_commands},
+      {"init", init_commands},           {"doctor", doctor_commands},
+      {"up", launch_commands},           {"exec", launch_commands},
+      {"down", launch_commands},         {"ps", ps_commands},
+      {"history", history_commands},     {"diff", history_commands},
+      {"undo", history_commands},        {"checkpoint", history_commands},
+      {"apply", history_commands},       {"discard", history_commands},
+      {"clean", history_commands},       {"sandbox", sandbox_commands},
+      {"approvals", approvals_commands}, {"policy", policy_commands},
+      {"profile", profile_commands},     {"draft", draft_commands},
+      {"audit", audit_commands},         {"serve", server_commands},
+      {"mcp", server_commands},          {"hook", hook_commands},
+      {"daemon", daemon_commands},       {"generate", manual_commands},
+      {"complete", completion_commands}};
   return all;
 }
 
@@ -90,6 +96,7 @@ int parse_and_run(const Command& command, Strings words) {
         option.value.empty()
             ? app.add_flag(option.names, help)->disable_flag_override()
             : app.add_option(option.names, help)->type_name(option.value)->take_all()->allow_extra_args(false);
+    if (option.value.starts_with('[') && option.value.ends_with(']')) added->expected(0, 1);
     declared[added] = &option;
   }
   std::string* operand = &arguments.operand;
@@ -130,7 +137,11 @@ int dispatch(Strings words) {
     return 0;
   }
   const Commands commands = commands_under(words[0]);
-  if (commands.front().name == words[0]) return parse_and_run(commands.front(), {words.begin() + 1, words.end()});
+  // A command may have subcommands too.
+  const bool has_subcommand =
+      words.size() > 1 && std::ranges::count(commands, cat(words[0], ' ', words[1]), &Command::name) > 0;
+  if (commands.front().name == words[0] && !has_subcommand)
+    return parse_and_run(commands.front(), {words.begin() + 1, words.end()});
   words.resize(std::max<std::size_t>(words.size(), 2));
   if (asks_for_help(words[1])) return print_overview(words[0]);
   Strings choices;

@@ -11,7 +11,9 @@ namespace {
 
 Crossing tool_call(const Arguments& arguments) {
   ToolArguments values = parse_tool_arguments(arguments.all("--arg"));
-  const Json object = arguments.has("--args") ? arguments.parse("--args", Json::parse) : Json();
+  const Json object = arguments.has("--args")
+                          ? arguments.parse("--args", [](const std::string& text) { return Json::parse(text); })
+                          : Json();
   for (const auto& [name, value] : object.members()) values[name] = value.plain();
   return tool_crossing(arguments.get("--tool"), std::move(values));
 }

@@ -61,13 +61,19 @@ Fd open_events(const std::string& path) {
   return file;
 }
 
+// The operand is a sandbox's name or, for a run, an agent's.
 int launch(wire::Action action, const Arguments& arguments) {
+  const bool is_agent = action == wire::Action::run && arguments.has_operand;
+  if (is_agent && arguments.operand.empty())
+    throw Error("the agent's name is empty", "for example: keepup agent claude");
   wire::Launch request{.action = action,
-                       .name = arguments.operand,
+                       .name = is_agent ? "" : arguments.operand,
                        .invocation = invocation_of(arguments),
                        .command = arguments.command,
                        .fail_on_deny = arguments.has("--fail-on-deny"),
-                       .thread = arguments.get("--thread")};
+                       .thread = arguments.get("--thread"),
+                       .resets_agent = arguments.has("--reset")};
+  if (is_agent) request.invocation.agent = arguments.operand;
   request.invocation.bypass = arguments.has(bypass_flag);
   if (arguments.has("--workspace") && action == wire::Action::exec)
     request.project = absolute_path(arguments.get("--workspace"), request.invocation.folder);
@@ -79,7 +85,8 @@ int launch(wire::Action action, const Arguments& arguments) {
     throw Error("--json is for --dry-run", "stdout belongs to the command; see 'keepup audit export' for the record");
   Fd events = arguments.has("--events") ? open_events(arguments.get("--events")) : Fd();
   const auto link = connect_for(request);
-  return attend_launch(*link, std::move(request), std::move(events));
+  return attend_launch(*link, std::move(request),
+                       {std::move(events), arguments.has("--no-prompt") ? std::optional<pid_t>(0) : std::nullopt});
 }
 
 int down(const Arguments& arguments) {
@@ -98,12 +105,16 @@ Commands launch_commands() {
                        json_option()});
   std::vector<Option> run_options = up_options;
   run_options.push_back({bypass_flag, "", "run directly on this machine; warned of and logged"});
+  std::vector<Option> agent_options = up_options;
+  agent_options.push_back({"--reset", "", "first remove the agent's conversations and settings for this project"});
   std::vector<Option> exec_options;
   std::ranges::copy_if(up_options, std::back_inserter(exec_options), [](const Option& option) {
-    return contains(std::array{"env", "cwd", "limits.timeout", "wait"}, option.key) || option.names == "--trust";
+    return contains(std::array{"env", "env.files", "cwd", "limits.timeout", "wait"}, option.key) ||
+           option.names == "--trust";
   });
   for (std::vector<Option>* options : {&run_options, &exec_options}) {
     options->push_back({"--fail-on-deny", "", "exit with 77 if the command succeeds despite a denial"});
+    options->push_back({"--no-prompt", "", "never ask on this terminal; leave requests pending, or --wait"});
     options->push_back({"--events", "FILE", "write each request for approval there, as an AG-UI event"});
     options->push_back({"--thread", "ID", "the threadId of those events"});
   }
@@ -112,6 +123,10 @@ Commands launch_commands() {
   return {{"run", "Run a command, or a shell, in a fresh sandbox", "keepup run --profile locked-down -- make test",
            [](const Arguments& arguments) { return launch(wire::Action::run, arguments); }, std::move(run_options), "",
            true},
+          {"agent", "Run your own coding agent inside the fence: claude, codex, gemini or opencode",
+           "keepup agent claude -- --continue",
+           [](const Arguments& arguments) { return launch(wire::Action::run, arguments); }, std::move(agent_options),
+           "NAME", true},
           {"up", "Start a named sandbox that lasts", "keepup up dev --allow-host @npm",
            [](const Arguments& arguments) { return launch(wire::Action::up, arguments); }, up_options, "NAME"},
           {"exec", "Run a command in a named sandbox", "keepup exec dev -- npm test",

@@ -167,10 +167,12 @@ wire::Received<wire::ToClient> next_from_daemon(wire::DaemonLink& link) {
   return std::move(*received);
 }
 
-wire::ToClient ask_daemon(wire::DaemonLink& link, const wire::FromClient& request) {
+wire::ToClient ask_daemon(wire::DaemonLink& link, const wire::FromClient& request,
+                          const std::function<void()>& on_request) {
   link.send(request);
   for (;;) {
     wire::ToClient reply = next_from_daemon(link).message;
+    if (on_request && std::holds_alternative<wire::Requested>(reply)) on_request();
     if (!std::holds_alternative<wire::Notice>(reply) && !std::holds_alternative<wire::Requested>(reply) &&
         !std::holds_alternative<wire::Withdraw>(reply))
       return reply;
@@ -194,10 +196,10 @@ wire::Finished take_down(const std::string& name, const std::string& folder, con
   return std::get<wire::Finished>(ask_daemon(*link, wire::Down{name, folder}));
 }
 
-wire::Checked request_check(wire::Check check) {
+wire::Checked request_check(wire::Check check, const std::function<void()>& on_request) {
   check.launch.action = wire::Action::check;
   const auto link = connect_for(check.launch);
-  return std::get<wire::Checked>(ask_daemon(*link, check));
+  return std::get<wire::Checked>(ask_daemon(*link, check, on_request));
 }
 
 }  // namespace keepup

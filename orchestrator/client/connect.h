@@ -1,6 +1,7 @@
 // Finds or starts the daemon, and sends it a request.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "base/environment.h"
@@ -20,10 +21,12 @@ void stop_daemons(const Environment& environment);
 
 // Stops a named sandbox. `folder` says which project's sandbox of that name is meant.
 wire::Finished take_down(const std::string& name, const std::string& folder, const Environment& environment);
-wire::Checked request_check(wire::Check check);
+// `on_request` is called when the check leaves a request for approval, or waits on one.
+wire::Checked request_check(wire::Check check, const std::function<void()>& on_request = {});
 
 // Sends a request and gives its reply, passing over notices. A failure is thrown.
-wire::ToClient ask_daemon(wire::DaemonLink& link, const wire::FromClient& request);
+wire::ToClient ask_daemon(wire::DaemonLink& link, const wire::FromClient& request,
+                          const std::function<void()>& on_request = {});
 // The daemon's next message. Throws if it reports a failure or has gone.
 wire::Received<wire::ToClient> next_from_daemon(wire::DaemonLink& link);
 

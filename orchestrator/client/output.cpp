@@ -91,7 +91,10 @@ std::size_t Output::copy(Stream& stream, std::size_t most) {
     count = read(stream.source.get(), buffer.data(), std::min(most, buffer.size()));
   }
   if (count <= 0) return 0;
-  if (stream.is_terminal) stream.screen.watch({buffer.data(), static_cast<std::size_t>(count)});
+  if (stream.is_terminal) {
+    const std::lock_guard lock(mutex_);
+    stream.screen.watch({buffer.data(), static_cast<std::size_t>(count)});
+  }
   if (write_all(stream.destination, {buffer.data(), static_cast<std::size_t>(count)}))
     return static_cast<std::size_t>(count);
   if (errno != EPIPE && errno != ECONNRESET && !stream.is_terminal) write_error_ = errno;
@@ -111,6 +114,12 @@ void Output::pause_when_shown() {
 
 void Output::restore_screen() {
   for (Stream& stream : streams_) write_all(stream.destination, std::exchange(stream.screen, {}).undoing());
+}
+
+ScreenModes Output::screen_modes() const {
+  const std::lock_guard lock(mutex_);
+  const auto terminal = std::ranges::find(streams_, true, &Stream::is_terminal);
+  return terminal == streams_.end() ? ScreenModes() : terminal->screen;
 }
 
 void Output::resume() {

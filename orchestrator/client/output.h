@@ -40,6 +40,9 @@ class Output {
   // Tidies up after a killed command: leaves the alternate screen, shows the cursor, and so on. Call after `finish`.
   void restore_screen();
 
+  // What the command has switched on in its terminal. Call it while paused.
+  ScreenModes screen_modes() const;
+
   bool over_limit() const { return over_limit_; }
   // An errno, if output was lost for another reason than its reader having gone.
   int write_error() const { return write_error_; }
@@ -68,7 +71,7 @@ class Output {
   std::atomic<std::int64_t> total_ = 0;
   std::atomic<bool> over_limit_ = false;
   std::atomic<int> write_error_ = 0;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable changed_;
   bool paused_ = false;
   int writing_ = 0;

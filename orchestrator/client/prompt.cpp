@@ -28,9 +28,17 @@ Prompt::Prompt() : terminal_(open("/dev/tty", O_RDWR | O_CLOEXEC | O_NONBLOCK)) 
   if (terminal_ && !in_foreground(terminal_.get())) terminal_.reset();
 }
 
-void Prompt::add(wire::Question question) {
+void Prompt::add(wire::Question question, std::optional<ScreenModes> covered) {
   questions_.push_back(std::move(question));
-  if (questions_.size() == 1) show();
+  if (questions_.size() > 1) return;
+  covered_ = std::move(covered);
+  if (covered_) write_all(terminal_.get(), covered_->covering());
+  show();
+}
+
+void Prompt::leave() {
+  modes_.reset();
+  if (const auto covered = std::exchange(covered_, std::nullopt)) write_all(terminal_.get(), covered->uncovering());
 }
 
 void Prompt::show() {
@@ -56,12 +64,12 @@ void Prompt::show_choices() const {
 void Prompt::close() {
   if (has_questions()) write_all(terminal_.get(), "\n");
   questions_.clear();
-  modes_.reset();
+  leave();
 }
 
 void Prompt::next() {
   questions_.pop_front();
-  if (questions_.empty()) return modes_.reset();
+  if (questions_.empty()) return leave();
   show();
 }
 

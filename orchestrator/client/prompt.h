@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "client/screen_modes.h"
 #include "client/terminal.h"
 #include "wire/client_messages.h"
 
@@ -13,13 +14,17 @@ namespace keepup {
 class Prompt {
  public:
   Prompt();
+  Prompt(const Prompt&) = delete;
+  Prompt& operator=(const Prompt&) = delete;
+  ~Prompt() { leave(); }
 
   bool is_available() const { return static_cast<bool>(terminal_); }
   bool has_questions() const { return !questions_.empty(); }
   // The descriptor to wait on while a question is showing.
   int fd() const { return modes_ ? terminal_.get() : -1; }
 
-  void add(wire::Question question);
+  // With `covered`, the questions get a screen of their own until the last is answered.
+  void add(wire::Question question, std::optional<ScreenModes> covered = {});
   void withdraw(const wire::Withdraw& withdrawal);
   // Drops every question and restores the terminal.
   void close();
@@ -37,10 +42,12 @@ class Prompt {
   void show();
   void show_choices() const;
   void next();
+  void leave();
 
   Fd terminal_;
   std::deque<wire::Question> questions_;
   std::optional<TerminalModes> modes_;
+  std::optional<ScreenModes> covered_;
 };
 
 }  // namespace keepup

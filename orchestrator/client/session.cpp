@@ -33,10 +33,11 @@ namespace {
 
 class Session {
  public:
-  Session(wire::DaemonLink& link, Fd events) : link_(link), events_(std::move(events)) {}
+  Session(wire::DaemonLink& link, Attendance attendance)
+      : link_(link), events_(std::move(attendance.events)), agent_(attendance.agent) {}
 
   int attend(wire::Launch launch) {
-    launch.can_prompt = prompt_.is_available();
+    launch.can_prompt = prompt_.is_available() && !agent_;
     send(std::move(launch));
     try {
       while (!status_) wait_and_serve();
@@ -149,13 +150,23 @@ class Session {
     if (!terminal_.input) link_.send(wire::Signal{SIGWINCH, wire::Reach::group});
   }
 
+  // A program that reads single keys, as an agent does, keeps its own idea of what is on the screen.
+  std::optional<ScreenModes> screen_to_cover() const {
+    termios modes{};
+    const bool reads_keys =
+        terminal_.input && pty_ && tcgetattr(pty_.get(), &modes) == 0 && (modes.c_lflag & ICANON) == 0;
+    ScreenModes screen = output_.screen_modes();
+    return reads_keys || screen.is_on_alternate_screen() ? std::optional(std::move(screen)) : std::nullopt;
+  }
+
   // Full-screen programs redraw when the size changes, and many only if it really has.
   void after_question() {
     if (prompt_.has_questions()) return;
     output_.resume();
     if (!pty_) return;
     resize(1);
-    usleep(20'000);
+    // Some wait for the size to settle before they look at it.
+    usleep(output_.screen_modes().is_on_alternate_screen() ? 150'000 : 20'000);
     resize(0);
   }
 
@@ -169,7 +180,7 @@ class Session {
                           [&](const wire::Suspended& /*news*/) { on_suspended(); },
                           [&](wire::Question& question) {
                             output_.pause();
-                            prompt_.add(std::move(question));
+                            prompt_.add(std::move(question), screen_to_cover());
                           },
                           [&](const wire::Withdraw& withdrawal) {
                             if (!prompt_.has_questions()) return;
@@ -177,6 +188,7 @@ class Session {
                             after_question();
                           },
                           [&](const wire::Requested& request) {
+                            ring_terminal(agent_.value_or(0));
                             if (events_ && !write_all(events_.get(), cat(request.event, '\n')))
                               print_notice(cat("warning: an event could not be written: ", errno_text(errno)));
                           },
@@ -235,6 +247,7 @@ class Session {
 
   wire::DaemonLink& link_;
   Fd events_;
+  std::optional<pid_t> agent_;
   CaughtSignals signals_;
   wire::TerminalRequest terminal_;
   // Destroyed last, so that modes are restored in the reverse of the order in which they were set.
@@ -253,8 +266,8 @@ class Session {
 
 }  // namespace
 
-int attend_launch(wire::DaemonLink& link, wire::Launch launch, Fd events) {
-  return Session(link, std::move(events)).attend(std::move(launch));
+int attend_launch(wire::DaemonLink& link, wire::Launch launch, Attendance attendance) {
+  return Session(link, std::move(attendance)).attend(std::move(launch));
 }
 
 HistoryAnswer attend_history(wire::HistoryRequest request) {

@@ -5,9 +5,14 @@
 
 namespace keepup {
 
+struct Attendance {
+  Fd events;  // if it is open, each request for approval is written there as a line of JSON
+  // The agent that runs this command for its user, if any. Its screen is not to be drawn over, so nobody is prompted.
+  std::optional<pid_t> agent;
+};
+
 // Has the daemon carry out the launch, and stands in for the command until it ends: its streams, signals and status.
-// Each request for approval is written to `events`, if that is open, as a line of JSON.
-int attend_launch(wire::DaemonLink& link, wire::Launch launch, Fd events);
+int attend_launch(wire::DaemonLink& link, wire::Launch launch, Attendance attendance);
 
 struct HistoryAnswer {
   wire::HistoryReport report;

@@ -1,11 +1,16 @@
 #include "client/terminal.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <atomic>
+
 #include "base/environment.h"
 #include "base/fd.h"
+#include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace keepup {
 namespace {
@@ -64,6 +69,18 @@ void copy_window_size(int pty, int fewer_columns) {
   winsize size = window_size();
   size.ws_col = static_cast<unsigned short>(size.ws_col > fewer_columns ? size.ws_col - fewer_columns : fewer_columns);
   ioctl(pty, TIOCSWINSZ, &size);
+}
+
+void ring_terminal(pid_t other) {
+  static std::atomic<std::int64_t> last_ms = 0;
+  if (now_ms() - last_ms < 1000) return;
+  last_ms = now_ms();
+  const std::string others = best_effort::read_link(cat("/proc/", other, "/fd/2")).value_or("");
+  for (const std::string& path : {std::string("/dev/tty"), others}) {
+    const Fd terminal(path.starts_with("/dev/") ? open(path.c_str(), O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)
+                                                : -1);
+    if (isatty(terminal.get()) != 0 && write(terminal.get(), "\a", 1) == 1) return;
+  }
 }
 
 void print_notice(const std::string& line) { write_notice(printable(line)); }

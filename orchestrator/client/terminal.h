@@ -31,6 +31,9 @@ bool in_foreground(int terminal);
 wire::TerminalRequest terminal_request();
 // Gives the pty the size of the user's terminal, less `fewer_columns`.
 void copy_window_size(int pty, int fewer_columns = 0);
+// Rings the bell, at most once a second. With no terminal of its own, it rings that of the process `other`, if given.
+void ring_terminal(pid_t other = 0);
+
 // Writes "keepup: LINE" to stderr, escaped, and with line ends that suit a raw terminal too.
 void print_notice(const std::string& line);
 // The line after a command that changed something. Deletions and protected paths stand out.

@@ -9,6 +9,7 @@
 #include "daemon/outcome.h"
 #include "daemon/report_changes.h"
 #include "gate/advice.h"
+#include "profile/recipe.h"
 
 namespace keepup {
 
@@ -41,10 +42,13 @@ void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_
   if (only_command) closing_notes = sandboxes.retire(sandbox, "");
   if (only_command || !sandbox->why_lost().empty()) append_all(closing_notes, sandbox->close());
   sandbox->forget(command);
+  if (settings.afterwards) settings.afterwards();
 
   Conclusion end =
       conclude(ending, settings.limits, {run.launch.command.front(), settings.folder, plan.describe_image()});
   if (end.outcome == wire::Outcome::not_found) {
+    if (const auto& agent = plan.profile.agent; agent && !agent->install.empty())
+      end.notes.push_back(cat("  to install ", agent->description, ": ", agent->install));
     append_all(end.notes, explain_missing(run.launch.command.front(), settings.folder,
                                           to_environment(run.launch.invocation.environment), plan));
   }

@@ -3,6 +3,7 @@
 
 #include "base/first_times.h"
 #include "daemon/client.h"
+#include "daemon/notifier.h"
 #include "daemon/open_waiters.h"
 #include "daemon/sandbox_registry.h"
 #include "daemon/state_folder.h"
@@ -38,6 +39,7 @@ struct Daemon {
 
   StopRequests stop_requests;
   StateFolder state;
+  Notifier notifier;
   Supply supply{state};
   Histories histories{state.path()};
   SandboxRegistry sandboxes{state};

@@ -39,7 +39,8 @@ Environment variables_for(const wire::Invocation& call, const Configuration& con
 void warn_of_new_secrets(RunContext& run, SandboxSession& sandbox) {
   const SandboxSpec& spec = sandbox.spec();
   if (!spec.plan.fence.is_boundary()) return;
-  for (const HiddenPath& hidden : hidden_paths(spec.plan.profile, spec.config.caller, spec.plan.host.git)) {
+  for (const HiddenPath& hidden : hidden_paths(spec.plan.profile, spec.config.caller, spec.plan.host.git,
+                                               dotenv_files(spec.plan.profile, spec.plan.workspace))) {
     const std::string& path = hidden.real;
     const Fence& fence = spec.plan.fence;
     if (fence.mount_of(path) == nullptr || fence.is_masked(path) || !sandbox.warnings().is_first(path)) continue;
@@ -55,6 +56,8 @@ void exec_in_sandbox(RunContext& run, SandboxRegistry& sandboxes) {
   try {
     const SandboxRegistry::Found found = sandboxes.find(run.launch);
     const std::shared_ptr<SandboxSession>& sandbox = found.sandbox;
+    if (run.launch.conversation.is_one && !sandbox->spec().conversation)
+      throw Error(cat("'", run.launch.name, "' is not the sandbox of an agent's conversation"), "use 'keepup exec'");
     if (!found.notice.empty()) run.client->tell(found.notice);
     require_alive(run, sandboxes, sandbox);
     const SandboxSpec& spec = sandbox->spec();

@@ -3,10 +3,10 @@
 #include "daemon/apply.h"
 #include "daemon/report_changes.h"
 #include "digest/state_names.h"
+#include "host/cache_folder.h"
 #include "plan/prepare.h"
 #include "store/log.h"
 #include "wire/codec.h"
-#include "workspace/cache_folder.h"
 #include "workspace/history/cleaning.h"
 #include "workspace/history/diff.h"
 #include "workspace/history/expiry.h"
@@ -136,13 +136,29 @@ class HistoryService {
       } else {
         for (const char* what : {"history", "stages"}) report.disk.push_back({workspace, what});
       }
-      const std::string cache = child_of(project_folder(caller_.folders, workspace), "cache");
-      const std::int64_t bytes = cache_size(cache).value_or(0);
       const bool is_in_use = std::ranges::find(live, workspace, &LiveSandbox::workspace) != live.end();
-      if (is_in_use) report.notes.push_back(cat("a sandbox is running in ", workspace, ", so what it uses stays"));
-      const bool empties = !is_in_use && !request_.dry_run;
-      if (empties) empty_cache(cache);
-      report.disk.push_back({workspace, "caches", bytes, empties ? bytes - cache_size(cache).value_or(0) : 0});
+      const bool cache_is_in_use = std::ranges::any_of(
+          live, [&](const LiveSandbox& one) { return repository_of(one.workspace) == repository_of(workspace); });
+      if (is_in_use || cache_is_in_use)
+        report.notes.push_back(
+            cat("a sandbox is running in ", workspace, is_in_use ? "" : "'s repository", ", so what it uses stays"));
+      // A worktree may still have a cache of its own from an earlier release.
+      Strings caches{cache_folder_of(caller_.folders, workspace)};
+      add_unique(caches, child_of(project_folder(caller_.folders, workspace), "cache"));
+      report.disk.push_back({workspace, "caches"});
+      auto& row = report.disk.back();
+      for (const std::string& cache : caches) {
+        const std::int64_t bytes = cache_size(cache).value_or(0);
+        row.bytes += bytes;
+        if (cache_is_in_use || request_.dry_run) continue;
+        empty_cache(cache);
+        row.freed += bytes - cache_size(cache).value_or(0);
+      }
+      // Conversations cannot be made again, so they are only measured.
+      if (const std::string agents = agents_folder(caller_.folders, workspace); exists(agents)) {
+        report.disk.push_back({workspace, "agents", cache_size(agents).value_or(0)});
+        add_unique(report.notes, std::string("agents' conversations stay; 'keepup agent NAME --reset' removes them"));
+      }
       if (!request_.dry_run) log_action("clean", report, workspace);
     }
     return report;

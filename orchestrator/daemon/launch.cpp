@@ -1,6 +1,7 @@
 #include "daemon/launch.h"
 
 #include "base/scope_exit.h"
+#include "daemon/agent_run.h"
 #include "daemon/bypass.h"
 #include "daemon/command.h"
 #include "daemon/history_launch.h"
@@ -31,6 +32,8 @@ class Launcher {
         warnings_(warnings),
         identity_(std::move(identity)),
         spec_{identity_.sandbox, run.launch.name, run.launch.invocation, std::move(config)} {
+    if (const wire::Conversation& conversation = run.launch.conversation; conversation.is_one)
+      spec_.conversation.emplace(conversation.agent);
     spec_.engine_socket = known_engine_socket(spec_.config.caller.environment);
   }
 
@@ -57,6 +60,7 @@ class Launcher {
     }
     // Where a person had to be asked, a spare would be a sandbox that was created before their answer.
     const std::size_t spares = asked || !spec_.plan.fence.is_boundary() ? 0 : static_cast<std::size_t>(config.spares);
+    AgentRun agent(spec_.plan, config.caller, run_.launch.resets_agent, *run_.client);
     HistorySetup history = set_up_history(spec_, histories_, *run_.client);
     const std::future<void> reading = read_workspace_ahead(spec_, histories_, warnings_, run_.client);
     std::unique_ptr<RunningSandbox> container = provisioner.obtain(spec_.plan, spares);
@@ -65,14 +69,18 @@ class Launcher {
     if (run_.client->is_gone()) throw Error("the caller left before the command started");
     spec_.warnings = launch_warnings(spec_, run_.gate->policy(), warnings_);
     announce(*container, provisioner.used_spare());
-    const LiveSandbox shown{summary(), identity_.project, container->id(), ci_job(config.caller.environment),
-                            format_time(now_ms())};
+    const LiveSandbox shown{summary(),
+                            identity_.project,
+                            container->id(),
+                            ci_job(config.caller.environment),
+                            format_time(now_ms()),
+                            is_run() ? step_label(run_).command : ""};
     const auto sandbox =
         std::make_shared<SandboxSession>(std::move(spec_), std::move(container), run_.gate, std::move(listeners),
                                          run_.state.database(), std::move(history));
     if (!is_run()) sandbox->workspace().begin_idle(step_label(run_));
     sandboxes_.add(sandbox, shown);
-    if (is_run()) return run_in(sandbox, provisioner);
+    if (is_run()) return run_in(sandbox, provisioner, agent);
     provisioner.sweep();
     run_.client->link().send(wire::Finished{.run = identity_.sandbox});
     run_.client->await_leaving(std::chrono::seconds(1));
@@ -122,15 +130,17 @@ class Launcher {
     if (!is_run()) run_.client->link().send(wire::Notice{cat(spec_.name, " is up (", summary().text(), ")"), true});
   }
 
-  void run_in(const std::shared_ptr<SandboxSession>& sandbox, Provisioner& provisioner) {
+  void run_in(const std::shared_ptr<SandboxSession>& sandbox, Provisioner& provisioner, AgentRun& agent) {
     const ScopeExit retire([&] { sandboxes_.retire(sandbox, ""); });
     const SandboxPlan& plan = sandbox->spec().plan;
     // Starting the next container would slow the command down, so it waits for the end or for an idle processor.
     const auto prepare_next = [&] { provisioner.prepare_next(plan, sandbox->container().image()); };
-    const auto prepare_if_quiet = [&, detector = IdleDetector()]() mutable {
+    const auto meanwhile = [&, detector = IdleDetector()]() mutable {
+      agent.tick();
       if (!provisioner.has_prepared_next() && detector.is_idle()) prepare_next();
     };
-    run_command(run_, sandboxes_, sandbox, {plan.variables, plan.host.cwd, plan.profile.limits, prepare_if_quiet});
+    run_command(run_, sandboxes_, sandbox,
+                {plan.variables, plan.host.cwd, plan.profile.limits, meanwhile, [&] { agent.finish(); }});
     run_.client->await_leaving(Duration(20));
     prepare_next();
   }
@@ -151,6 +161,13 @@ void launch_sandbox(RunContext& run, SandboxRegistry& sandboxes, Supply& supply,
                     FirstTimes& warnings) {
   const bool named = run.launch.action == wire::Action::up;
   if (named) check_name(run.launch.name);
+  // An agent's calls come side by side, and each asks for the conversation's sandbox.
+  const std::unique_lock turn = named && run.launch.conversation.is_one ? sandboxes.turn_to_open(run.launch.name)
+                                                                        : std::unique_lock<std::mutex>();
+  if (turn && sandboxes.has_live(run.launch.name)) {
+    run.client->link().send(wire::Finished{});
+    return;
+  }
   try {
     Configuration config = load_configuration(run.launch.invocation);
     const std::string workspace = config.caller.workspace;

@@ -18,7 +18,7 @@ std::unique_ptr<RunningSandbox> Provisioner::obtain(SandboxPlan& plan, std::size
   slot_ = cat(plan.workspace, '\n', plan.profile.name, '\n', join(texts_of(config_.escalations), "\n"),
               plan.profile.network == NetworkMode::none, plan.fence.admits_git_files());
   for (int plans = 1;; ++plans) {
-    remember_hidden(plan.host.hidden_paths, config_.caller);
+    remember_hidden(plan.host.dotenv_files, plan.host.hidden_paths, config_.caller);
     try {
       return obtain_once(plan);
     } catch (const Error&) {

@@ -37,6 +37,7 @@ void RunContext::begin(const RunIdentity& identity, const Configuration& config,
   GateSettings settings{identity, config.policy(true),      profile.approval, profile.wait, sandbox.summary,
                         redact,   {.thread = launch.thread}};
   if (check != nullptr) take_from_caller(*check, settings);
+  settings.on_request = notifier.for_run(config, [told = client](const std::string& line) { told->tell(line); });
   gate = std::make_shared<Gate>(state.database(), std::move(settings), client);
   const std::shared_ptr<AnswerWaiter> waiter(gate, &gate->waiter());
   client->attend(waiter, launch.can_prompt);

@@ -2,6 +2,7 @@
 // its refusal or failure.
 #pragma once
 
+#include "daemon/notifier.h"
 #include "daemon/open_waiters.h"
 #include "daemon/sandbox_session.h"
 #include "daemon/state_folder.h"
@@ -12,6 +13,7 @@ namespace keepup {
 struct RunContext {
   StateFolder& state;
   OpenWaiters& waiters;
+  Notifier& notifier;
   std::shared_ptr<Client> client;
   wire::Launch launch;
   std::vector<Fd> streams;

@@ -5,6 +5,8 @@
 
 namespace keepup {
 
+constexpr const char* agent_has_ended = "its agent has ended";
+
 void SandboxRegistry::reserve_name(const std::string& workspace, const std::string& name) {
   const std::lock_guard lock(mutex_);
   if (!names_.emplace(workspace, name).second) {
@@ -65,6 +67,27 @@ SandboxRegistry::Found SandboxRegistry::find(const wire::Launch& launch) const {
   return find(launch.name, launch.project.empty() ? invocation.folder : launch.project, !launch.project.empty());
 }
 
+std::unique_lock<std::mutex> SandboxRegistry::turn_to_open(const std::string& name) {
+  return std::unique_lock(opening_.at(std::hash<std::string>()(name) % opening_.size()));
+}
+
+bool SandboxRegistry::has_live(const std::string& name) {
+  return std::ranges::any_of(of_conversation(name), [&](const std::shared_ptr<SandboxSession>& sandbox) {
+    // A conversation that is resumed at once may find the sandbox of the agent that was killed.
+    const std::string why = sandbox->spec().conversation->has_ended() ? agent_has_ended : sandbox->why_lost();
+    if (!why.empty()) retire(sandbox, why);
+    return why.empty();
+  });
+}
+
+std::vector<std::shared_ptr<SandboxSession>> SandboxRegistry::of_conversation(const std::string& prefix) const {
+  std::vector<std::shared_ptr<SandboxSession>> found = all();
+  std::erase_if(found, [&](const auto& sandbox) {
+    return !sandbox->spec().conversation || !sandbox->spec().name.starts_with(prefix);
+  });
+  return found;
+}
+
 Strings SandboxRegistry::retire(const std::shared_ptr<SandboxSession>& sandbox, const std::string& why) {
   const SandboxSpec& spec = sandbox->spec();
   {
@@ -73,6 +96,7 @@ Strings SandboxRegistry::retire(const std::shared_ptr<SandboxSession>& sandbox, 
     names_.erase({spec.plan.workspace.str(), spec.name});
     state_.own_folder().withdraw(spec.id);
   }
+  sandbox->edits().end_all();
   if (!spec.name.empty()) sandbox->take_down(why);
   Strings notes = sandbox->close();
   if (spec.name.empty()) return notes;
@@ -89,10 +113,15 @@ Strings SandboxRegistry::retire(const std::shared_ptr<SandboxSession>& sandbox, 
 void SandboxRegistry::check_named() {
   for (std::shared_ptr<SandboxSession>& sandbox : all()) {
     if (sandbox->spec().name.empty()) continue;
-    const Duration limit = sandbox->spec().plan.profile.limits.idle;
+    const Profile& profile = sandbox->spec().plan.profile;
+    const std::optional<AgentProcess>& agent = sandbox->spec().conversation;
+    const bool ends_with_agent = agent && agent->is_known() && profile.setting("limits.idle").layer == Layer::built_in;
+    const Duration limit = ends_with_agent ? Duration(0) : profile.limits.idle;
     // A sandbox that was lost keeps its name until it is asked for, so that the next `exec` can say why.
     if (sandbox->why_lost().empty()) sandbox->check_masks();
-    if (limit.count() > 0 && sandbox->idle_for() > limit) {
+    if (agent && agent->has_ended()) {
+      retiring_.start([this, orphan = std::move(sandbox)] { retire(orphan, agent_has_ended); });
+    } else if (limit.count() > 0 && sandbox->idle_for() > limit) {
       retiring_.start(
           [this, idle = std::move(sandbox), limit] { retire(idle, cat("it was idle for ", format_duration(limit))); });
     }

@@ -26,11 +26,19 @@ class SandboxRegistry {
   // elsewhere. Throws when there is none.
   Found find(const std::string& name, const std::string& folder, bool only_own) const;
   Found find(const wire::Launch& launch) const;
+  // Held while a conversation's sandbox is looked for and, if need be, made.
+  std::unique_lock<std::mutex> turn_to_open(const std::string& name);
+  // True when a conversation has a sandbox of this name. One that was lost is retired first.
+  bool has_live(const std::string& name);
+  // The sandboxes of conversations whose names start so.
+  std::vector<std::shared_ptr<SandboxSession>> of_conversation(const std::string& prefix) const;
+
   bool empty() const { return all().empty(); }
 
   // Closes the sandbox and, for a named one, logs its end. Gives the lines to show.
   Strings retire(const std::shared_ptr<SandboxSession>& sandbox, const std::string& why);
-  // Retires the named sandboxes that have been idle for too long, and ends those whose masks have dropped.
+  // Retires the named sandboxes that have been idle for too long or whose agent has ended, and ends those whose masks
+  // have dropped.
   void check_named();
   // Ends every sandbox, and takes no more.
   void shut_down();
@@ -43,6 +51,7 @@ class SandboxRegistry {
   std::set<std::pair<std::string, std::string>> names_;               // workspace and name
   std::map<std::string, std::shared_ptr<SandboxSession>> sandboxes_;  // by id
   bool stopping_ = false;
+  std::array<std::mutex, 64> opening_;  // by a name's hash
   Workers retiring_{256};
 };
 

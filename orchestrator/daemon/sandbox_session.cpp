@@ -24,6 +24,8 @@ SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox>
     : spec_(std::move(spec)),
       container_(std::move(container)),
       own_gate_(std::move(gate)),
+      denials_(
+          std::make_shared<DenialFile>(container_->denials_file(), spec_.plan.fence.sandbox, spec_.plan.workspace)),
       database_(database),
       policy_state_(state_of(spec_.config, true)),
       write_reports_([this](const wire::ReportWrites& request) { return container_->link().send(request); }),
@@ -31,6 +33,7 @@ SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox>
       writes_(spec_.plan, spec_.config.caller, spec_.engine_socket, *workspace_),
       network_(spec_.plan, spec_.config.caller.environment, [this] { return refreshed(gate_of(0)); }),
       publisher_(std::move(listeners), container_->link(), network_) {
+  own_gate_->copy_denials_to(denials_);
   const SandboxPlan& plan = spec_.plan;
   if (plan.profile.limits.cache > 0 && !plan.cache.empty()) {
     cache_watch_ = std::make_unique<CacheWatch>(plan.host.cache_folder, plan.profile.limits.cache,
@@ -47,6 +50,7 @@ SandboxSession::~SandboxSession() {
 void SandboxSession::start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
                            const std::shared_ptr<Gate>& gate) {
   if (!start.watch_programs) unwatched_programs_ = true;
+  gate->copy_denials_to(denials_);
   std::unique_lock lock(mutex_);
   running_[start.command] = {client, gate};
   if (!lost_.empty()) client->post([&](CommandState& now) { now.lost = lost_; });

@@ -5,6 +5,7 @@
 #include "backend/running_sandbox.h"
 #include "base/first_times.h"
 #include "daemon/client.h"
+#include "daemon/edit_steps.h"
 #include "daemon/sandbox_spec.h"
 #include "network/network_broker.h"
 #include "network/publisher.h"
@@ -30,6 +31,7 @@ class SandboxSession {
   NetworkBroker& network() { return network_; }
   WriteBroker& writes() { return writes_; }
   Workspace& workspace() { return *workspace_; }
+  EditSteps& edits() { return edits_; }
   // True once a command has been started without a watch on the programs that it runs.
   bool has_unwatched_programs() const { return unwatched_programs_; }
 
@@ -79,6 +81,7 @@ class SandboxSession {
   const SandboxSpec spec_;
   std::unique_ptr<RunningSandbox> container_;
   std::shared_ptr<Gate> own_gate_;
+  const std::shared_ptr<DenialFile> denials_;
   Database& database_;
 
   mutable std::mutex mutex_;
@@ -93,6 +96,7 @@ class SandboxSession {
   WriteReports write_reports_;
   const std::unique_ptr<Workspace> workspace_;
 
+  EditSteps edits_{*workspace_, spec_.plan.workspace};
   WriteBroker writes_;
 
   NetworkBroker network_;

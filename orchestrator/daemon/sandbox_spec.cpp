@@ -1,6 +1,7 @@
 #include "daemon/sandbox_spec.h"
 
 #include "plan/prepare.h"
+#include "profile/dotenv.h"
 #include "profile/keys.h"
 #include "profile/widening.h"
 
@@ -27,9 +28,10 @@ Configuration configuration_for(const wire::Invocation& call, const SandboxSpec&
   config.profile.cwd.clear();
   const Environment caller = to_environment(call.environment);
   for (const wire::Override& flag : call.overrides) {
-    if (!contains(std::array{"env", "cwd", "limits.timeout", "wait"}, flag.key))
+    if (!contains(std::array{"env", "env.files", "cwd", "limits.timeout", "wait"}, flag.key))
       throw Error(cat(flag.flag, " cannot change a sandbox that is up"));
     apply_flag(config.profile, flag, config.caller, call.folder);
+    if (flag.key == "env.files") read_variable_files(config.profile, config.caller);
     if (flag.key != "env" || contains(flag.value, '=')) continue;
     std::erase_if(config.caller.environment, [&](const auto& entry) { return glob_match(flag.value, entry.first); });
     for (const auto& entry : caller) {

@@ -1,6 +1,7 @@
 // Holds all that was settled about a sandbox before it got its container, and configures later commands in it.
 #pragma once
 
+#include "daemon/conversation.h"
 #include "plan/plan.h"
 #include "profile/configuration.h"
 #include "wire/client_messages.h"
@@ -14,7 +15,8 @@ struct SandboxSpec {
   Configuration config;
   SandboxPlan plan;
   std::string engine_socket;
-  Strings warnings;  // those given at the launch
+  Strings warnings;                          // those given at the launch
+  std::optional<AgentProcess> conversation;  // for a sandbox that the installed hook keeps
 
   // The configuration as its files are now. What was trusted at the launch needs no second answer.
   Configuration reloaded() const;

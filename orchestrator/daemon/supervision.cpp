@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "plan/shell.h"
+
 namespace keepup {
 namespace {
 
@@ -16,8 +18,11 @@ wire::Start start_message(const RunContext& run, const SandboxSession& sandbox, 
   variables["PWD"] = settings.folder;
   for (const auto& [name, value] : settings.variables) variables[name] = value;
   variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+  Strings argv = run.launch.command;
+  keep_folder(argv, run.launch.conversation);
+  if (run.launch.terminal.input) set_up_shell(argv, variables, plan);
   return {.command = command,
-          .argv = run.launch.command,
+          .argv = std::move(argv),
           .environment = to_entries(variables),
           .folder = settings.folder,
           .inheritance = run.launch.invocation.inheritance,

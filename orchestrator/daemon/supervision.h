@@ -11,7 +11,8 @@ struct CommandSettings {
   Environment variables;
   std::string folder;
   Limits limits;
-  std::function<void()> meanwhile;  // called ten times a second while the command runs
+  std::function<void()> meanwhile;   // called ten times a second while the command runs
+  std::function<void()> afterwards;  // called once it has ended, before the client is told
 };
 
 class Supervision {

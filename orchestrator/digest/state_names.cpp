@@ -15,6 +15,14 @@ std::string planted_marker(const Folders& folders, const std::string& folder) {
   return child_of(project_folder(folders, folder), "made-by-a-sandbox");
 }
 
+std::string agents_folder(const Folders& folders, const std::string& workspace) {
+  return child_of(project_folder(folders, workspace), "agents");
+}
+
+std::string kept_agent_folder(const std::string& agent_folder, const std::string& path) {
+  return cat(agent_folder, "/home/", replace_all(path, "/", "+"));
+}
+
 std::string history_folder(const Folders& folders, const std::string& workspace) {
   return child_of(project_folder(folders, workspace), "history");
 }

@@ -13,6 +13,11 @@ std::string project_folder(const Caller& caller);
 // of its own, or a sandbox could escape the project's policy by running `git init` in a subfolder.
 std::string planted_marker(const Folders& folders, const std::string& folder);
 
+// Where the agents of one project keep their conversations and settings, each in a folder of its name.
+std::string agents_folder(const Folders& folders, const std::string& workspace);
+// In there, what is mounted at `path` in the home folder.
+std::string kept_agent_folder(const std::string& agent_folder, const std::string& path);
+
 // Where a project's history is, and in there each numbered copy that staged runs work on. A copy has the workspace and,
 // for a linked worktree, the git folder that lies outside it.
 std::string history_folder(const Folders& folders, const std::string& workspace);

@@ -9,17 +9,17 @@ namespace {
 
 constexpr std::size_t most_explained = 20;
 
-std::string write_flag(const std::string& path, const Profile& profile, const std::string& workspace) {
+std::string write_flag(const std::string& path, SandboxMode mode, const std::string& workspace) {
   const std::string git = child_of(workspace, ".git");
   if (is_within(path, git)) return cat("--writable ", shell_quote(git));
   if (!is_within(path, workspace)) return cat("--writable ", shell_quote(parent_of(path)));
-  if (profile.sandbox_mode == SandboxMode::read_only)
+  if (mode == SandboxMode::read_only)
     return cat("--sandbox workspace-write, or --writable ", shell_quote(parent_of(path)));
   return cat("--writable ", shell_quote(child_of(workspace, split(relative_to(path, workspace), '/').front())));
 }
 
 // Empty when no flag would change the outcome.
-std::string allowing_flag(const DecidedCrossing& denial, const Profile& profile, const std::string& workspace) {
+std::string allowing_flag(const DecidedCrossing& denial, SandboxMode mode, const std::string& workspace) {
   const std::string& target = denial.crossing.target;
   if (contains(std::array{DecidedBy::rule, DecidedBy::ceiling, DecidedBy::error, DecidedBy::fence, DecidedBy::budget,
                           DecidedBy::roster},
@@ -27,7 +27,7 @@ std::string allowing_flag(const DecidedCrossing& denial, const Profile& profile,
     return {};
   if (denial.crossing.kind == CrossingKind::network) return cat("--allow-host ", shell_quote(target));
   if (denial.crossing.kind == CrossingKind::file_write)
-    return write_flag(written_path(target, denial.crossing.args), profile, workspace);
+    return write_flag(written_path(target, denial.crossing.args), mode, workspace);
   const auto escalation = denial.crossing.kind == CrossingKind::escalation ? Escalation::parse(target) : std::nullopt;
   if (escalation && escalation->kind == Escalation::Kind::trust)
     return cat("--trust ", target.substr(target.rfind(':') + 1));
@@ -35,6 +35,19 @@ std::string allowing_flag(const DecidedCrossing& denial, const Profile& profile,
 }
 
 }  // namespace
+
+std::string hint_for_program(const DecidedCrossing& denial, SandboxMode mode, const std::string& workspace) {
+  if (!denial.decision.pending.empty())
+    return cat("ask the user to run `", resolve_command(denial.decision.pending), "`, then try again");
+  const std::string flag = allowing_flag(denial, mode, workspace);
+  return flag.empty() ? "it cannot be allowed from inside; tell the user" : cat("the user can allow it with ", flag);
+}
+
+Strings explain_inside(const DecidedCrossing& denial, SandboxMode mode, const std::string& workspace) {
+  return {printable(cat("keepup denied ", name_of(denial.crossing.kind), ' ', denial.crossing.target, ": ",
+                        denial.decision.reason)),
+          printable(cat("hint: ", hint_for_program(denial, mode, workspace)))};
+}
 
 Strings explain_denials(const std::vector<DecidedCrossing>& denials, const Profile& profile,
                         const std::string& workspace) {
@@ -46,7 +59,7 @@ Strings explain_denials(const std::vector<DecidedCrossing>& denials, const Profi
                         decision.rule.empty() ? "" : cat(" (rule ", decision.rule, ")")));
     if (!decision.pending.empty())
       lines.push_back(cat("  approve it, then run again: ", resolve_command(decision.pending)));
-    const std::string flag = allowing_flag(denials[i], profile, workspace);
+    const std::string flag = allowing_flag(denials[i], profile.sandbox_mode, workspace);
     if (!flag.empty())
       lines.push_back(cat(decision.pending.empty() ? "  to allow it: " : "  or allow it with: ", flag));
   }

@@ -1,4 +1,4 @@
-// Words the denials of a run for the user.
+// Words the denials of a run for the user, and for the program that met them.
 #pragma once
 
 #include "gate/denial_tally.h"
@@ -9,5 +9,10 @@ namespace keepup {
 // What a user is told at exit about each denied crossing, with the command or flag that would allow it.
 Strings explain_denials(const std::vector<DecidedCrossing>& denials, const Profile& profile,
                         const std::string& workspace);
+
+// What a sandboxed program, such as an agent, can do about a denial.
+std::string hint_for_program(const DecidedCrossing& denial, SandboxMode mode, const std::string& workspace);
+// The denial and that hint, as printable lines.
+Strings explain_inside(const DecidedCrossing& denial, SandboxMode mode, const std::string& workspace);
 
 }  // namespace keepup

@@ -1,6 +1,7 @@
 #include "gate/answer_waiter.h"
 
 #include "base/scope_exit.h"
+#include "store/held_requests.h"
 
 namespace keepup {
 namespace {
@@ -57,7 +58,7 @@ Decision AnswerWaiter::await(Approval approval, const Strings& ids) {
   std::unique_lock lock(mutex_);
   const std::int64_t cancellations = cancellations_;
   lock.unlock();
-  const Awaited awaited(approval.short_id);
+  const Awaited awaited(database_.state_folder(), approval.short_id);
   const auto put_question = [&] {
     lock.lock();
     prompted_.insert(approval.number);

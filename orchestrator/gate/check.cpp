@@ -6,13 +6,18 @@
 namespace keepup {
 namespace {
 
+bool is_named_by(const Strings& patterns, const std::string& path) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return path_match(pattern, path); });
+}
+
 class Checker {
  public:
-  Checker(Gate& gate, const SandboxPlan& plan, const Caller& caller) : gate_(gate), plan_(plan), caller_(caller) {}
+  Checker(Gate& gate, const SandboxPlan& plan, const Caller& caller, const wire::HookedCall& hooked)
+      : gate_(gate), plan_(plan), caller_(caller), hooked_(hooked) {}
 
   void check_tool(const Crossing& crossing) {
     PolicyMatch match = policy().evaluate(crossing);
-    const auto effects = effects_of(crossing.tool, crossing.tool_arguments);
+    const auto effects = effects_of(hooked_.is_wrapped ? "Bash" : crossing.tool, crossing.tool_arguments);
     const Strings reads = meanings(effects ? effects->reads : Strings{});
     if (std::ranges::any_of(reads, [&](const std::string& path) { return plan_.fence.is_hidden(path); })) {
       return note(crossing,
@@ -21,11 +26,15 @@ class Checker {
     // A known tool is decided by what it does, and by its name only where policy says more than the default `ask`.
     const bool inside =
         effects && std::ranges::all_of(reads, [&](const std::string& path) {
+          if (is_named_by(hooked_.own_reads, path)) return true;
           return effects->reads_beneath ? plan_.fence.may_read_beneath(path) : plan_.fence.may_read(path);
         });
     if (effects && !inside && match.rule == nullptr)
       match.reason = "it reads outside the sandbox's mounts, or could read a hidden file";
-    if (!inside || match.rule != nullptr || match.effect == Effect::deny) note(crossing, gate_.decide(crossing, match));
+    const bool is_left_to_agent =
+        hooked_.is_one && !effects && match.rule == nullptr && !may_run_commands(crossing.tool_arguments);
+    if (!inside || match.rule != nullptr || match.effect == Effect::deny)
+      note(crossing, gate_.decide(crossing, match, {.is_left_to_agent = is_left_to_agent}));
     if (!effects || !gate_.denials().empty()) return;
     if (effects->script) check_command({"sh", "-c", *effects->script});
     for (const std::string& path : effects->writes) check_write(path);
@@ -47,7 +56,9 @@ class Checker {
       if (plan_.profile.stage && is_within(path, plan_.workspace))
         closed_because = "the workspace is staged, and only a command can write in the stage";
       if (plan_.fence.is_hidden(path)) closed_because = "that path is hidden from the sandbox";
-      cross(write_crossing(path), plan_.fence.may_write_freely(path), closed_because);
+      cross(write_crossing(path), plan_.fence.may_write_freely(path) || is_named_by(hooked_.own_writes, path),
+            closed_because);
+      add_unique(writes, path);
     }
   }
 
@@ -58,6 +69,7 @@ class Checker {
   }
 
   DecidedCrossing last;
+  Strings writes;
 
  private:
   const Policy& policy() const { return gate_.policy(); }
@@ -89,13 +101,14 @@ class Checker {
   Gate& gate_;
   const SandboxPlan& plan_;
   const Caller& caller_;
+  const wire::HookedCall& hooked_;
 };
 
 }  // namespace
 
-DecidedCrossing decide_check(Gate& gate, const wire::Check& check, const Strings& command, const SandboxPlan& plan,
-                             const Caller& caller) {
-  Checker checker(gate, plan, caller);
+CheckResult decide_check(Gate& gate, const wire::Check& check, const Strings& command, const SandboxPlan& plan,
+                         const Caller& caller) {
+  Checker checker(gate, plan, caller, check.hooked);
 
   if (!check.tool.empty()) checker.check_tool(tool_crossing(check.tool, check.arguments));
   if (!command.empty()) checker.check_command(command);
@@ -103,7 +116,7 @@ DecidedCrossing decide_check(Gate& gate, const wire::Check& check, const Strings
   if (!check.host.empty()) checker.check_host(parse_endpoint(check.host));
   if (checker.last.crossing.target.empty())
     throw Error("there is nothing to check", "give a tool, a command, a path or a host");
-  return checker.last;
+  return {checker.last, checker.writes};
 }
 
 }  // namespace keepup

@@ -7,9 +7,14 @@
 
 namespace keepup {
 
+struct CheckResult {
+  DecidedCrossing last;  // the last crossing that was decided
+  Strings writes;        // the real paths that would be written
+};
+
 // Gives the decision that the sandbox's own fence and gate would have made. `command` is the one being checked, if any.
-// Each crossing is logged, and the last one decided is returned.
-DecidedCrossing decide_check(Gate& gate, const wire::Check& check, const Strings& command, const SandboxPlan& plan,
-                             const Caller& caller);
+// Each crossing is logged.
+CheckResult decide_check(Gate& gate, const wire::Check& check, const Strings& command, const SandboxPlan& plan,
+                         const Caller& caller);
 
 }  // namespace keepup

@@ -62,6 +62,7 @@ Decision Gate::seek_answer(const Crossing& stored, const PolicyMatch& match, con
                   answer->second ? ApprovalStatus::approved : ApprovalStatus::denied);
     return {answer->second, DecidedBy::client, "the harness sent this answer"};
   }
+  if (options.is_left_to_agent) return {true, DecidedBy::agent, "no rule names it, so the agent's own questions apply"};
   // A program that retries would otherwise wait the whole time again at each attempt.
   if (log_.last_decider(id) == DecidedBy::timeout) return waiter_.timed_out();
 
@@ -76,8 +77,10 @@ Decision Gate::seek_answer(const Crossing& stored, const PolicyMatch& match, con
                         .labels = settings_.labels,
                         .folder = log_.redact(options.folder),
                         .mount = options.mount};
-  const Approval approval = request_approval(database_, settings_.identity.project, request);
+  Approval approval = request_approval(database_, settings_.identity.project, request);
+  approval.is_held = holds;
   prompter_->announce(approval);
+  if (settings_.on_request) settings_.on_request(approval);
   if (holds) return waiter_.await(approval, ids);
   return {.decided_by = DecidedBy::pending, .reason = match.reason, .pending = approval.short_id};
 }
@@ -95,8 +98,20 @@ Decision Gate::record(const Crossing& stored, Decision decision) {
     // What the log never saw must not happen.
     decision = {false, DecidedBy::error, cat("the decision could not be logged: ", error.what())};
   }
+  // An agent's telemetry is logged, but is nothing that the user or the agent has to be told of.
+  if (decision.decided_by == DecidedBy::recipe) return decision;
   tally_.add(key, stored, decision);
+  if (denial_file_ && !decision.allowed) {
+    DecidedCrossing denial{stored, decision};
+    denial.decision.reason = log_.redact(decision.reason);
+    denial_file_->add(denial);
+  }
   return decision;
+}
+
+void Gate::copy_denials_to(std::shared_ptr<DenialFile> file) {
+  const std::lock_guard lock(recording_);
+  denial_file_ = std::move(file);
 }
 
 void Gate::finish(bool command_started, bool sandbox_ended) {

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "gate/answer_waiter.h"
+#include "gate/denial_file.h"
 #include "gate/denial_tally.h"
 #include "gate/grant_ledger.h"
 #include "gate/prompter.h"
@@ -17,10 +18,11 @@ namespace keepup {
 
 // How one crossing is to be handled, beyond what policy says.
 struct CrossingOptions {
-  Strings wider_ids;         // a grant for one of these covers it too
-  std::string folder;        // offered in place of the file
-  std::string mount;         // it cannot be served now; approving it mounts this folder on the next run
-  std::optional<bool> asks;  // in place of the approval dial
+  Strings wider_ids;              // a grant for one of these covers it too
+  std::string folder;             // offered in place of the file
+  std::string mount;              // it cannot be served now; approving it mounts this folder on the next run
+  std::optional<bool> asks;       // in place of the approval dial
+  bool is_left_to_agent = false;  // with no saved answer, it passes on to the agent's own questions
 };
 
 struct GateSettings {
@@ -32,6 +34,8 @@ struct GateSettings {
   Redactor redact;
   CallerLabels labels;
   std::map<std::string, bool> answers;  // a harness's, by crossing id
+
+  std::function<void(const Approval&)> on_request;
 };
 
 // Thread-safe.
@@ -51,6 +55,8 @@ class Gate {
   // the gate is.
   const Policy& policy() const;
   void adopt(Policy policy);
+  // From now on, each denial is also written to `file`.
+  void copy_denials_to(std::shared_ptr<DenialFile> file);
   bool asks_about(CrossingKind kind) const { return settings_.dial.asks(kind); }
 
   RunLog& log() { return log_; }
@@ -70,6 +76,7 @@ class Gate {
   std::mutex recording_;  // keeps the log and the tally in one order
   RunLog log_;
   DenialTally tally_;
+  std::shared_ptr<DenialFile> denial_file_;
   GrantLedger grants_;
   AnswerWaiter waiter_;
 };

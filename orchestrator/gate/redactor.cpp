@@ -19,13 +19,6 @@ constexpr std::size_t shortest_named = 5;
 constexpr std::size_t most_secrets = 4096;
 constexpr std::size_t most_secret_bytes = std::size_t{4} << 20U;
 
-bool is_named_like_secret(const std::string& name) {
-  constexpr std::array endings{"token", "secret", "password", "passwd", "key", "credential", "credentials"};
-  const std::string folded = lower(name);
-  return has_text(folded, "secret_") ||
-         std::ranges::any_of(endings, [&](const char* ending) { return folded.ends_with(ending); });
-}
-
 // What looks like a password may be commands: `https://u:;touch${IFS}x;@h`. Under the plain marker they would go
 // unseen, and one answer would cover them all. The salt keeps a real password from being guessed from its digest.
 std::string password_marker(const std::string& password) {
@@ -105,6 +98,13 @@ void replace_run(Strings& words, const Strings& pieces, const std::string& marke
 }
 
 }  // namespace
+
+bool is_named_like_secret(const std::string& name) {
+  constexpr std::array endings{"token", "secret", "password", "passwd", "key", "credential", "credentials"};
+  const std::string folded = lower(name);
+  return has_text(folded, "secret_") ||
+         std::ranges::any_of(endings, [&](const char* ending) { return folded.ends_with(ending); });
+}
 
 struct Redactor::Secrets {
   struct LongestFirst {

@@ -7,6 +7,9 @@
 
 namespace keepup {
 
+// True for a name such as API_KEY or authToken.
+bool is_named_like_secret(const std::string& name);
+
 // Takes secret values out of text that is about to be stored. Use it before any quoting, encoding or shortening, after
 // which a secret might not be found. Copies share their secrets, so what one learns by `merge` all know. Thread-safe.
 class Redactor {

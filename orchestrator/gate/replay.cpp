@@ -19,7 +19,7 @@ std::optional<Effect> fence_effect(const Crossing& crossing, const Configuration
   if (crossing.kind == CrossingKind::network && profile.network != NetworkMode::gated)
     return profile.network == NetworkMode::open ? Effect::allow : Effect::deny;
   if (crossing.kind == CrossingKind::network && crossing.endpoint.host == "localhost" &&
-      contains(profile.host_ports, crossing.endpoint.port))
+      std::ranges::count(profile.host_ports, crossing.endpoint.port, &PortPair::host) > 0)
     return Effect::allow;
   if (crossing.kind == CrossingKind::file_write && writes_freely(crossing.target, fence, config.caller.workspace))
     return Effect::allow;

@@ -32,7 +32,7 @@ GitIndex tracked_files(const std::string& work_tree, const GitLayout& layout, co
     const bool takes_all = paths.size() > most_pathspecs;
     const std::set<std::string> wanted(paths.begin(), paths.end());
     const auto is_wanted = [&](const std::string& path) {
-      return is_under_any(path, wanted) || (paths.back().ends_with('*') && glob_match(paths.back(), path));
+      return is_under_any(path, wanted) || (paths.back().ends_with('*') && path_match(paths.back(), path));
     };
     GitIndex index;
     for (const std::string& line : index_lines(work_tree, layout.own, takes_all ? Strings{} : pathspecs)) {

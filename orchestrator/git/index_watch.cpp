@@ -73,8 +73,15 @@ Fd locked(const std::string& path, int kind) {
 GitIndex sensitive_entries(const std::string& work_tree, const GitLayout& layout, Strings paths) {
   std::erase_if(paths,
                 [&](const std::string& path) { return !is_within(path, work_tree) || base_name(path) == ".git"; });
-  paths.push_back(child_of(work_tree, ".env*"));
-  return tracked_files(work_tree, layout, paths);
+  const std::set<std::string> named(paths.begin(), paths.end());
+  paths.push_back(child_of(work_tree, "**/.env*"));
+  GitIndex entries = tracked_files(work_tree, layout, paths);
+  std::erase_if(entries, [&](const auto& entry) {
+    const std::string& path = entry.first;
+    const bool may_be_secret = is_dotenv_name(base_name(path)) && !is_dotenv_template(path);
+    return parent_of(path) != work_tree && !may_be_secret && !is_under_any(path, named);
+  });
+  return entries;
 }
 
 // True for a new file that an existing branch tracks. `git switch` brings such files in, and could not remove them
@@ -90,6 +97,11 @@ bool came_with_a_branch(const Ledger& ledger, const std::string& path, const std
 }  // namespace
 
 bool is_dotenv_name(std::string_view name) { return name == ".env" || name.starts_with(".env."); }
+
+bool is_dotenv_template(std::string_view path) {
+  return std::ranges::any_of(std::array{".example", ".sample", ".template", ".dist"},
+                             [&](const char* ending) { return path.ends_with(ending); });
+}
 
 GitIndex trusted_index(const std::string& work_tree, const GitLayout& layout, const Strings& protected_paths,
                        const Caller& caller) {

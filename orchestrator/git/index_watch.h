@@ -10,6 +10,8 @@
 namespace keepup {
 
 bool is_dotenv_name(std::string_view name);
+// True for a .env file whose name says that it holds no secrets, as .env.example does.
+bool is_dotenv_template(std::string_view path);
 
 // The tracked files among `protected_paths` and the work tree's .env files, less those that a sandbox may have added.
 // Empty when git cannot tell, so that every file counts as untracked and stays hidden or read-only.

@@ -79,6 +79,22 @@ GitLayout git_layout(const std::string& work_tree) {
   return layout;
 }
 
+std::string repository_of(const std::string& work_tree) {
+  const std::string dot_git = child_of(work_tree, ".git");
+  if (!best_effort::file_info(dot_git).value_or(FileInfo{}).is_regular()) return work_tree;
+  try {
+    // A sandbox could write this file to get another repository's grants, so the other end has to point back.
+    const std::string target = git_folder_behind(dot_git);
+    if (target.empty() || !is_linked_git_folder(target) || pointer_of(target) != dot_git ||
+        is_within(target, work_tree))
+      return work_tree;
+    const std::string common = parent_of(parent_of(target));
+    return base_name(common) == ".git" ? parent_of(common) : common;
+  } catch (const Error&) {
+    return work_tree;
+  }
+}
+
 bool is_work_tree(const std::string& folder) {
   const auto git = file_info(child_of(folder, ".git"));
   return git && (git->is_regular() || exists(child_of(folder, ".git/HEAD")));

@@ -26,6 +26,9 @@ std::string git_folder_behind(const std::string& dot_git);
 // The `.git` file that a linked worktree's or submodule's git folder says belongs to it. Empty if that is gone.
 std::string pointer_of(const std::string& git_folder);
 
+// For a linked worktree, the main work tree of its repository, or the bare repository. Any other folder as it is.
+// Worktrees share their grants and their cache under this name.
+std::string repository_of(const std::string& work_tree);
 // True for a folder with a repository of its own.
 bool is_work_tree(const std::string& folder);
 // The git folder that holds the objects and settings which `git_folder` shares with other worktrees; else itself.

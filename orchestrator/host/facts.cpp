@@ -7,6 +7,7 @@
 #include "git/alternates.h"
 #include "git/index.h"
 #include "host/sensitive.h"
+#include "profile/recipe.h"
 
 namespace keepup {
 namespace {
@@ -100,7 +101,9 @@ class Inspector {
       for (const std::string& path : *paths) note_with_parents(path);
     }
     find_submounts();
-    facts_.cache_folder = child_of(project_folder(caller_), "cache");
+    facts_.cache_folder = cache_folder_of(caller_.folders, caller_.workspace);
+    if (profile_.agent)
+      facts_.agent_folder = child_of(agents_folder(caller_.folders, caller_.workspace), profile_.agent->name);
     if (profile_.stage) find_stage(stage_folder);
     facts_.guest_program = child_of(programs_folder(), "keepup-guest");
     note(facts_.guest_program);
@@ -136,7 +139,7 @@ class Inspector {
       const auto real = best_effort::real_path(path);
       if (!real) throw system_error(failure(), "create the folder first, or correct the path");
       std::string why = fenced_ ? objection(*real, places_) : "";
-      if (*real != path && passes_writable_link(path))
+      if (*real != path && passes_writable_link(path, profile_.writable, caller_))
         why = cat("a symlink that a sandbox could have made leads it to ", *real);
       if (!note(*real).is_folder() && !note(*real).is_regular()) why = "it is neither a folder nor a regular file";
       if (!why.empty()) throw Error(cat(failure(), ": ", why), "name the narrower, real folder that the command needs");
@@ -145,15 +148,6 @@ class Inspector {
     }
     drop_repeats(resolved);
     return resolved;
-  }
-
-  bool passes_writable_link(const std::string& path) const {
-    for (std::string part = path; part != "/"; part = parent_of(part)) {
-      const std::string folder = real_path_so_far(parent_of(part));
-      const auto holds = [&](const std::string& root) { return is_within(folder, real_path_so_far(root)); };
-      if (read_link(part) && (holds(caller_.workspace) || std::ranges::any_of(profile_.writable, holds))) return true;
-    }
-    return false;
   }
 
   void find_git() {
@@ -238,13 +232,15 @@ class Inspector {
   void find_hidden() {
     std::set<std::string> matched;
     Strings in_workspace;
-    for (const auto& [named, real, pattern, is_tracked_dotenv] : hidden_paths(profile_, caller_, facts_.git)) {
+    facts_.dotenv_files = dotenv_files(profile_, caller_.workspace);
+    for (const auto& [named, real, pattern, is_tracked_dotenv] :
+         hidden_paths(profile_, caller_, facts_.git, facts_.dotenv_files)) {
       facts_.hidden_paths.push_back(real);
       note_link(true, named, real);
       matched.insert(pattern);
       if (is_tracked_dotenv) {
         facts_.warnings.push_back(
-            cat(base_name(named),
+            cat(relative_to(named, caller_.workspace),
                 " stays hidden though git's index has it, so 'git commit -a' would commit it empty; "
                 "outside the sandbox, 'git add' it to show it, or 'git rm --cached' it"));
       }
@@ -344,6 +340,10 @@ HostFacts inspect_host(const Profile& profile, const Caller& caller, const std::
 
 std::string mount_objection(const std::string& path, const Caller& caller, const std::string& engine_socket) {
   return objection(path, own_places(caller, engine_socket));
+}
+
+std::string cache_folder_of(const Folders& folders, const std::string& workspace) {
+  return child_of(project_folder(folders, repository_of(workspace)), "cache");
 }
 
 std::string mount_objection(const std::string& path, const Caller& caller) {

@@ -31,6 +31,7 @@ struct HostFacts {
   Strings protected_paths;   // those that exist and are to be read-only
   Strings guarded_paths;     // all that are protected by name, to be reported if they change
   Strings hidden_paths;
+  Strings dotenv_files;           // those that are hidden unless git tracks them, as they are named
   Strings own_folders;            // keepup's state and configuration, which are never mounted inside a fence
   std::vector<FencedLink> links;  // the symlinks that lead to hidden and restricted paths, where a sandbox can write
   Strings idle_patterns;          // those of `hide` that match nothing, though they name a place
@@ -41,6 +42,7 @@ struct HostFacts {
   std::string private_home;  // where the home folder is inside a fence
   Toolchain toolchain;
   std::string cache_folder;
+  std::string agent_folder;  // empty without an agent
   std::string stage_folder;  // of the copy that is mounted in place of the workspace; empty unless staged
   std::string guest_program;
   unsigned cpus = 1;
@@ -51,6 +53,9 @@ struct HostFacts {
 // its `stage_folder` once it has one.
 HostFacts inspect_host(const Profile& profile, const Caller& caller, const std::string& engine_socket,
                        const std::string& stage_folder = {});
+// The worktrees of one repository share a cache.
+std::string cache_folder_of(const Folders& folders, const std::string& workspace);
+
 // Why a sandbox may not be given this real path; empty when it may.
 std::string mount_objection(const std::string& path, const Caller& caller, const std::string& engine_socket);
 

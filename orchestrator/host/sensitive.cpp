@@ -1,8 +1,8 @@
 #include "host/sensitive.h"
 
-#include "base/file_memo.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "digest/digest.h"
 #include "digest/state_names.h"
 #include "git/index_watch.h"
 #include "git/obeyed.h"
@@ -44,34 +44,36 @@ void expand_glob(Strings& found, const std::string& folder, const Strings& parts
   }
 }
 
-Strings dotenv_files(const std::string& workspace) {
-  const auto list = [&] {
-    Strings paths;
-    for (const std::string& name : list_folder(workspace)) {
-      if (is_dotenv_name(name)) paths.push_back(child_of(workspace, name));
-    }
-    return paths;
-  };
-  // A folder's time stamp has a coarse grain, so a listing is kept only once the folder has been still for a moment.
-  static FileMemo<Strings> memo;
-  const bool still = file_info(workspace).value_or(FileInfo{}).changed_ns / 1'000'000 < now_ms() - 2000;
-  Strings paths = still ? memo.get(workspace, {workspace}, list) : list();
-  // A folder named .env is a Python environment.
-  std::erase_if(paths, [](const std::string& path) { return is_out_of_reach(path) || is_folder(path); });
-  return paths;
+Strings root_dotenv_files(const std::string& workspace) {
+  return search_folders(workspace, {"the root's .env files", [](const std::string& path, bool /*is_folder*/) {
+                                      return is_dotenv_name(base_name(path)) ? Finding::match : Finding::nothing;
+                                    }});
+}
+
+// Those in node_modules came with a package.
+Strings all_dotenv_files(const std::string& workspace) {
+  return search_folders(workspace,
+                        {".env files", [&](const std::string& path, bool is_folder) {
+                           const std::string name = base_name(path);
+                           if (is_folder)
+                             return name == ".git" || name == "node_modules" ? Finding::nothing : Finding::folder;
+                           return is_dotenv_name(name) && (parent_of(path) == workspace || !is_dotenv_template(name))
+                                      ? Finding::match
+                                      : Finding::nothing;
+                         }});
 }
 
 std::string hidden_marker(const std::string& path, const Caller& caller) {
-  return cat(project_folder(caller), "/hidden/", base_name(path));
+  return cat(project_folder(caller), "/hidden/",
+             parent_of(path) == caller.workspace ? base_name(path) : sha256_hex(relative_to(path, caller.workspace)));
 }
 
 // The .env files to hide. Also fills `tracked` with those that git's index has.
-Strings secret_dotenv_files(const Caller& caller, const GitLayout& git, GitIndex& tracked) {
-  Strings paths = dotenv_files(caller.workspace);
+Strings secret_dotenv_files(Strings paths, const Caller& caller, const GitLayout& git, GitIndex& tracked) {
   if (paths.empty()) return paths;
   const GitIndex trusted = trusted_index(caller.workspace, git, {}, caller);
   try {
-    tracked = tracked_files(caller.workspace, git, {child_of(caller.workspace, ".env*")});
+    tracked = tracked_files(caller.workspace, git, paths);
   } catch (const Error&) {
     return paths;
   }
@@ -88,9 +90,20 @@ Strings secret_dotenv_files(const Caller& caller, const GitLayout& git, GitIndex
 
 }  // namespace
 
-bool is_dotenv_template(std::string_view path) {
-  return std::ranges::any_of(std::array{".example", ".sample", ".template", ".dist"},
-                             [&](const char* ending) { return path.ends_with(ending); });
+Strings dotenv_files(const Profile& profile, const std::string& workspace) {
+  // Each costs a mount.
+  constexpr std::size_t most_deep = 500;
+  Strings paths = profile.hides_deep_dotenv ? all_dotenv_files(workspace) : root_dotenv_files(workspace);
+  std::erase_if(paths, [&](const std::string& path) {
+    const auto shows = [&](const std::string& pattern) { return path_match(pattern, path); };
+    // A folder named .env is a Python environment.
+    return is_out_of_reach(path) || is_folder(path) || std::ranges::any_of(profile.shown, shows);
+  });
+  if (profile.hides_deep_dotenv && paths.size() > most_deep) {
+    throw Error(cat(workspace, " has more than ", most_deep, " .env files to hide, such as ", paths.back()),
+                "remove some, or name a folder of harmless ones with --show");
+  }
+  return paths;
 }
 
 Strings protected_candidates(const std::string& root, const GitLayout& git, const Strings& writable,
@@ -131,7 +144,8 @@ Strings existing_protected(const std::string& root, const GitLayout& git, const 
   return always;
 }
 
-std::vector<HiddenPath> hidden_paths(const Profile& profile, const Caller& caller, const GitLayout& git) {
+std::vector<HiddenPath> hidden_paths(const Profile& profile, const Caller& caller, const GitLayout& git,
+                                     const Strings& dotenvs) {
   std::vector<HiddenPath> paths;
   GitIndex tracked;
   const auto add = [&](const Strings& named, const std::string& pattern) {
@@ -140,7 +154,7 @@ std::vector<HiddenPath> hidden_paths(const Profile& profile, const Caller& calle
         paths.push_back({path, *real, pattern, pattern.empty() && tracked.contains(path)});
     }
   };
-  add(secret_dotenv_files(caller, git, tracked), "");
+  add(secret_dotenv_files(dotenvs, caller, git, tracked), "");
   Strings deep;
   for (const std::string& pattern : profile.hidden) {
     Strings named;
@@ -156,8 +170,8 @@ std::vector<HiddenPath> hidden_paths(const Profile& profile, const Caller& calle
   return paths;
 }
 
-void remember_hidden(const Strings& hidden, const Caller& caller) {
-  for (const std::string& path : dotenv_files(caller.workspace)) {
+void remember_hidden(const Strings& dotenvs, const Strings& hidden, const Caller& caller) {
+  for (const std::string& path : dotenvs) {
     const std::string marker = hidden_marker(path, caller);
     if (!contains(hidden, real_path(path).value_or(path))) {
       remove_tree(marker);

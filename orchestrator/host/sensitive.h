@@ -14,8 +14,9 @@ Strings protected_candidates(const std::string& root, const GitLayout& git, cons
 Strings existing_protected(const std::string& root, const GitLayout& git, const Strings& candidates,
                            const Caller& caller);
 
-// True for a .env file whose name says that it holds no secrets, as .env.example does.
-bool is_dotenv_template(std::string_view path);
+// The .env files that are hidden unless git tracks them: those at the root, or at any depth if the profile says so,
+// less those that it shows.
+Strings dotenv_files(const Profile& profile, const std::string& workspace);
 
 struct HiddenPath {
   std::string named;
@@ -24,9 +25,10 @@ struct HiddenPath {
   bool is_tracked_dotenv = false;
 };
 
-// What `hide` names, and the untracked .env files at the workspace's root.
-std::vector<HiddenPath> hidden_paths(const Profile& profile, const Caller& caller, const GitLayout& git);
+// What `hide` names, and those of `dotenvs` that are untracked.
+std::vector<HiddenPath> hidden_paths(const Profile& profile, const Caller& caller, const GitLayout& git,
+                                     const Strings& dotenvs);
 // Notes which .env files were hidden, so that no later state of git's index reveals them by accident.
-void remember_hidden(const Strings& hidden, const Caller& caller);
+void remember_hidden(const Strings& dotenvs, const Strings& hidden, const Caller& caller);
 
 }  // namespace keepup

@@ -41,6 +41,8 @@ void borrow_path(Borrower& borrower, PackageFinder& packages) {
   for (const std::string& entry : split(variable(caller.environment, "PATH"), ':')) {
     if (entry.starts_with('/') && !(in_wsl && glob_match("/mnt/?/*", entry))) packages.add_programs_in(entry);
   }
+  if (const std::string shell = variable(caller.environment, "SHELL"); shell.starts_with('/'))
+    packages.add_program(shell);
   for (const std::string& folder : borrower.recipe["workspace_programs"].texts()) {
     packages.add_programs_in(child_of(caller.workspace, folder));
     packages.add_programs_in(child_of(caller.folder, folder));

@@ -4,8 +4,10 @@
 #include <sys/socket.h>
 
 #include "base/sockets.h"
+#include "gate/advice.h"
 #include "network/go_proxy.h"
 #include "network/http_proxy.h"
+#include "network/refusal.h"
 #include "network/upstream.h"
 #include "rules/proxy.h"
 #include "rules/tls_hello.h"
@@ -53,6 +55,15 @@ bool names_exactly(const PolicyMatch& match, const Decision& decision, const End
            return std::ranges::any_of(
                rule->hosts, [&](const HostPattern& host) { return !host.is_wildcard() && host.matches(endpoint); });
          });
+}
+
+Decision decide_connection(Gate& gate, const Crossing& crossing, const PolicyMatch& match, const Profile& profile) {
+  if (profile.network == NetworkMode::open)
+    return gate.record_decision(crossing, {true, DecidedBy::network_open, "the network is open"});
+  const auto names_it = [&](const HostPattern& host) { return host.matches(crossing.endpoint); };
+  if (match.rule == nullptr && match.effect != Effect::allow && std::ranges::any_of(profile.quiet_hosts, names_it))
+    return gate.record_decision(crossing, {false, DecidedBy::recipe, "the agent works without this host"});
+  return gate.decide(crossing, match);
 }
 
 Strings permitted(Strings addresses, const std::string& host, bool named_exactly) {
@@ -118,6 +129,12 @@ void NetworkBroker::refuse_over_egress(const Endpoint& endpoint) {
       {false, DecidedBy::budget, cat("limits.egress (", format_size(plan_.profile.limits.egress), ") is spent")});
 }
 
+void NetworkBroker::refuse(int socket, Gate& gate, const Crossing& crossing, const Decision& decision) const {
+  const DecidedCrossing denial{gate.log().stored_form(crossing), decision};
+  refuse_connection(socket,
+                    gate.log().redact(join(explain_inside(denial, plan_.fence.sandbox, plan_.workspace), "\n")));
+}
+
 void NetworkBroker::serve_port(std::uint16_t port, int socket) {
   const auto began = Clock::now();
   Endpoint endpoint{"localhost", port};
@@ -132,6 +149,7 @@ void NetworkBroker::serve_port(std::uint16_t port, int socket) {
     traffic = proxy.serve(socket, context_, gate_);
     traffic_.add(endpoint, "", traffic, began);
   } else {
+    endpoint.port = std::ranges::find(plan_.profile.host_ports, port, &PortPair::inside)->host;
     const std::shared_ptr<Gate> gate = gate_();
     const Crossing crossing = network_crossing(endpoint);
     const PolicyMatch match = gate->policy().evaluate(crossing);
@@ -139,9 +157,9 @@ void NetworkBroker::serve_port(std::uint16_t port, int socket) {
     const Decision decision =
         restricted ? gate->decide(crossing, match)
                    : gate->record_decision(crossing, {true, DecidedBy::configuration, "a host port of the profile"});
-    if (!decision.allowed) return reset_on_close(socket);
+    if (!decision.allowed) return refuse(socket, *gate, crossing, decision);
     try {
-      const Upstream outside = connect_upstream({"127.0.0.1", "::1"}, port, context_);
+      const Upstream outside = connect_upstream({"127.0.0.1", "::1"}, endpoint.port, context_);
       traffic = relay(socket, outside.socket.get(), context_, {});
       traffic_.add(endpoint, outside.address, traffic, began);
     } catch (const Error& error) {
@@ -178,10 +196,8 @@ void NetworkBroker::serve_crossing(const Endpoint& endpoint, int socket) {
   }
   const PolicyMatch match = gate->policy().evaluate(crossing);
   const bool is_open = plan_.profile.network == NetworkMode::open;
-  const Decision decision =
-      is_open ? gate->record_decision(crossing, {true, DecidedBy::network_open, "the network is open"})
-              : gate->decide(crossing, match);
-  if (!decision.allowed) return reset_on_close(socket);
+  const Decision decision = decide_connection(*gate, crossing, match, plan_.profile);
+  if (!decision.allowed) return refuse(socket, *gate, crossing, decision);
   // An open network still does not include the host's own services.
   const bool is_named =
       is_open ? plan_.profile.host_addresses.contains(endpoint.host) : names_exactly(match, decision, endpoint);
@@ -204,7 +220,7 @@ void NetworkBroker::serve_crossing(const Endpoint& endpoint, int socket) {
     if (traffic.over_egress) refuse_over_egress(endpoint);
     return;
   } catch (const Objection& refused) {
-    gate->record_decision(crossing, {false, DecidedBy::fence, refused.reason});
+    return refuse(socket, *gate, crossing, gate->record_decision(crossing, {false, DecidedBy::fence, refused.reason}));
   } catch (const Error& error) {
     traffic_.add(endpoint, "", traffic, began, error.what());
   }

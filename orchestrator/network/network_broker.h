@@ -37,6 +37,7 @@ class NetworkBroker {
   // Connects and relays. Gives the address used.
   std::string carry(const Endpoint& endpoint, bool named_exactly, int socket, const RelayChecks& checks,
                     Traffic& traffic);
+  void refuse(int socket, Gate& gate, const Crossing& crossing, const Decision& decision) const;
   void refuse_over_egress(const Endpoint& endpoint);
 
   const SandboxPlan& plan_;

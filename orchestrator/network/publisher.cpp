@@ -9,17 +9,18 @@ namespace keepup {
 Publisher::Listeners Publisher::listen(const SandboxPlan& plan) {
   Listeners listeners;
   if (plan.profile.network == NetworkMode::none || plan.network == NetworkNamespace::shared) return listeners;
-  for (const std::uint16_t port : plan.profile.published_ports) {
-    const std::string& place = plan.profile.setting("network.publish", cat(port)).place;
+  for (const PortPair& ports : plan.profile.published_ports) {
+    const std::string& place = plan.profile.setting("network.publish", ports.text()).place;
     for (const int family : {AF_INET, AF_INET6}) {
-      Fd listener = listen_loopback(port, family);
+      Fd listener = listen_loopback(ports.host, family);
       // The machine may have no IPv6. Another program on ::1 would take the visitors of localhost, though.
       if (!listener && family == AF_INET6 && errno != EADDRINUSE) continue;
       if (!listener) {
-        throw system_error(cat(place, ": cannot publish port ", port),
-                           "stop what is using the port, or choose another");
+        throw system_error(cat(place, ": cannot publish port ", ports.host),
+                           cat("stop what is using the port, or give another as HOST:", ports.inside));
       }
-      set_blocking(listeners.emplace_back(std::move(listener)).get(), false);
+      set_blocking(listener.get(), false);
+      listeners.push_back({std::move(listener), ports.inside});
     }
   }
   return listeners;
@@ -32,15 +33,16 @@ Publisher::Publisher(Listeners listeners, wire::GuestLink& link, NetworkBroker& 
 
 void Publisher::accept_visitors() {
   std::vector<pollfd> ready{{closed_.fd(), POLLIN, 0}};
-  for (const Fd& listener : listeners_) ready.push_back({listener.get(), POLLIN, 0});
+  for (const Listener& listener : listeners_) ready.push_back({listener.socket.get(), POLLIN, 0});
   for (std::uint64_t request = 0; poll(ready.data(), ready.size(), -1) >= 0 && ready[0].revents == 0;) {
-    for (const pollfd& listener : ready) {
+    for (std::size_t i = 0; i < listeners_.size(); ++i) {
+      const pollfd& listener = ready[i + 1];
       Fd visitor = listener.revents != 0 ? accept_from(listener.fd) : Fd();
       std::unique_lock lock(mutex_);
       if (!visitor || waiting_.size() >= NetworkBroker::most_connections) continue;
       waiting_[++request] = std::move(visitor);
       lock.unlock();
-      link_.send(wire::Dial{request, local_port(listener.fd)});
+      link_.send(wire::Dial{request, listeners_[i].inside});
     }
   }
 }

@@ -9,7 +9,11 @@ namespace keepup {
 
 class Publisher {
  public:
-  using Listeners = std::vector<Fd>;
+  struct Listener {
+    Fd socket;
+    std::uint16_t inside = 0;  // the port that it leads to
+  };
+  using Listeners = std::vector<Listener>;
   // Done before anything is created, so that a port in use stops the launch.
   static Listeners listen(const SandboxPlan& plan);
 

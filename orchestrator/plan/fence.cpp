@@ -45,7 +45,7 @@ Strings Fence::writable_roots() const {
 WriteFate Fence::write_fate(const GuestPath& path) const {
   const Mount* mount = mount_at(path);
   if (mount == nullptr) return WriteFate::unmounted;
-  if (mount->role == MountRole::toolchain || mount->role == MountRole::cache) return WriteFate::not_ours;
+  if (mount->role == MountRole::toolchain || mount->is_kept_by_keepup()) return WriteFate::not_ours;
   if (mount->role == MountRole::mask) return WriteFate::hidden;
   return mount->is_writable() ? WriteFate::open : WriteFate::held;
 }
@@ -69,7 +69,7 @@ bool Fence::may_write_freely(std::string_view host_path) const {
 bool Fence::may_read(std::string_view host_path) const {
   // The project's cache is mounted at the path of the user's own, so the host's files there are not inside.
   const Mount* mount = mount_of(host_path);
-  return mount != nullptr && mount->role != MountRole::cache;
+  return mount != nullptr && !mount->is_kept_by_keepup();
 }
 
 bool Fence::may_read_beneath(std::string_view host_path) const {

@@ -1,6 +1,7 @@
 #include "plan/home.h"
 
 #include "base/path.h"
+#include "plan/shell.h"
 
 namespace keepup {
 namespace {
@@ -25,15 +26,17 @@ bool is_private(const SandboxPlan& plan, const GuestPath& path) {
   return (path.is_beneath(plan.home) || path.is_beneath(GuestPath("/tmp"))) && plan.fence.mount_at(path) == nullptr;
 }
 
-void add_files(SandboxPlan& plan) {
+void add_files(SandboxPlan& plan, const Caller& caller) {
   std::vector<wire::HomeEntry>& entries = plan.setup.home;
   for (const auto& [path, content] : plan.host.toolchain.files) entries.push_back({path, content});
   for (const auto& [path, content] : plan.host.toolchain.ignores)
     entries.push_back({path, content + ignored_masks(plan)});
   if (!plan.profile.instructions.empty())
     entries.push_back({plan.home.child(instructions_name).str(), plan.profile.instructions});
-  for (const char* folder : download_folders) {
-    if (plan.cache.empty()) break;
+  if (plan.cache.empty()) return;
+  Strings lasting(download_folders.begin(), download_folders.end());
+  if (base_name(variable(caller.environment, "SHELL")) == "fish") lasting.emplace_back(fish_folder);
+  for (const std::string& folder : lasting) {
     entries.push_back(
         {plan.home.child(folder).str(), cat(plan.cache.str(), "/keepup/", replace_all(folder, "/", "-")), true, true});
   }
@@ -59,7 +62,7 @@ void add_links(SandboxPlan& plan, const Caller& caller) {
   for (const Mount& mount : plan.fence.mounts()) {
     const bool outermost = plan.fence.mount_at(mount.guest_path.parent()) == nullptr;
     const HostPath path = same_path_on_host(mount.guest_path);
-    if (outermost && mount.role != MountRole::cache && is_within(path, caller.folders.home))
+    if (outermost && !mount.is_kept_by_keepup() && is_within(path, caller.folders.home))
       plan.setup.home.push_back({plan.home.child(relative_to(path, caller.folders.home)).str(), path, true});
   }
 }
@@ -100,7 +103,7 @@ void plan_home(SandboxPlan& plan, const Caller& caller) {
     }
     return;
   }
-  add_files(plan);
+  add_files(plan, caller);
   add_links(plan, caller);
   add_folders_on_the_way(plan);
   std::erase_if(plan.setup.home,

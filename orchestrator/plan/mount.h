@@ -20,10 +20,11 @@ enum class MountRole {
   pin,    // a writable folder mounted on itself, so that it cannot be renamed away with a guard or mask inside
   mask,   // an empty file or folder over a hidden path
   cache,
-  stage  // a private copy of the workspace, or of its git folder
+  stage,  // a private copy of the workspace, or of its git folder
+  agent   // what an agent keeps for this project
 };
-constexpr std::array<std::string_view, 9> names_of(MountRole /*tag*/) {
-  return {"toolchain", "workspace", "extra", "git", "protected", "pinned", "hidden", "cache", "stage"};
+constexpr std::array<std::string_view, 10> names_of(MountRole /*tag*/) {
+  return {"toolchain", "workspace", "extra", "git", "protected", "pinned", "hidden", "cache", "stage", "agent"};
 }
 
 struct Mount {
@@ -34,6 +35,8 @@ struct Mount {
   FileInfo file;  // what `host_path` was when the host was inspected
 
   bool is_writable() const { return access == Access::read_write; }
+  // True for a folder in keepup's state that lasts for the project, and is mounted where the user has their own.
+  bool is_kept_by_keepup() const { return role == MountRole::cache || role == MountRole::agent; }
   // True for a folder that the user has named: the workspace, or one of the profile's.
   bool is_named_by_user() const { return role == MountRole::workspace || role == MountRole::extra; }
 };

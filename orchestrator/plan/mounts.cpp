@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "digest/state_names.h"
 #include "plan/fence.h"
+#include "profile/recipe.h"
 
 namespace keepup {
 namespace {
@@ -26,6 +27,7 @@ class MountPlanner {
     add_masks();
     add_pins();
     if (profile_.caches && mode_.is_boundary()) add_cache();
+    if (profile_.agent) add_agent_folders();
     return listed();
   }
 
@@ -113,6 +115,23 @@ class MountPlanner {
     if (std::ranges::any_of(mounts_, [&](const auto& entry) { return entry.second.guest_path.is_within(place); }))
       place = home_.child(".keepup-cache");
     put({HostPath(host_.cache_folder), place, Access::read_write, MountRole::cache});
+  }
+
+  // As with the cache, nothing may be mounted beneath one. Nor may it lie in a mount of the host's.
+  void add_agent_folders() {
+    for (const RecipeFolder& folder : profile_.agent->folders) {
+      GuestPath place = home_.child(folder.path);
+      const auto other = std::ranges::find_if(mounts_, [&](const auto& entry) {
+        return entry.second.guest_path.is_within(place) || place.is_within(entry.second.guest_path);
+      });
+      if (other != mounts_.end() && folder.variable.empty()) {
+        throw Error(cat(profile_.agent->description, " keeps ", place.str(), " for itself, so ", other->first,
+                        " cannot be mounted too"),
+                    "leave that folder out of the profile, or off PATH");
+      }
+      if (other != mounts_.end()) place = home_.child(".keepup-agent").child(folder.path);
+      put({HostPath(kept_agent_folder(host_.agent_folder, folder.path)), place, Access::read_write, MountRole::agent});
+    }
   }
 
   void guard(const std::string& path) {

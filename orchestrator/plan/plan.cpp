@@ -4,6 +4,7 @@
 #include "plan/home.h"
 #include "plan/mounts.h"
 #include "plan/variables.h"
+#include "profile/recipe.h"
 #include "wire/codec.h"
 
 namespace keepup {
@@ -23,23 +24,39 @@ FencedPaths fenced_paths(const Profile& profile, const HostFacts& host) {
   return {std::move(hidden), profile.hidden, host.guarded_paths, host.protected_paths};
 }
 
+void require_equal_ports(const Profile& profile) {
+  for (const auto* list : {&profile.host_ports, &profile.published_ports}) {
+    for (const PortPair& ports : *list) {
+      if (ports.host != ports.inside)
+        throw Error(cat("the ports ", ports.text(), " cannot be joined, as the sandbox shares the host's network"),
+                    "use network mode gated");
+    }
+  }
+}
+
 void plan_ports(SandboxPlan& plan) {
   const Profile& profile = plan.profile;
   if (!profile.routes.empty() && (profile.network == NetworkMode::none || !plan.fence.is_boundary())) {
     throw Error(cat("the route '", profile.routes.begin()->first, "' needs a fenced sandbox with a network"),
                 "use network mode gated, with sandbox read-only or workspace-write");
   }
-  if (profile.network == NetworkMode::none || shares_host_network(plan)) return;
-  for (const std::uint16_t port : profile.published_ports) {
-    if (contains(profile.host_ports, port)) {
-      throw Error(cat("port ", port, " is both published and a host port"),
+  if (profile.network == NetworkMode::none) return;
+  if (shares_host_network(plan)) return require_equal_ports(profile);
+  const auto is_published = [&](std::uint16_t port) {
+    return std::ranges::find(profile.published_ports, port, &PortPair::inside) != profile.published_ports.end();
+  };
+  for (const PortPair& ports : profile.host_ports) {
+    if (is_published(ports.inside) || std::ranges::count(profile.published_ports, ports.host, &PortPair::host) > 0) {
+      throw Error(cat("port ", ports.text(), " is both published and a host port"),
                   "a port can lead one way only; drop one of the two");
     }
+    if (contains(plan.setup.served_ports, ports.inside))
+      throw Error(cat("port ", ports.inside, " inside would lead to two host ports"), "drop one of the two");
+    plan.setup.served_ports.push_back(ports.inside);
   }
-  plan.setup.served_ports = profile.host_ports;
   const auto serve_next_port = [&] {
     std::uint16_t port = first_route_port;
-    while (contains(plan.setup.served_ports, port) || contains(profile.published_ports, port)) ++port;
+    while (contains(plan.setup.served_ports, port) || is_published(port)) ++port;
     return plan.setup.served_ports.emplace_back(port);
   };
   for (const auto& route : profile.routes) plan.route_ports[serve_next_port()] = route.first;
@@ -81,6 +98,14 @@ std::string SandboxPlan::container_key() const {
 }
 
 Strings command_or_default(const Strings& command, const SandboxPlan& plan) {
+  if (plan.profile.agent) {
+    Strings words;
+    for (const std::string& word : plan.profile.agent->command) {
+      if (auto expanded = expand_variables(word, plan.variables)) words.push_back(std::move(*expanded));
+    }
+    append_all(words, command);
+    if (!words.empty()) return words;
+  }
   if (!command.empty()) return command;
   if (!plan.profile.command.empty()) return plan.profile.command;
   return {plan.variables.contains("SHELL") ? plan.variables.at("SHELL") : "/bin/sh"};

@@ -10,6 +10,7 @@ namespace keepup {
 
 constexpr const char* go_proxy_host = "proxy.golang.org";
 constexpr const char* instructions_name = ".keepup-instructions.md";
+constexpr const char* denials_name = "denials.jsonl";  // in the guest's folder
 constexpr const char* sandbox_hostname = "keepup";
 
 // A folder in memory that starts empty and ends with the sandbox.
@@ -51,7 +52,7 @@ SandboxPlan plan_sandbox(Profile profile, const Caller& caller, HostFacts host);
 // Fills in the private folders, the network and what the guest is told, from the profile, the user and the fence.
 void plan_setup(SandboxPlan& plan);
 
-// The command as given, else the profile's, else a shell.
+// The command as given, else the profile's, else a shell. Under a recipe, `command` is the agent's arguments.
 Strings command_or_default(const Strings& command, const SandboxPlan& plan);
 
 }  // namespace keepup

@@ -19,7 +19,8 @@ bool may_reach(const std::string& pattern, const std::string& folder) {
 
 const Mount* writable_mount_reached(const std::string& pattern, const Fence& fence) {
   const auto is_open = [](const Mount& mount) {
-    return mount.is_writable() && !contains(std::array{MountRole::cache, MountRole::git, MountRole::stage}, mount.role);
+    return mount.is_writable() && !mount.is_kept_by_keepup() && mount.role != MountRole::git &&
+           mount.role != MountRole::stage;
   };
   const std::string fixed = fixed_part(pattern);
   if (const Mount* holder = fence.mount_of(fixed); holder != nullptr && is_open(*holder)) return holder;

@@ -1,6 +1,8 @@
 #include "plan/variables.h"
 
 #include "base/path.h"
+#include "digest/state_names.h"
+#include "profile/recipe.h"
 
 namespace keepup {
 namespace {
@@ -44,9 +46,15 @@ void add_host_tools(Environment& variables, const SandboxPlan& plan, const Envir
   }
 }
 
-// Passes the profile's model, instructions and tools as variables, for the agent's own command line to use.
+// Passes an agent's folders, and the profile's model, instructions and tools, as variables for the agent's own command
+// line to use.
 void add_agent(Environment& variables, const SandboxPlan& plan) {
   const Profile& profile = plan.profile;
+  for (const RecipeFolder& folder : profile.agent ? profile.agent->folders : std::vector<RecipeFolder>{}) {
+    const auto mount = std::ranges::find(
+        plan.fence.mounts(), HostPath(kept_agent_folder(plan.host.agent_folder, folder.path)), &Mount::host_path);
+    if (!folder.variable.empty()) variables[folder.variable] = mount->guest_path.str();
+  }
   if (!profile.model.empty()) variables["KEEPUP_MODEL"] = profile.model;
   if (!profile.instructions.empty())
     variables["KEEPUP_INSTRUCTIONS"] =
@@ -86,12 +94,17 @@ Environment passed_variables(const Profile& profile, const Environment& caller) 
   Environment inherited;
   copy_matching(inherited, caller, profile.inherited_variables);
   passed.merge(inherited);
+  passed.insert(profile.file_variables.begin(), profile.file_variables.end());
   return passed;
 }
 
 Environment plan_variables(const SandboxPlan& plan, const Caller& caller) {
+  if (const auto& error = plan.profile.variable_files_error) throw Error(*error);
   // Without optional locks, `git status` does not try to refresh the index.
-  Environment variables{{"HOME", plan.home.str()}, {"KEEPUP_SANDBOX", plan.profile.name}, {"GIT_OPTIONAL_LOCKS", "0"}};
+  Environment variables{{"HOME", plan.home.str()},
+                        {"KEEPUP_SANDBOX", plan.profile.name},
+                        {"GIT_OPTIONAL_LOCKS", "0"},
+                        {"KEEPUP_DENIALS", child_of(wire::guest_folder, denials_name)}};
   copy_matching(variables, caller.environment, shell_basics);
   variables.insert(plan.host.toolchain.variables.begin(), plan.host.toolchain.variables.end());
   // Tools record paths as HOME spells them.

@@ -11,7 +11,7 @@ constexpr const char* stand_in_key = "keepup-stand-in-key";
 // The command's variables: what a shell needs, then what the profile passes. Throws when a route's secret is unset
 // or would be passed as well.
 Environment plan_variables(const SandboxPlan& plan, const Caller& caller);
-// The variables that `profile` inherits from the caller or sets.
+// The variables that `profile` sets, inherits from the caller or reads from files, in that order of rank.
 Environment passed_variables(const Profile& profile, const Environment& caller);
 
 }  // namespace keepup

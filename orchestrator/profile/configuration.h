@@ -29,6 +29,7 @@ struct Configuration {
   std::vector<PolicyFile> policy_files;
   int spares = 0;
   HistoryLimits history;
+  Strings notify;            // the command that is told of each new request
   std::string stage_folder;  // of the copy that a staged launch has taken
 
   std::string rejection;     // why the published profile failed its checks; nothing may run then

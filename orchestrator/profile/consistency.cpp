@@ -5,6 +5,11 @@
 namespace keepup {
 
 void check_consistency(const Profile& profile) {
+  if (profile.agent && profile.sandbox_mode == SandboxMode::full_access) {
+    throw Error(
+        cat(profile.setting("sandbox").place, ": full-access is no fence, and keepup agent turns the agent's own off"),
+        "use sandbox workspace-write, with --writable for more folders");
+  }
   for (const auto& [name, route] : profile.routes) {
     const auto first = std::ranges::find_if(
         profile.settings,

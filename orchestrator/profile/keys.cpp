@@ -39,6 +39,10 @@ void add_hosts(std::vector<HostPattern>& hosts, const std::string& text) {
   std::ranges::move(parse_hosts(text), std::back_inserter(hosts));
 }
 
+void add_ports(std::vector<PortPair>& ports, Value& value) {
+  value.text = ports.emplace_back(port_pair(value.text)).text();
+}
+
 void set_sandbox_mode(Value& value) {
   value.profile.sandbox_mode = parse_sandbox_mode(value.text);
   value.text = name_of(value.profile.sandbox_mode);
@@ -97,11 +101,13 @@ const std::vector<Key>& keys() {
       {"network.allowed_domains", [](Value& v) { add_hosts(v.profile.allowed_hosts, v.text); }, list},
       {"network.denied_domains", [](Value& v) { add_hosts(v.profile.denied_hosts, v.text); }, list},
       {"network.hosts.*", [](Value& v) { v.profile.host_addresses[normalize_host(v.name)] = ip_address(v.text); }},
-      {"network.host_ports", [](Value& v) { v.profile.host_ports.push_back(parse_port(v.text)); }, list},
-      {"network.publish", [](Value& v) { v.profile.published_ports.push_back(parse_port(v.text)); }, list},
+      {"network.host_ports", [](Value& v) { add_ports(v.profile.host_ports, v); }, list},
+      {"network.publish", [](Value& v) { add_ports(v.profile.published_ports, v); }, list},
       {"additional_directories", [](Value& v) { v.profile.writable.push_back(v.path()); }, list},
       {"readable_directories", [](Value& v) { v.profile.readable.push_back(v.path()); }, list},
       {"hide", [](Value& v) { v.profile.hidden.push_back(v.path()); }, list},
+      {"show", [](Value& v) { v.profile.shown.push_back(v.path()); }, list},
+      {"env.files", [](Value& v) { v.profile.variable_files.push_back(v.path()); }, list},
       {"env.inherit", inherit_variable, list},
       {"env.set.*", [](Value& v) { v.profile.variables[variable_name(v.name)] = v.text; }},
       {"cwd", [](Value& v) { v.profile.cwd = v.path(); }},
@@ -185,8 +191,8 @@ void assign(const Key& key, Value value, const std::string& place, Layer layer) 
 
 // Setters only append, so that a long list takes linear time. This removes the repeats after each batch of them.
 void drop_repeated(Profile& profile) {
-  for (Strings* list :
-       {&profile.writable, &profile.readable, &profile.hidden, &profile.inherited_variables, &profile.policy_files})
+  for (Strings* list : {&profile.writable, &profile.readable, &profile.hidden, &profile.shown,
+                        &profile.inherited_variables, &profile.variable_files, &profile.policy_files})
     drop_repeats(*list);
   for (auto& tools : profile.tools) drop_repeats(tools.second);
   for (auto* ports : {&profile.host_ports, &profile.published_ports}) drop_repeats(*ports);

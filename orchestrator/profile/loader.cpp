@@ -3,11 +3,14 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "digest/digest.h"
+#include "profile/agent_profile.h"
 #include "profile/catalog.h"
 #include "profile/configuration.h"
 #include "profile/consistency.h"
+#include "profile/dotenv.h"
 #include "profile/invisible.h"
 #include "profile/keys.h"
+#include "profile/values.h"
 #include "profile/widening.h"
 
 namespace keepup {
@@ -49,11 +52,14 @@ class Loader {
     const std::string start = invocation_.start_folder.empty() ? "" : real_path(invocation_.start_folder).value_or("");
     if (!start.empty() && is_within(start, config_.caller.workspace)) config_.caller.folder = start;
     read_configs();
+    if (!invocation_.agent.empty())
+      recipe_ = std::make_shared<const Recipe>(load_recipe(invocation_.agent, config_.caller));
     const std::vector<Source> chain = read_profile();
     read_policies(examples);
     weigh_profile(chain);
     weigh_policies();
     note_restricted_paths();
+    read_variable_files(config_.profile, config_.caller);
     drop_repeats(config_.profile.own_files);
     drop_repeats(config_.trust.widenings, &Escalation::text);
     config_.warnings = invisible_characters(config_.profile, config_.policy_files);
@@ -71,12 +77,14 @@ class Loader {
       if (!source) continue;
       const yaml::Node& root = *source->root;
       Strings keys{"profile"};
-      if (layer != Layer::project) keys.insert(keys.end(), {"spares", "backend", "history"});
+      if (layer != Layer::project) keys.insert(keys.end(), {"spares", "backend", "history", "notify"});
       if (layer == Layer::system) keys.emplace_back("ceiling");
       root.allow_only(keys);
       if (!root["ceiling"].is_empty()) config_.ceiling = Ceiling(*source, config_.caller);
       if (!root["spares"].is_empty()) config_.spares = root["spares"].parse(parse_spares);
       config_.history.read(root["history"]);
+      if (const yaml::Node& notify = root["notify"]; !notify.key.empty())
+        config_.notify = notify.type == yaml::Node::Type::scalar ? command_words(notify.text()) : notify.texts();
       if (!root["backend"].is_empty())
         backend_ = {.value = root["backend"].text(), .place = root["backend"].place, .layer = layer};
       if (!root["profile"].is_empty()) choosers_.push_back(*source);
@@ -124,6 +132,7 @@ class Loader {
       apply_flag(profile, {backend_.place, "backend", backend_.value}, config_.caller, "/");
       profile.settings.back().layer = backend_.layer;
     }
+    if (recipe_) apply_recipe(profile, recipe_, config_.caller);
     apply_flags(profile, invocation_.overrides, config_.caller, invocation_.folder);
     apply_network_flags(profile);
     config_.ceiling.lower_defaults(profile);
@@ -279,6 +288,7 @@ class Loader {
   Configuration config_;
   std::vector<Source> choosers_;
   Setting backend_;
+  std::shared_ptr<const Recipe> recipe_;
   std::string published_name_;
   std::optional<ActiveVersion> vouched_;
 };

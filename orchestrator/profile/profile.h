@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "base/error.h"
 #include "base/units.h"
 #include "profile/source.h"
 #include "rules/crossing.h"
@@ -72,6 +73,15 @@ struct Route {
   bool operator==(const Route&) const = default;
 };
 
+// A port on the host's loopback, and the one inside that it is joined to.
+struct PortPair {
+  std::uint16_t host = 0;
+  std::uint16_t inside = 0;
+  // "HOST:INSIDE", or one number when they are equal.
+  std::string text() const { return host == inside ? cat(host) : cat(host, ':', inside); }
+  auto operator<=>(const PortPair&) const = default;
+};
+
 // One value as it was written, and where.
 struct Setting {
   std::string key;
@@ -86,6 +96,8 @@ struct Setting {
 // The `image` that stands for the host's own toolchain, mounted read-only.
 constexpr const char* host_image = "host";
 
+struct Recipe;
+
 // Paths are absolute, with symlinks not yet resolved.
 struct Profile {
   std::string name;
@@ -98,23 +110,30 @@ struct Profile {
   std::vector<HostPattern> allowed_hosts;
   std::vector<HostPattern> denied_hosts;
   std::map<std::string, std::string> host_addresses;
-  std::vector<std::uint16_t> host_ports;
-  std::vector<std::uint16_t> published_ports;
+  std::vector<HostPattern> quiet_hosts;  // an agent's telemetry: refused without a question, unless a rule allows it
+  std::vector<PortPair> host_ports;
+  std::vector<PortPair> published_ports;
   std::map<std::string, Route> routes;
   Budget budget;  // a cap on each route's own
   Strings writable;
   Strings readable;
   Strings hidden;
+  Strings shown;                   // .env files that are not hidden by default
+  bool hides_deep_dotenv = false;  // .env files are hidden at any depth, and not only at the root
   Strings restricted;  // plain paths, as written, that `ask` and `deny` rules name; they are treated as protected
   Strings own_files;   // the profile and policy files that it was read from; protected too
   Strings inherited_variables;
   Environment variables;
+  Strings variable_files;
+  Environment file_variables;                 // what those files hold
+  std::optional<Error> variable_files_error;  // it stops a launch, but not a command that only shows the profile
   std::string cwd;
   std::string image;
   std::string dockerfile;
   BackendKind backend = BackendKind::docker;
   std::string runtime;
   Strings command;
+  std::shared_ptr<const Recipe> agent;  // under `keepup agent`
   std::string model;
   std::string instructions_file;
   std::string instructions;

@@ -34,6 +34,15 @@ Caller locate_caller(const std::string& folder, Environment environment) {
   return caller;
 }
 
+bool passes_writable_link(const std::string& path, Strings writable, const Caller& caller) {
+  Strings links;
+  follow_links(path, &links);
+  if (links.empty()) return false;
+  append_all(writable, {caller.workspace, repository_of(caller.workspace)});
+  for (std::string& root : writable) root = real_path_so_far(root);
+  return std::ranges::any_of(links, [&](const std::string& link) { return is_beneath_any(link, writable); });
+}
+
 std::optional<Source> read_source(const std::string& path, Layer layer, const Caller& caller) {
   const auto bytes = read_file(path);
   if (!bytes) {

@@ -23,6 +23,10 @@ std::string layer_folder(const Caller& caller, Layer layer);
 // Finds the workspace that `folder` belongs to. Throws when the folder does not exist.
 Caller locate_caller(const std::string& folder, Environment environment);
 
+// True when a symlink on the way to `path` lies in the workspace, in its repository's main work tree or in one of
+// `writable`, where a sandbox could have made it.
+bool passes_writable_link(const std::string& path, Strings writable, const Caller& caller);
+
 // A configuration file, read once: its digest is of the very bytes that were parsed.
 struct Source {
   std::string path;

@@ -68,6 +68,14 @@ std::string base_url(const std::string& text) {
   return text.substr(0, text.find_last_not_of('/') + 1);
 }
 
+PortPair port_pair(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  if (std::ranges::count(text, ':') > 1)
+    throw Error(cat("'", text, "' is not a port or a pair of ports"),
+                "write it like 3000, or 3001:3000 for HOST:INSIDE");
+  return {parse_port(text.substr(0, colon)), parse_port(text.substr(colon + 1))};
+}
+
 std::string header_name(const std::string& text) {
   if (!only_has(text, "-_")) throw Error(cat("'", text, "' is not a header name"), "write it like x-api-key");
   return text;

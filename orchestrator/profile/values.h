@@ -21,6 +21,8 @@ std::string ip_address(const std::string& text);
 std::pair<std::string, std::string> host_and_address(const std::string& text);
 // Without a trailing slash.
 std::string base_url(const std::string& text);
+// "HOST:INSIDE", or one port for both.
+PortPair port_pair(const std::string& text);
 std::string header_name(const std::string& text);
 // The words of a plain command line; anything that needs a shell is given to one.
 Strings command_words(const std::string& line);

@@ -9,7 +9,7 @@ namespace {
 using Kind = Escalation::Kind;
 
 std::string spelled(const std::string& text) { return text; }
-std::string spelled(std::uint16_t port) { return cat(port); }
+std::string spelled(const PortPair& ports) { return ports.text(); }
 std::string spelled(const HostPattern& host) { return host.text(); }
 std::string spelled(CrossingKind kind) { return key_of(kind); }
 std::string spelled(const std::pair<const std::string, std::string>& host) { return cat(host.first, ':', host.second); }
@@ -52,6 +52,8 @@ Escalations added_reach(const Profile& base, const Profile& profile) {
   add_extra(found, Kind::host_port, base.host_ports, profile.host_ports);
   add_extra(found, Kind::publish, base.published_ports, profile.published_ports);
   add_extra(found, Kind::env, base.inherited_variables, profile.inherited_variables);
+  add_extra(found, Kind::env_file, base.variable_files, profile.variable_files);
+  add_extra(found, Kind::show, base.shown, profile.shown);
   add_extra(found, Kind::route, base.routes, profile.routes);
   if (profile.dockerfile.empty() && profile.image != base.image) found.push_back({Kind::image, profile.image});
   if (!profile.dockerfile.empty() && profile.dockerfile != base.dockerfile)
@@ -109,6 +111,8 @@ bool concerns_machine(const Escalation& widening, const std::string& workspace) 
     case Kind::policy_default:
       return widening.about == CrossingKind::file_write && widening.subject == name_of(Effect::allow);
     case Kind::env:
+    case Kind::env_file:
+    case Kind::show:
     case Kind::route:
     case Kind::host_port:
     case Kind::publish:

@@ -136,13 +136,19 @@ class Learner {
     if (kind == CrossingKind::network) {
       open_gate();
       hosts_.push_back(target.substr(0, target.rfind(':')));
-      if (hosts_.back() == "localhost")
-        return put({"network", "host_ports"}, target.substr(target.rfind(':') + 1), true);
+      if (hosts_.back() == "localhost") return learn_host_port(target.substr(target.rfind(':') + 1));
       put({"network", "allowed_domains"}, target, true);
     }
     if (kind == CrossingKind::file_write) learn_write(written_path(target, record.crossing.args));
     if (kind == CrossingKind::tool) put({"tools", "allow"}, record.crossing.tool, true);
     if (kind == CrossingKind::command && !(by == DecidedBy::policy_default && allowed)) learn_program(record);
+  }
+
+  void learn_host_port(const std::string& port) {
+    const auto pair = std::ranges::find_if(escalations_, [&](const Escalation& one) {
+      return one.kind == Escalation::Kind::host_port && one.subject.starts_with(cat(port, ':'));
+    });
+    put({"network", "host_ports"}, pair == escalations_.end() ? port : pair->subject, true);
   }
 
   void learn_program(const DecisionEvent& record) {
@@ -160,6 +166,8 @@ class Learner {
       const std::string host = value.substr(0, value.find(':'));
       if (kind == Escalation::Kind::add_host && contains(hosts_, host))
         put({"network", "hosts", host}, value.substr(host.size() + 1));
+      if (kind == Escalation::Kind::show) put({"show"}, portable(value), true);
+      if (kind == Escalation::Kind::env_file) put({"env", "files"}, portable(value), true);
       if (kind == Escalation::Kind::image) put({"image"}, value);
       if (kind == Escalation::Kind::build) put({"dockerfile"}, portable(value));
       if (kind != Escalation::Kind::publish) continue;

@@ -21,6 +21,8 @@ Json warnings_of(const Version& version, const Caller& caller) {
     const std::string value = portable_value(setting, caller);
     if (setting.key == "additional_directories") warn("writable", cat("writable mount: ", value));
     if (setting.key == "env.inherit") warn("secret", cat("the variable ", value, " goes inside, and may be a secret"));
+    if (setting.key == "env.files" || setting.key == "show")
+      warn("secret", cat("what ", value, " holds goes inside, and may be secret"));
     if (contains(std::array{"network.allowed_domains", "tools.allow", "env.inherit"}, setting.key) &&
         contains(value, '*')) {
       warn("wildcard", cat("broad wildcard: ", setting.key, ' ', value));
@@ -55,12 +57,13 @@ Json grants_of(const Version& version) {
                               {"network", name_of(profile.network)}});
   for (const char* key : {"allowed_domains", "hosts", "host_ports", "publish"})
     grants.set(key, written["network"][key]);
-  for (const char* key : {"additional_directories", "readable_directories", "image", "dockerfile"})
+  for (const char* key : {"additional_directories", "readable_directories", "show", "image", "dockerfile"})
     grants.set(key, written[key]);
   Strings secrets;
   for (const auto& route : profile.routes) secrets.push_back(cat(route.second.secret, " to ", route.second.upstream));
-  return sorted(
-      grants.set("variables", written["env"]["inherit"]).set("secrets", secrets.empty() ? Json() : Json(secrets)));
+  return sorted(grants.set("variable_files", written["env"]["files"])
+                    .set("variables", written["env"]["inherit"])
+                    .set("secrets", secrets.empty() ? Json() : Json(secrets)));
 }
 
 Json diff_of(const std::vector<ChangedLine>& changes) {

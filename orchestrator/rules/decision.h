@@ -18,6 +18,7 @@ enum class DecidedBy {
   network_none,
   network_open,
   git,
+  recipe,
   // What no rule or answer overrides.
   fence,
   limit,
@@ -34,6 +35,8 @@ enum class DecidedBy {
   error,
   // The program that asked for a check sent the answer along with it.
   client,
+  // The hook gave no verdict, so the agent's own questions apply.
+  agent,
   // A person: by an earlier answer, or just now in one of four places.
   grant,
   prompt,
@@ -41,7 +44,7 @@ enum class DecidedBy {
   watch,
   api
 };
-constexpr std::array<std::string_view, 25> names_of(DecidedBy /*tag*/) {
+constexpr std::array<std::string_view, 27> names_of(DecidedBy /*tag*/) {
   return {"",
           "rule",
           "default",
@@ -50,6 +53,7 @@ constexpr std::array<std::string_view, 25> names_of(DecidedBy /*tag*/) {
           "network:none",
           "network:open",
           "git",
+          "recipe",
           "fence",
           "limit",
           "budget",
@@ -62,6 +66,7 @@ constexpr std::array<std::string_view, 25> names_of(DecidedBy /*tag*/) {
           "cancelled",
           "error",
           "client",
+          "agent",
           "grant",
           "prompt",
           "resolve",

@@ -18,6 +18,8 @@ struct Escalation {
     host_port,
     publish,
     env,
+    env_file,
+    show,
     route,
     image,
     build,
@@ -58,12 +60,43 @@ struct Escalation {
   bool is_full_access() const { return kind == Kind::sandbox && subject == "full-access"; }
   bool operator==(const Escalation&) const = default;
 };
-constexpr std::array<std::string_view, 34> names_of(Escalation::Kind /*tag*/) {
-  return {"sandbox",     "network", "mount:rw",        "mount:ro",     "host",       "add-host", "host-port",
-          "publish",     "env",     "route",           "image",        "build",      "approval", "unhide",
-          "drop-policy", "tool",    "unrestrict-tool", "backend",      "runtime",    "policy",   "undeny-host",
-          "limit",       "set",     "caches",          "watch-writes", "no-history", "no-stage", "default",
-          "allow",       "ask",     "script",          "trust",        "record",     "bypass"};
+constexpr std::array<std::string_view, 36> names_of(Escalation::Kind /*tag*/) {
+  return {"sandbox",
+          "network",
+          "mount:rw",
+          "mount:ro",
+          "host",
+          "add-host",
+          "host-port",
+          "publish",
+          "env",
+          "env-file",
+          "show",
+          "route",
+          "image",
+          "build",
+          "approval",
+          "unhide",
+          "drop-policy",
+          "tool",
+          "unrestrict-tool",
+          "backend",
+          "runtime",
+          "policy",
+          "undeny-host",
+          "limit",
+          "set",
+          "caches",
+          "watch-writes",
+          "no-history",
+          "no-stage",
+          "default",
+          "allow",
+          "ask",
+          "script",
+          "trust",
+          "record",
+          "bypass"};
 }
 
 using Escalations = std::vector<Escalation>;

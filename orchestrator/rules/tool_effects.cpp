@@ -30,6 +30,8 @@ Strings patched_paths(const std::string& patch) {
   return paths;
 }
 
+}  // namespace
+
 // Parsers disagree on where the host is in a URL with a user name or a backslash, so those are refused.
 Endpoint endpoint_of_url(const std::string& url) {
   const bool plain = lower(url).starts_with("http://");
@@ -41,8 +43,6 @@ Endpoint endpoint_of_url(const std::string& url) {
   }
   return parse_endpoint(plain && !contains(authority, ':') ? cat(authority, ":80") : authority);
 }
-
-}  // namespace
 
 const Strings& writing_tools() {
   static const Strings tools{"Write", "Edit", "MultiEdit", "NotebookEdit", "apply_patch"};
@@ -67,6 +67,11 @@ std::optional<ToolEffects> effects_of(const std::string& tool, const ToolArgumen
   if (tool == "Grep" || tool == "Glob")
     return ToolEffects{.reads = {optional("path").empty() ? "." : needed("path")}, .reads_beneath = tool == "Grep"};
   return contains(bookkeeping_tools, tool) ? std::optional(ToolEffects{}) : std::nullopt;
+}
+
+bool may_run_commands(const ToolArguments& arguments) {
+  constexpr std::array names{"command", "commands", "commandline", "cmd", "argv", "script", "code", "shell"};
+  return std::ranges::any_of(arguments, [&](const auto& argument) { return contains(names, folded(argument.first)); });
 }
 
 }  // namespace keepup

@@ -22,4 +22,10 @@ std::optional<ToolEffects> effects_of(const std::string& tool, const ToolArgumen
 // The known tools that change files.
 const Strings& writing_tools();
 
+// Throws for anything but a plain http or https URL.
+Endpoint endpoint_of_url(const std::string& url);
+
+// For a tool that is not known: true when it has an argument such as `command`.
+bool may_run_commands(const ToolArguments& arguments);
+
 }  // namespace keepup

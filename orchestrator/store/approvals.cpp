@@ -1,6 +1,8 @@
 #include "store/approvals.h"
 
 #include "base/names.h"
+#include "git/layout.h"
+#include "store/held_requests.h"
 #include "store/json_forms.h"
 #include "store/log.h"
 #include "store/reference.h"
@@ -33,26 +35,22 @@ std::vector<Approval> select_approvals(Database& database, const std::string& co
   return found;
 }
 
-std::mutex awaited_mutex;
-std::multiset<std::string> awaited_ids;
-
-// Expires a project's oldest requests beyond the limit, except those that this process waits on. A command of another
-// daemon that finds its request expired asks again.
+// Expires a project's oldest requests beyond the limit, except those that a command waits on.
 void make_room(Database& database, const std::string& project) {
+  const HeldRequests held(database.state_folder());
   std::vector<std::int64_t> newest_first;
   database.query(
       "SELECT number, short_id FROM approvals WHERE status = 'pending' AND project = ? "
       "ORDER BY asked DESC, number DESC",
       {project}, [&](const Row& row) {
-        const std::lock_guard lock(awaited_mutex);
-        if (!awaited_ids.contains(row.text(1))) newest_first.push_back(row.integer(0));
+        if (!held.contains(row.text(1))) newest_first.push_back(row.integer(0));
       });
   for (std::size_t i = most_pending_in_project; i < newest_first.size(); ++i)
     close_approval(database, newest_first[i], ApprovalStatus::expired);
 }
 
 Grant grant_for(const Approval& approval, const Answer& answer, const std::string& state_folder) {
-  Grant grant{.project = approval.project,
+  Grant grant{.project = answer.scope == Scope::project ? repository_of(approval.project) : approval.project,
               .crossing = approval.crossing,
               .allow = answer.allow,
               .scope = answer.scope,
@@ -75,16 +73,6 @@ Grant grant_for(const Approval& approval, const Answer& answer, const std::strin
 }
 
 }  // namespace
-
-Awaited::Awaited(std::string short_id) : short_id_(std::move(short_id)) {
-  const std::lock_guard lock(awaited_mutex);
-  awaited_ids.insert(short_id_);
-}
-
-Awaited::~Awaited() {
-  const std::lock_guard lock(awaited_mutex);
-  awaited_ids.erase(awaited_ids.find(short_id_));
-}
 
 Approval request_approval(Database& database, const std::string& project, const Request& request) {
   const std::string crossing = request.crossing.id();
@@ -111,8 +99,13 @@ std::optional<Approval> approval_by_number(Database& database, std::int64_t numb
 }
 
 std::vector<Approval> list_approvals(Database& database, bool with_answered) {
-  return with_answered ? select_approvals(database, "1", {})
-                       : select_approvals(database, "status = 'pending' AND asked >= ?", {oldest_pending()});
+  std::vector<Approval> found =
+      with_answered ? select_approvals(database, "1", {})
+                    : select_approvals(database, "status = 'pending' AND asked >= ?", {oldest_pending()});
+  const HeldRequests held(database.state_folder());
+  for (Approval& approval : found)
+    approval.is_held = approval.status == ApprovalStatus::pending && held.contains(approval.short_id);
+  return found;
 }
 
 Approval find_pending(Database& database, const std::string& reference, const std::string& project) {

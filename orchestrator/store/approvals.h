@@ -44,6 +44,7 @@ struct Approval {
   std::int64_t asked_ms = 0;
   Request request;
   std::int64_t grant_number = 0;
+  bool is_held = false;  // a command is waiting on it now; `approval_by_number` does not find this out
 };
 
 struct Answer {
@@ -57,18 +58,6 @@ struct Answer {
 
   // Call it once `lifetime` and `uses` are set. Throws when they contradict the scope.
   void choose_scope(std::optional<Scope> named);
-};
-
-// Marks a request that a command of this process is waiting on, so that it is not expired to make room for others.
-class Awaited {
- public:
-  explicit Awaited(std::string short_id);
-  Awaited(const Awaited&) = delete;
-  Awaited& operator=(const Awaited&) = delete;
-  ~Awaited();
-
- private:
-  std::string short_id_;
 };
 
 // Merges with an identical pending request. When the project has too many, its oldest expire.

@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "base/units.h"
 #include "digest/digest.h"
+#include "git/layout.h"
 #include "store/log.h"
 #include "store/reference.h"
 #include "store/registry.h"
@@ -30,8 +31,12 @@ std::vector<Grant> select_grants(Database& database, const std::string& conditio
 std::vector<Grant> select_for(Database& database, const RunIdentity& identity, const char* condition,
                               const std::string& value) {
   return select_grants(database,
-                       cat(usable, " AND project = ? AND sandbox IN ('', ?) AND run IN ('', ?) AND ", condition),
-                       {now_ms(), identity.project, identity.sandbox, identity.run, value});
+                       cat(usable,
+                           " AND project IN (?, ?) AND (project = ? OR scope = 'project') AND sandbox IN ('', ?) AND "
+                           "run IN ('', ?) AND ",
+                           condition),
+                       {now_ms(), identity.project, repository_of(identity.project), identity.project, identity.sandbox,
+                        identity.run, value});
 }
 
 }  // namespace
@@ -107,8 +112,17 @@ std::vector<Grant> revoke_grants(Database& database, const std::string& referenc
   std::vector<Grant> revoked;
   database.transaction(Database::Commit::on_disk, [&] {
     // A grant whose uses have run out may still be carrying a connection.
-    revoked = select_by_reference(
-        select_grants(database, "state = 'live' AND (expires = 0 OR expires > ?)", {now_ms()}), reference, project);
+    std::vector<Grant> live = select_grants(database, "state = 'live' AND (expires = 0 OR expires > ?)", {now_ms()});
+    // A worktree knows its repository's grants by its own ids as well.
+    const std::string repository = repository_of(project);
+    for (const Grant& grant : live) {
+      const bool is_named = grant.crossing == reference ||
+                            (!reference.empty() && short_id_of(project, grant.crossing).starts_with(reference));
+      if (repository != project && is_named && (grant.project == repository || grant.project == project))
+        revoked.push_back(grant);
+    }
+    if (revoked.empty() || revoked.front().crossing != revoked.back().crossing)
+      revoked = select_by_reference(std::move(live), reference, project);
     if (revoked.empty())
       throw Error(cat("no live grant matches '", reference, "'"), "'keepup approvals grants' lists them");
     for (const Grant& grant : revoked) {

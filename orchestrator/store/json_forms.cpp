@@ -70,6 +70,7 @@ void members(Io& io, LiveSandbox& value) {
   io.always("container_id", value.container_id);
   io.or_null("job", value.job);
   io.always("started", value.started);
+  io.or_null("command", value.command);
 }
 
 template <class Io>
@@ -325,7 +326,8 @@ Json to_json(const Approval& approval) {
       Json::object({{"id", approval.crossing}, {"short_id", approval.short_id}, {"status", name_of(approval.status)}});
   return out.merge(to_json(approval.request))
       .set("project", approval.project)
-      .set("time", format_time(approval.asked_ms));
+      .set("time", format_time(approval.asked_ms))
+      .set("held", approval.is_held);
 }
 
 Json to_json(const Grant& grant) {

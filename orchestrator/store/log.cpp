@@ -6,6 +6,7 @@
 #include "base/scope_exit.h"
 #include "base/units.h"
 #include "digest/digest.h"
+#include "git/layout.h"
 #include "store/json_forms.h"
 #include "store/registry.h"
 
@@ -49,6 +50,12 @@ void read_records(Database& database, const LogFilter& filter, const std::functi
     values.emplace_back(wanted);
   }
   if (filter.kind || filter.effect || filter.only_decisions) sql += " AND event = 'decision'";
+  if (!filter.project.empty()) {
+    sql +=
+        " AND (body ->> 'project' IN (?, ?) OR EXISTS (SELECT 1 FROM log AS opening WHERE opening.run = log.run AND "
+        "log.run != '' AND opening.event = 'run' AND opening.body ->> 'workspace' = ?))";
+    values.insert(values.end(), {filter.project, repository_of(filter.project), filter.project});
+  }
   if (filter.after_seq > 0) {
     sql += " AND seq > ?";
     values.emplace_back(filter.after_seq);
@@ -63,6 +70,8 @@ void read_records(Database& database, const LogFilter& filter, const std::functi
     each({row.integer(0), row.integer(1), row.text(2), row.text(3), row.text(4), row.text(5)});
   });
 }
+
+std::int64_t newest_record(Database& database) { return database.integer("SELECT max(seq) FROM log"); }
 
 void read_events(Database& database, const LogFilter& filter,
                  const std::function<void(const StoredRecord&, const LogEvent&)>& each) {

@@ -34,12 +34,16 @@ struct LogFilter {
   bool only_decisions = false;
   std::int64_t after_seq = 0;
   std::int64_t first = 0;  // only this many, from the start
+  std::string project;
 };
 
 // Both stream what matches, oldest first. `read_events` passes over kinds of record that it does not know.
 void read_records(Database& database, const LogFilter& filter, const std::function<void(const StoredRecord&)>& each);
 void read_events(Database& database, const LogFilter& filter,
                  const std::function<void(const StoredRecord&, const LogEvent&)>& each);
+// The number of the newest record; 0 for an empty log.
+std::int64_t newest_record(Database& database);
+
 // What was done to one draft, oldest first, without what was refused.
 std::vector<DraftEvent> draft_events(Database& database, const std::string& project, const std::string& name);
 // The run that `reference` names: an id, the start of one, or "last". Throws when there is not exactly one.

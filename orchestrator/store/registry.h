@@ -13,6 +13,7 @@ struct LiveSandbox {
   std::string container_id;
   std::string job;      // the CI job that it belongs to, if any
   std::string started;  // in ISO 8601
+  std::string command;  // without secrets; empty for a named sandbox
 };
 
 class DaemonFolder {

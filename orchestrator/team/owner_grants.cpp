@@ -44,6 +44,8 @@ Strings owner_grants(const Version& version, const Strings& sensitive_tools) {
   for (const auto& route : profile.routes) add_unique(grants, cat("the secret ", route.second.secret));
   for (const std::string& name : profile.inherited_variables)
     grants.push_back(cat("the variable ", name, ", which may be a secret"));
+  if (!profile.shown.empty() || !profile.variable_files.empty())
+    grants.emplace_back(".env files, which may hold secrets");
   for (const Rule& rule : allowances(version)) {
     if (rule.kind == CrossingKind::file_write)
       add_unique(grants, std::string("a writable sandbox (policy allows writes)"));

@@ -23,8 +23,9 @@ bool is_left_out(const Setting& setting, const Profile& profile) {
 }  // namespace
 
 std::string portable_value(const Setting& setting, const Caller& caller) {
-  const bool is_path =
-      contains(std::array{"additional_directories", "readable_directories", "hide", "cwd", "dockerfile"}, setting.key);
+  const bool is_path = contains(
+      std::array{"additional_directories", "readable_directories", "hide", "show", "env.files", "cwd", "dockerfile"},
+      setting.key);
   if (!is_path || setting.written.starts_with('/')) return setting.value;
   if (setting.written.starts_with('~') && is_within(setting.value, caller.folders.home)) {
     return cat("~/", relative_to(setting.value, caller.folders.home));

@@ -31,14 +31,24 @@ struct Invocation {
   std::string start_folder;   // where to start, if it is inside the workspace that `folder` chooses
   std::string draft_version;  // set when a draft is being tested
   Inheritance inheritance;
+  std::string agent;  // the name of a recipe
   auto fields() {
     return std::tie(folder, environment, profile, overrides, trusted_digests, bypass, start_folder, draft_version,
-                    inheritance);
+                    inheritance, agent);
   }
 };
 
 enum class Action : std::uint8_t { run, up, exec, check, apply };
 constexpr std::array<std::string_view, 5> names_of(Action /*tag*/) { return {"run", "up", "exec", "check", "apply"}; }
+
+// For the sandbox that the installed hook keeps for one conversation of an agent.
+struct Conversation {
+  bool is_one = false;          // `up` then finds it or makes it, and `exec` accepts no other sandbox
+  std::int32_t agent = 0;       // the process that it ends with; 0 if that is not known
+  bool resumes_folder = false;  // the script starts where the last one that saved its folder ended
+  bool saves_folder = false;
+  auto fields() { return std::tie(is_one, agent, resumes_folder, saves_folder); }
+};
 
 struct Launch {
   Action action = Action::run;
@@ -51,10 +61,23 @@ struct Launch {
   std::string thread;                   // the caller's name for a conversation, repeated in events
   std::int64_t shorter_timeout_ms = 0;  // it can lower the profile's, never raise it
   std::string project;                  // if given, `name` must be a sandbox of the project that holds this folder
+  bool resets_agent = false;            // empties the agent's folders for this project first
+  Conversation conversation;
   auto fields() {
     return std::tie(action, name, invocation, command, can_prompt, terminal, fail_on_deny, thread, shorter_timeout_ms,
-                    project);
+                    project, resets_agent, conversation);
   }
+};
+
+// What the installed hook adds to the check of a tool call.
+struct HookedCall {
+  bool is_one = false;
+  bool is_wrapped = false;  // its `command` is a script that will run in the sandbox
+  std::string id;
+  std::string actor;   // the subagent that made it, if any
+  Strings own_writes;  // patterns of the agent's own files
+  Strings own_reads;
+  auto fields() { return std::tie(is_one, is_wrapped, id, actor, own_writes, own_reads); }
 };
 
 // Asks for a logged decision on something that the caller would do itself: a tool call, `launch.command`, a write or
@@ -71,9 +94,17 @@ struct Check {
   std::string caller_run;     // the caller's name for this turn, repeated in events
   std::string note;           // shown with a request
   bool spends_grants = true;  // false leaves a one-use approval unspent, for the sandbox that will need it
+  HookedCall hooked;
   auto fields() {
-    return std::tie(launch, tool, arguments, write, host, approved, refused, caller_run, note, spends_grants);
+    return std::tie(launch, tool, arguments, write, host, approved, refused, caller_run, note, spends_grants, hooked);
   }
+};
+
+// News from the installed hook, for the sandboxes whose names start with `conversation`.
+struct HookNews {
+  std::string conversation;
+  std::string finished_call;  // empty when the conversation itself has ended
+  auto fields() { return std::tie(conversation, finished_call); }
 };
 
 struct Down {
@@ -127,7 +158,7 @@ struct OutputExceeded {
 };
 
 using FromClient = std::variant<Launch, Check, Down, StopDaemon, DescribeEngine, Signal, PromptReply, OutputExceeded,
-                                Discard, HistoryRequest>;
+                                Discard, HistoryRequest, HookNews>;
 
 // A line for the user. `progress` is shown only on a terminal.
 struct Notice {
@@ -212,8 +243,11 @@ struct Checked {
   std::string pending;  // the short id of the request, if one was left
   std::string reason;
   std::string run;
-  std::string shell;  // the shell that the sandbox has
-  auto fields() { return std::tie(allowed, id, pending, reason, run, shell); }
+  std::string shell;         // the shell that the sandbox has
+  bool is_explicit = false;  // a rule or a person decided
+  bool is_fenced = false;    // the sandbox is a boundary
+  Strings notes;             // for the user
+  auto fields() { return std::tie(allowed, id, pending, reason, run, shell, is_explicit, is_fenced, notes); }
 };
 
 struct Failure {

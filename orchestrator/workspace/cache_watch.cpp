@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "workspace/cache_folder.h"
+#include "host/cache_folder.h"
 
 namespace keepup {
 namespace {

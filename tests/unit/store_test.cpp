@@ -1,6 +1,7 @@
 #include "catch.h"
 #include "fixtures.h"
 #include "store/export.h"
+#include "store/held_requests.h"
 #include "store/json_forms.h"
 
 using namespace keepup;
@@ -123,7 +124,7 @@ TEST_CASE_METHOD(Store, "only the first answer counts") {
 }
 
 TEST_CASE_METHOD(Store, "a full queue drops its oldest request that nobody waits on") {
-  const Awaited awaited(ask("/held").short_id);
+  const Awaited awaited(database.state_folder(), ask("/held").short_id);
   for (std::size_t i = 0; i <= most_pending_in_project; ++i) ask(cat('/', i));
   CHECK_NOTHROW(find_pending(database, "keepup:fileWrite:/held", "/project"));
   CHECK_THROWS_WITH(find_pending(database, "keepup:fileWrite:/0", "/project"), says("expired"));

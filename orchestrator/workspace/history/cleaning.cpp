@@ -1,7 +1,7 @@
 #include "workspace/history/cleaning.h"
 
 #include "base/path.h"
-#include "workspace/cache_folder.h"
+#include "host/cache_folder.h"
 #include "workspace/history/expiry.h"
 #include "workspace/stage/stage_copy.h"
 

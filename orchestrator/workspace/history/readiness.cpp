@@ -2,6 +2,7 @@
 
 #include "digest/state_names.h"
 #include "git/index.h"
+#include "git/index_watch.h"
 #include "host/sensitive.h"
 #include "workspace/history/closing.h"
 #include "workspace/history/expiry.h"
@@ -97,6 +98,8 @@ Strings notes_on_dotenv_files(const Strings& paths, const SandboxPlan& plan, con
   std::ranges::copy_if(paths, std::back_inserter(readable), [&](const std::string& path) {
     return parent_of(path) != plan.workspace.str() && is_beneath(path, plan.workspace) && !is_dotenv_template(path) &&
            !has_text(path, "/node_modules/") && !plan.fence.is_hidden(path) &&
+           std::ranges::none_of(plan.profile.shown,
+                                [&](const std::string& shown) { return path_match(shown, path); }) &&
            best_effort::file_info(path).value_or(FileInfo{}).is_regular();
   });
   if (readable.empty()) return {};

@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "digest/state_names.h"
-#include "workspace/cache_folder.h"
+#include "host/cache_folder.h"
 #include "workspace/history/git_keys.h"
 #include "workspace/tree/tree_writer.h"
 

@@ -1,4 +1,4 @@
-#include "workspace/cache_folder.h"
+#include "host/cache_folder.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,9 +1,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <csignal>
-
-#include "agents/hook.h"
 #include "agents/mcp.h"
 #include "base/files.h"
 #include "base/json_fields.h"
@@ -18,47 +15,6 @@ namespace keepup::cli {
 namespace {
 
 constexpr std::size_t shortest_token = 16;
-
-wire::Launch base_launch(const Arguments& arguments) {
-  wire::Launch launch{.name = arguments.get("--name"), .invocation = invocation_of(arguments)};
-  if (!launch.name.empty() && arguments.has("--profile"))
-    throw Error("--profile cannot change a sandbox that is up", "drop it, or drop --name");
-  return launch;
-}
-
-// An agent goes on with the call if its hook crashes or is slow, so both have to end as a block.
-void block_on_failure(Duration patience) {
-  for (const int number : {SIGALRM, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGABRT, SIGSEGV, SIGBUS}) {
-    std::signal(number, [](int /*number*/) {
-      write_all(STDERR_FILENO, "keepup: error: no decision was reached, so the call is blocked\n");
-      _exit(agents::hook_blocks);
-    });
-  }
-  alarm(static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(patience).count()));
-}
-
-std::string read_event() {
-  std::string text;
-  std::array<char, 65536> buffer;
-  for (ssize_t count = 0; (count = read(STDIN_FILENO, buffer.data(), buffer.size())) > 0;) {
-    text.append(buffer.data(), static_cast<std::size_t>(count));
-    if (text.size() > largest_request) throw Error(cat("the event is larger than ", format_size(largest_request)));
-  }
-  return text;
-}
-
-int hook(const Arguments& arguments) {
-  block_on_failure(std::chrono::seconds(20) +
-                   (arguments.has("--wait") ? arguments.parse("--wait", parse_duration) : Duration(0)));
-  agents::HookSettings settings{base_launch(arguments)};
-  // A profile's own `wait` could outlast the agent's patience.
-  if (!arguments.has("--wait")) settings.launch.invocation.overrides.push_back({"--wait", "wait", "0"});
-  for (const auto& [option, value] : arguments.given) {
-    if (option->names != "--name") settings.flags.insert(settings.flags.end(), {long_name(*option), value});
-  }
-  print(cat(agents::answer_hook(Json::parse(read_event()), std::move(settings)).dump(), '\n'));
-  return 0;
-}
 
 int mcp(const Arguments& arguments) {
   for (const auto& [name, value] : stripped_variables(current_environment()))
@@ -101,12 +57,9 @@ int serve(const Arguments& arguments) {
 
 }  // namespace
 
-Commands agent_commands() {
-  const std::vector<Option> options =
-      profile_options({{"--name", "NAME", "use this sandbox, which is up, instead of a fresh one each time"}});
-  return {{"hook", "Decide an agent's tool call, as a PreToolUse hook",
-           "keepup hook --profile workspace-write < event.json", hook, options},
-          {"mcp", "Serve sandbox tools to an agent over stdio", "keepup mcp --profile workspace-write", mcp, options},
+Commands server_commands() {
+  return {{"mcp", "Serve sandbox tools to an agent over stdio", "keepup mcp --profile workspace-write", mcp,
+           profile_options({name_option()})},
           {"serve", "Serve the HTTP API to a harness", "keepup serve --socket /run/user/1000/keepup.sock", serve,
            profile_options({{"--socket", "PATH", "listen here instead of api.sock in the state folder"},
                             {"--port", "N", "listen on loopback TCP, with a token; 0 picks a port"},

@@ -1,0 +1,46 @@
+#include "daemon/edit_steps.h"
+
+#include "daemon/report_changes.h"
+
+namespace keepup {
+
+Strings EditSteps::begin(Edit edit, StepLabel label) {
+  constexpr std::size_t most_open = 64;
+  const std::lock_guard lock(mutex_);
+  if (open_.size() >= most_open) open_.pop_front();
+  auto [checkpoint, while_idle] = workspace_.begin_command(edit.command, std::move(label));
+  for (const std::string& path : edit.paths) workspace_.will_write({edit.command, HostPath(path), true});
+  Strings notes = report_changes(while_idle, root_, edit.gate->log());
+  open_.push_back({std::move(edit), std::move(checkpoint)});
+  return notes;
+}
+
+Strings EditSteps::end_if(const std::function<bool(const Edit&)>& is_over) {
+  const std::lock_guard lock(mutex_);
+  Strings notes;
+  for (auto open = open_.begin(); open != open_.end();) {
+    if (!is_over(open->edit)) {
+      ++open;
+      continue;
+    }
+    const auto [edit, checkpoint] = std::move(*open);
+    open = open_.erase(open);
+    for (const std::string& path : edit.paths) workspace_.has_written({edit.command, HostPath(path)});
+    append_all(notes, report_changes(checkpoint->changes_since(true), root_, edit.gate->log()));
+  }
+  return notes;
+}
+
+Strings EditSteps::end(const std::string& call) {
+  return end_if([&](const Edit& edit) { return edit.call == call; });
+}
+
+void EditSteps::end_those_of(const std::string& actor) {
+  end_if([&](const Edit& edit) { return edit.actor == actor; });
+}
+
+void EditSteps::end_all() {
+  end_if([](const Edit& /*any*/) { return true; });
+}
+
+}  // namespace keepup
