@@ -13,7 +13,9 @@ namespace {
 
 std::string passwd_file(const SandboxPlan& plan, const std::string& name) {
   const Identity& user = plan.host.user;
-  return cat(name, ":x:", user.uid, ':', user.gid, "::", plan.home.str(), ":/bin/sh\n",
+  // Codex, among others, takes the shell for its commands from here.
+  const std::string shell = plan.shell().find_first_of(":\n") == std::string::npos ? plan.shell() : "/bin/sh";
+  return cat(name, ":x:", user.uid, ':', user.gid, "::", plan.home.str(), ':', shell, '\n',
              user.uid == 0 ? "" : "root:x:0:0::/root:/bin/sh\n", "nobody:x:65534:65534::/nonexistent:/bin/false\n");
 }
 

@@ -81,7 +81,8 @@ std::size_t Output::move(Stream& stream, std::size_t most) {
 }
 
 std::size_t Output::copy(Stream& stream, std::size_t most) {
-  if (stream.can_splice) {
+  // Each spliced write takes one of a pipe's 16 slots, so a few lines would block a caller that reads only at the end.
+  if (stream.can_splice && stream.carried >= usual_pipe) {
     const ssize_t moved = splice(stream.source.get(), nullptr, stream.destination, nullptr, most, 0);
     if (moved >= 0 || errno == EPIPE) return static_cast<std::size_t>(std::max<ssize_t>(moved, 0));
   }

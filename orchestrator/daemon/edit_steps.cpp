@@ -1,5 +1,7 @@
 #include "daemon/edit_steps.h"
 
+#include "base/files.h"
+#include "base/path.h"
 #include "daemon/report_changes.h"
 
 namespace keepup {
@@ -8,6 +10,12 @@ Strings EditSteps::begin(Edit edit, StepLabel label) {
   constexpr std::size_t most_open = 64;
   const std::lock_guard lock(mutex_);
   if (open_.size() >= most_open) open_.pop_front();
+  // The tool also makes the folders that its file needs.
+  for (const std::string& path : Strings(edit.paths)) {
+    for (std::string folder = parent_of(path); !best_effort::exists(folder) && is_beneath(folder, root_);
+         folder = parent_of(folder))
+      add_unique(edit.paths, folder);
+  }
   auto [checkpoint, while_idle] = workspace_.begin_command(edit.command, std::move(label));
   for (const std::string& path : edit.paths) workspace_.will_write({edit.command, HostPath(path), true});
   Strings notes = report_changes(while_idle, root_, edit.gate->log());

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "gate/describe.h"
 #include "rules/escalation.h"
+#include "store/grants.h"
 
 namespace keepup {
 namespace {
@@ -39,6 +40,9 @@ std::string allowing_flag(const DecidedCrossing& denial, SandboxMode mode, const
 std::string hint_for_program(const DecidedCrossing& denial, SandboxMode mode, const std::string& workspace) {
   if (!denial.decision.pending.empty())
     return cat("ask the user to run `", resolve_command(denial.decision.pending), "`, then try again");
+  if (denial.decision.grant != 0)
+    return cat("the user refused it, and can take that back with `keepup approvals revoke ",
+               short_id_of(workspace, denial.crossing.id()), '`');
   const std::string flag = allowing_flag(denial, mode, workspace);
   return flag.empty() ? "it cannot be allowed from inside; tell the user" : cat("the user can allow it with ", flag);
 }

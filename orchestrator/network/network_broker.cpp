@@ -9,6 +9,7 @@
 #include "network/http_proxy.h"
 #include "network/refusal.h"
 #include "network/upstream.h"
+#include "profile/recipe.h"
 #include "rules/proxy.h"
 #include "rules/tls_hello.h"
 
@@ -55,15 +56,6 @@ bool names_exactly(const PolicyMatch& match, const Decision& decision, const End
            return std::ranges::any_of(
                rule->hosts, [&](const HostPattern& host) { return !host.is_wildcard() && host.matches(endpoint); });
          });
-}
-
-Decision decide_connection(Gate& gate, const Crossing& crossing, const PolicyMatch& match, const Profile& profile) {
-  if (profile.network == NetworkMode::open)
-    return gate.record_decision(crossing, {true, DecidedBy::network_open, "the network is open"});
-  const auto names_it = [&](const HostPattern& host) { return host.matches(crossing.endpoint); };
-  if (match.rule == nullptr && match.effect != Effect::allow && std::ranges::any_of(profile.quiet_hosts, names_it))
-    return gate.record_decision(crossing, {false, DecidedBy::recipe, "the agent works without this host"});
-  return gate.decide(crossing, match);
 }
 
 Strings permitted(Strings addresses, const std::string& host, bool named_exactly) {
@@ -135,6 +127,23 @@ void NetworkBroker::refuse(int socket, Gate& gate, const Crossing& crossing, con
                     gate.log().redact(join(explain_inside(denial, plan_.fence.sandbox, plan_.workspace), "\n")));
 }
 
+bool NetworkBroker::is_agents_chatter(const Endpoint& endpoint) {
+  constexpr Duration start_up = std::chrono::seconds(10);
+  const auto names_it = [&](const HostPattern& host) { return host.matches(endpoint); };
+  const auto& agent = plan_.profile.agent;
+  return agent && (std::ranges::any_of(agent->quiet_hosts, names_it) ||
+                   (Clock::now() - started_ < start_up && std::ranges::any_of(agent->quiet_at_start, names_it) &&
+                    early_hosts_.is_first(endpoint.text())));
+}
+
+Decision NetworkBroker::decide(Gate& gate, const Crossing& crossing, const PolicyMatch& match) {
+  if (plan_.profile.network == NetworkMode::open)
+    return gate.record_decision(crossing, {true, DecidedBy::network_open, "the network is open"});
+  if (match.rule == nullptr && match.effect != Effect::allow && is_agents_chatter(crossing.endpoint))
+    return gate.record_decision(crossing, {false, DecidedBy::recipe, "the agent works without this host"});
+  return gate.decide(crossing, match);
+}
+
 void NetworkBroker::serve_port(std::uint16_t port, int socket) {
   const auto began = Clock::now();
   Endpoint endpoint{"localhost", port};
@@ -196,7 +205,7 @@ void NetworkBroker::serve_crossing(const Endpoint& endpoint, int socket) {
   }
   const PolicyMatch match = gate->policy().evaluate(crossing);
   const bool is_open = plan_.profile.network == NetworkMode::open;
-  const Decision decision = decide_connection(*gate, crossing, match, plan_.profile);
+  const Decision decision = decide(*gate, crossing, match);
   if (!decision.allowed) return refuse(socket, *gate, crossing, decision);
   // An open network still does not include the host's own services.
   const bool is_named =

@@ -1,6 +1,7 @@
 // Puts each connection of one sandbox to the gate, makes those that are allowed, and carries their bytes. Thread-safe.
 #pragma once
 
+#include "base/first_times.h"
 #include "base/workers.h"
 #include "gate/gate.h"
 #include "network/relay.h"
@@ -37,6 +38,8 @@ class NetworkBroker {
   // Connects and relays. Gives the address used.
   std::string carry(const Endpoint& endpoint, bool named_exactly, int socket, const RelayChecks& checks,
                     Traffic& traffic);
+  bool is_agents_chatter(const Endpoint& endpoint);
+  Decision decide(Gate& gate, const Crossing& crossing, const PolicyMatch& match);
   void refuse(int socket, Gate& gate, const Crossing& crossing, const Decision& decision) const;
   void refuse_over_egress(const Endpoint& endpoint);
 
@@ -46,6 +49,8 @@ class NetworkBroker {
   RelayContext context_;
   TrafficLog traffic_;
   std::map<std::uint16_t, SecretRoute> routes_;
+  const Clock::time_point started_ = Clock::now();
+  FirstTimes early_hosts_;
   Workers workers_{most_connections};
 };
 

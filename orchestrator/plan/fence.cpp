@@ -52,7 +52,7 @@ WriteFate Fence::write_fate(const GuestPath& path) const {
 
 bool Fence::may_write(std::string_view host_path) const {
   const Mount* mount = mount_of(host_path);
-  return mount != nullptr && mount->is_writable() && mount->role != MountRole::stage;
+  return mount != nullptr && mount->is_writable() && mount->role != MountRole::stage && !mount->is_kept_by_keepup();
 }
 
 bool Fence::is_staged(std::string_view host_path) const {

@@ -69,6 +69,8 @@ void plan_ports(SandboxPlan& plan) {
 
 }  // namespace
 
+std::string SandboxPlan::shell() const { return variables.contains("SHELL") ? variables.at("SHELL") : "/bin/sh"; }
+
 std::string SandboxPlan::container_key() const {
   wire::Encoder key;
   const auto put_file = [&](const FileInfo& file) {
@@ -86,6 +88,7 @@ std::string SandboxPlan::container_key() const {
   }
   put_file(host.files.at(host.guest_program));
   key.put(setup);
+  key.put(shell());
   key.put(profile.sandbox_mode);
   key.put(fence.holds_writes());
   key.put(cat(profile.image, '\n', profile.dockerfile, '\n', profile.runtime, '\n', name_of(profile.backend), '\n',
@@ -108,7 +111,7 @@ Strings command_or_default(const Strings& command, const SandboxPlan& plan) {
   }
   if (!command.empty()) return command;
   if (!plan.profile.command.empty()) return plan.profile.command;
-  return {plan.variables.contains("SHELL") ? plan.variables.at("SHELL") : "/bin/sh"};
+  return {plan.shell()};
 }
 
 SandboxPlan plan_sandbox(Profile profile, const Caller& caller, HostFacts host) {

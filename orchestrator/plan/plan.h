@@ -45,6 +45,8 @@ struct SandboxPlan {
   const std::string& describe_image() const { return profile.dockerfile.empty() ? profile.image : profile.dockerfile; }
   // Equal for two plans only if an unused container made for one would serve the other.
   std::string container_key() const;
+  // The user's own, where the sandbox has it.
+  std::string shell() const;
 };
 
 // Throws for settings that cannot be carried out together, such as a start folder that is not mounted.

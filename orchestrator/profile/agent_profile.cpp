@@ -69,7 +69,7 @@ void apply_recipe(Profile& profile, std::shared_ptr<const Recipe> recipe, const 
   route_keys(profile, *recipe, caller);
   open_base_urls(profile, *recipe, caller);
   profile.hides_deep_dotenv = true;
-  profile.quiet_hosts = recipe->quiet_hosts;
+
   profile.agent = std::move(recipe);
 }
 

@@ -110,7 +110,7 @@ struct Profile {
   std::vector<HostPattern> allowed_hosts;
   std::vector<HostPattern> denied_hosts;
   std::map<std::string, std::string> host_addresses;
-  std::vector<HostPattern> quiet_hosts;  // an agent's telemetry: refused without a question, unless a rule allows it
+
   std::vector<PortPair> host_ports;
   std::vector<PortPair> published_ports;
   std::map<std::string, Route> routes;

@@ -127,8 +127,8 @@ Recipe load_recipe(const std::string& name, const Caller& caller) {
   constexpr std::size_t most_folders = 16;
   Recipe recipe{.name = name, .source = find_recipe(name, caller)};
   const yaml::Node& root = *recipe.source.root;
-  root.allow_only(
-      {"description", "install", "command", "profile", "variables", "quiet_hosts", "keys", "folders", "hook"});
+  root.allow_only({"description", "install", "command", "profile", "variables", "quiet_hosts", "quiet_at_start", "keys",
+                   "folders", "hook"});
   recipe.command =
       root["command"].type == yaml::Node::Type::scalar ? root["command"].parse(split_words) : root["command"].texts();
   if (recipe.command.empty())
@@ -137,6 +137,8 @@ Recipe load_recipe(const std::string& name, const Caller& caller) {
   recipe.install = text_if_given(root["install"]);
   for (const yaml::Node* item : root["variables"].items()) recipe.variables.push_back(item->parse(variable_pattern));
   for (const yaml::Node* item : root["quiet_hosts"].items()) append_all(recipe.quiet_hosts, item->parse(parse_hosts));
+  for (const yaml::Node* item : root["quiet_at_start"].items())
+    append_all(recipe.quiet_at_start, item->parse(parse_hosts));
   for (const yaml::Node* item : root["keys"].items()) recipe.keys.push_back(read_key(*item));
   for (const yaml::Node* item : root["folders"].items()) recipe.folders.push_back(read_folder(*item));
   if (recipe.folders.size() > most_folders)

@@ -53,8 +53,9 @@ struct Recipe {
   std::string install;
   Strings command;
   Source source;
-  Strings variables;  // globs; those that the caller has are passed in
-  std::vector<HostPattern> quiet_hosts;
+  Strings variables;                        // globs; those that the caller has are passed in
+  std::vector<HostPattern> quiet_hosts;     // its telemetry: refused without a question, unless a rule allows it
+  std::vector<HostPattern> quiet_at_start;  // the same, for one early connection to a host that commands may want too
   std::vector<RecipeKey> keys;
   std::vector<RecipeFolder> folders;
   RecipeHook hook;

@@ -10,7 +10,11 @@ profile:
   network:
     allowed_domains: [api.anthropic.com:443, platform.claude.com:443, claude.ai:443, claude.com:443]
   env:
-    set: {IS_SANDBOX: 1, DISABLE_AUTOUPDATER: 1, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: 1}
+    set:
+      IS_SANDBOX: 1
+      DISABLE_AUTOUPDATER: 1
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: 1
+      CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: 1
 variables: [ANTHROPIC_MODEL, ANTHROPIC_DEFAULT_*_MODEL, CLAUDE_CODE_SUBAGENT_MODEL]
 quiet_hosts: [statsig.anthropic.com, "*.sentry.io", "*.datadoghq.com", downloads.claude.ai, mcp-proxy.anthropic.com]
 keys:

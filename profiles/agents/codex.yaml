@@ -5,6 +5,7 @@ profile:
   network:
     allowed_domains: [api.openai.com:443, chatgpt.com:443, auth.openai.com:443]
 quiet_hosts: [ab.chatgpt.com, "*.sentry.io"]
+quiet_at_start: [raw.githubusercontent.com:443]  # its tip of the day
 keys:
   - {secret: OPENAI_API_KEY, base_url_env: OPENAI_BASE_URL, upstream: "https://api.openai.com/v1"}
   - {secret: CODEX_API_KEY, base_url_env: OPENAI_BASE_URL, upstream: "https://api.openai.com/v1", key_env: OPENAI_API_KEY}

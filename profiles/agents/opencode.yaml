@@ -16,7 +16,8 @@ keys:
   - {secret: OPENAI_API_KEY, base_url_env: OPENAI_BASE_URL, upstream: "https://api.openai.com/v1"}
 folders:
   - path: .config/opencode
-    copy: [agent, agents, command, commands, skill, skills, themes, "*.md"]
+    # Without the last two, it fetches its plugin library from npm.
+    copy: [agent, agents, command, commands, plugin, plugins, skill, skills, themes, tools, "*.md", "package*.json", node_modules]
     instructions: AGENTS.md
     settings:
       opencode.json: {}

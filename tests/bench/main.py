@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import agents
 import history
 import overhead
 import startup
@@ -22,6 +23,8 @@ SECTIONS = {
     "network": overhead.network,
     "watcher": overhead.watcher,
     "hook": startup.hook,
+    "agent": agents.inside,
+    "hooked": agents.hooked,
     "signed": startup.signed,
     "process": startup.process,
     "history": history.history,

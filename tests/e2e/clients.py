@@ -17,6 +17,22 @@ def claude_folder():
     return next(MODULES.glob("@anthropic-ai/claude-code-*/claude")).parent
 
 
+def install_agents(prefix):
+    """Lays the agents out as `npm install -g` does, where an ordinary user can run them. Gives the folder for PATH."""
+    modules = prefix / "lib/node_modules"
+    modules.mkdir(parents=True)
+    subprocess.run(["mount", "--bind", "-o", "ro", MODULES, modules], check=True)
+    (prefix / "bin").mkdir()
+    for name, pattern in {
+        "claude": "@anthropic-ai/claude-code-*/claude",
+        "codex": "@openai/codex/bin/codex.js",
+        "gemini": "@google/gemini-cli/bundle/gemini.js",
+        "opencode": "opencode-linux-*/bin/opencode",
+    }.items():
+        (prefix / "bin" / name).symlink_to(min(modules.glob(pattern), key=lambda path: len(str(path))))
+    return prefix / "bin"
+
+
 def node(script, value):
     """Runs a module that has `value` in scope. It must succeed."""
     done = subprocess.run(
@@ -41,14 +57,16 @@ def event_stream(events):
 
 
 def openai_model(scripts):
-    """Has Codex run each script in turn."""
+    """Has Codex run each script, or make each call, in turn."""
 
     def reply(request):
         if not request.path.endswith("/responses"):
             return 404, {}, []
-        turn = request.body.count(b'"function_call_output"')
+        turn = request.body.count(b'_call_output"')
         item = {"type": "message", "role": "assistant", "id": "m", "content": [{"type": "output_text", "text": "done"}]}
-        if turn < len(scripts):
+        if turn < len(scripts) and isinstance(scripts[turn], dict):
+            item = {**scripts[turn], "call_id": f"call{turn}"}
+        elif turn < len(scripts):
             item = {
                 "type": "function_call",
                 "call_id": f"call{turn}",
@@ -96,5 +114,18 @@ def anthropic_model(calls):
                 {"type": "message_stop"},
             ]
         )
+
+    return reply
+
+
+def gemini_model(script):
+    """Has Gemini CLI run one script."""
+
+    def reply(request):
+        part = {"functionCall": {"name": "run_shell_command", "args": {"command": script}}}
+        if b'"functionResponse"' in request.body:
+            part = {"text": "done"}
+        answer = {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+        return 200, {"Content-Type": "text/event-stream"}, [f"data: {json.dumps(answer)}\n\n".encode()]
 
     return reply

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from clients import install_agents
 from harness import BACKEND, ENGINE, ROOT, Project, docker
 from servers import Servers
 
@@ -62,6 +63,14 @@ def packages(pytestconfig):
         for package in [] if any(Path(folder).glob("*.deb")) else shared.glob("keepup*"):
             shutil.copy(package, folder)
         yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def installed(programs):
+    """A folder for PATH with the real agents in it."""
+    prefix = programs / "agents"
+    yield install_agents(prefix)
+    subprocess.run(["umount", "--lazy", prefix / "lib/node_modules"], check=True)
 
 
 def project_of(user, programs):

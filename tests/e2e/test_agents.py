@@ -10,7 +10,7 @@ from harness import ROOT, ok
 KEY = "sk-real-0123456789"
 WORK = [
     "echo edited > notes.txt",
-    "curl -sm 5 http://blocked.test/; echo curl said $?",
+    "curl -sfm 5 http://blocked.test/; echo curl said $?",
     "env; cat /proc/[0-9]*/environ; grep -rs 'sk-rea[l]' ~ /tmp .",
 ]
 

@@ -152,7 +152,7 @@ def test_fifty_streams_hear_a_request_and_stall_nothing(api, servers):
 
 
 def test_run_writes_events_to_a_file(k):
-    k.ww("curl -s one.test || curl -s two.test", "--events", "../events", "--thread", "talk")
+    k.ww("curl -sf one.test || curl -s two.test", "--events", "../events", "--thread", "talk")
     events = [json.loads(line) for line in k.read("../events").splitlines()]
     validate_events(events)
     assert [(event["threadId"], event["value"]["approvalId"]) for event in events] == [

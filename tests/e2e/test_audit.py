@@ -106,7 +106,7 @@ def test_what_cannot_be_logged_does_not_happen(k):
 def test_nothing_is_allowed_once_the_log_is_gone(anyone, servers, loss):
     target = f"files.test:{servers.http()}"
     flags = ("-p", "ci", "--add-host", "files.test:127.0.0.1", "--allow-host", target)
-    process = anyone.start_ready(f"curl -s {target} > /dev/null; echo ready; read go; curl -s {target}", *flags)
+    process = anyone.start_ready(f"curl -s {target} > /dev/null; echo ready; read go; curl -sf {target}", *flags)
     anyone.await_spare()
     anyone.host(loss.replace("-r .", '-r "$PWD"'), cwd=anyone.state)
     result = finish(process)

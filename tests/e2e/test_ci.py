@@ -68,7 +68,7 @@ def test_a_swallowed_denial_fails_the_step_and_is_reported(root):
 
 def test_fail_on_deny_keeps_the_commands_own_status(k):
     ok(k.ww("true", "-p", "ci", "--fail-on-deny"))
-    refused(k.ww("curl -s blocked.test || exit 3", "-p", "ci", "--fail-on-deny"), 3, "blocked.test")
+    refused(k.ww("curl -sf blocked.test || exit 3", "-p", "ci", "--fail-on-deny"), 3, "blocked.test")
     refused(k.ro("touch made || true", "--fail-on-deny"), 77, "--fail-on-deny")
 
 

@@ -28,6 +28,7 @@ SHIPPED = [
         ("policy.yaml", "policy/default.yaml"),
     )
     for path in sorted(ROOT.glob(pattern))
+    if path.parent.name != "agents"
 ]
 
 
@@ -56,6 +57,9 @@ def test_every_yaml_example_loads(k, system, text):
         kind = "profile" if "profiles/" in file else "policy"
         ok(load(k, kind, text))
         assert is_valid(kind, text)
+    elif file.startswith("agents/"):
+        k.write(k.config / "agents/example.yaml", text)
+        ok(k("agent", "example", "--dry-run"))
     elif file.startswith(".github/"):
         inputs = yaml.safe_load((ROOT / "ci/action/action.yml").read_text())["inputs"]
         assert yaml.safe_load(text)[-1]["with"].keys() <= inputs.keys()
@@ -160,6 +164,6 @@ def test_the_walk_through(k, page):
         for answer in re.findall(r"\[n\] deny: (\w)", shown):
             terminal.answer(answer)
         terminal.status()
-        plain = re.sub(r"\x18\x1b\\.*?\x1b\[J", "\n", terminal.raw.decode(), flags=re.S)
+        plain = re.sub(r"\x18\x1b\\.*?\x1b\[J", "\n", terminal.raw.decode().replace("\a", ""), flags=re.S)
         assert without_particulars(plain) == without_particulars(shown), plain
     assert "+= int(" in k.read("ledger.py") and k.records("decision", kind="network", decision="deny")

@@ -56,7 +56,14 @@ def test_file_and_web_tools_meet_the_same_fence(k):
     k.write(".env")
     k.host("ln -s ../home/.bashrc link")
     assert decision(k, "Write", file_path="new.txt") == decision(k, "Read", file_path="tracked") == "allow"
-    for path in ("../outside", ".git/hooks/pre-commit", "link", ".keepup/policy.yaml", ".claude/settings.json"):
+    for path in (
+        "../outside",
+        ".git/hooks/pre-commit",
+        "link",
+        "~/.cache/x",
+        ".keepup/policy.yaml",
+        ".claude/settings.json",
+    ):
         assert decision(k, "Write", file_path=path) == "deny", path
     assert decision(k, "Edit", "-p", "locked-down", file_path="tracked") == "deny"
     assert decision(k, "Read", file_path=".env") == decision(k, "Read", file_path="~/.ssh/id_rsa") == "deny"

@@ -79,7 +79,7 @@ def test_the_agent_can_ask_but_not_answer_or_widen(root, servers):
     for wider in ({"profile": "full-access"}, {"sandbox": "full-access"}, {"cwd": "/"}, {"cwd": "../home"}):
         assert mcp.call("run_command", command="touch ran", **wider)["isError"]
     assert mcp.call("request_access", kind="escalation", target="sandbox:full-access")["isError"]
-    assert not root.exists("ran") and mcp("run_command", command=f"curl -s {target}")["status"] != 0
+    assert not root.exists("ran") and mcp("run_command", command=f"curl -sf {target}")["status"] != 0
     root.resolve("--allow")
     assert mcp("request_access", kind="network", target=target)["status"] == "allowed"
     assert mcp("run_command", command=f"curl -s {target}")["stdout"] == "served\n"

@@ -22,7 +22,8 @@ struct Store {
     return records;
   }
 
-  Database database{"/nonexistent/keepup", Database::Missing::treat_as_empty};
+  Scratch state;
+  Database database{state.path("."), Database::Missing::treat_as_empty};
 };
 
 }  // namespace

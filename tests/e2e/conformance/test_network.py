@@ -138,7 +138,7 @@ def test_https_is_not_intercepted_and_cannot_name_another_server(k, servers, tls
 @pytest.mark.parametrize("profile", ["workspace-write", "ci", "locked-down"])
 def test_a_host_that_is_not_allowed_fails_is_logged_and_explained(anyone, servers, profile):
     port = servers.http()
-    result = anyone.ww(f"curl -s files.test:{port} || exit 9", "-p", profile, *NAMED)
+    result = anyone.ww(f"curl -sf files.test:{port} || exit 9", "-p", profile, *NAMED)
     refused(result, 9, f"--allow-host files.test:{port}")
     assert anyone.records("decision", target=f"files.test:{port}", decision="deny") and not servers.requests
     ok(anyone.ww(f"curl -s files.test:{port}", "-p", profile, *allowing(port)))
@@ -164,7 +164,7 @@ network:
 """,
     )
     hosts = ["xn--bcher-kva.test", "A.Wild.TEST.", "192.0.2.7", "bad.wild.test", "wild.test"]
-    script = "".join(f"curl -s {host}:{port} || echo refused;" for host in hosts)
+    script = "".join(f"curl -sf {host}:{port} || echo refused;" for host in hosts)
     assert ok(k.ww(script, "-p", "net")).split() == ["served"] * 3 + ["refused"] * 2
 
 
@@ -272,7 +272,7 @@ def test_the_callers_proxy_is_used(k, servers, tunnels):
     heads.clear()
     ok(
         k.ww(
-            f"curl -sS files.test:{port}; ! curl -s other.test", *allowing(port), env={**env, "no_proxy": "files.test"}
+            f"curl -sS files.test:{port}; ! curl -sf other.test", *allowing(port), env={**env, "no_proxy": "files.test"}
         )
     )
     assert not heads

@@ -34,6 +34,11 @@ def test_a_slow_reader_gets_everything(anyone):
     assert anyone.host(f"{RO} head -c 9000000 /dev/zero | (sleep 3; wc -c)") == "9000000\n"
 
 
+def test_a_little_output_needs_no_reader_yet(k):
+    process = k.start("run", "--", "sh", "-c", "for i in $(seq 40); do echo $i; sleep 0.005; done")
+    assert process.wait(20) == 0 and len(process.stdout.readlines()) == 40
+
+
 def test_a_closed_reader_ends_the_command_with_sigpipe(k):
     assert k.host(f"{RO} yes | head -1; echo ${{PIPESTATUS[0]}}") == "y\n141\n"
 
