@@ -40,7 +40,7 @@ bool is_beneath_any(std::string_view path, const Folders& folders) {
 // True when a set or map of absolute paths has this one, or a folder above it other than the root.
 template <class Paths>
 bool is_under_any(const std::string& path, const Paths& paths) {
-  for (std::string part = path; part != "/"; part = parent_of(part)) {
+  for (std::string part = path; part.size() > 1; part = parent_of(part)) {
     if (paths.contains(part)) return true;
   }
   return false;

@@ -8,16 +8,16 @@
 namespace keepup {
 namespace {
 
-SaveProgress progress_to(Client& client) {
-  return [&client](const std::string& line) { client.link().send(wire::Notice{line, true}); };
-}
-
 void save_for_launch(ProjectHistory& history, const SaveRules& rules, Client& client) {
   for (const std::string& note : save_workspace(history, {.launch_rules = &rules, .progress = progress_to(client)}))
     client.tell(note);
 }
 
 }  // namespace
+
+SaveProgress progress_to(Client& client) {
+  return [&client](const std::string& line) { client.link().send(wire::Notice{line, true}); };
+}
 
 HistorySetup set_up_history(SandboxSpec& spec, Histories& histories, Client& client) {
   HistorySetup setup{histories, spec.config.history};

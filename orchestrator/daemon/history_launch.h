@@ -5,8 +5,11 @@
 
 #include "base/first_times.h"
 #include "daemon/run_context.h"
+#include "workspace/history/saver.h"
 
 namespace keepup {
+
+SaveProgress progress_to(Client& client);
 
 // For a staged launch, this takes a copy of the workspace and plans again with it.
 HistorySetup set_up_history(SandboxSpec& spec, Histories& histories, Client& client);

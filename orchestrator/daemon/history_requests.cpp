@@ -1,6 +1,7 @@
 #include "daemon/history_requests.h"
 
 #include "daemon/apply.h"
+#include "daemon/history_launch.h"
 #include "daemon/report_changes.h"
 #include "digest/state_names.h"
 #include "host/cache_folder.h"
@@ -107,9 +108,9 @@ class HistoryService {
     const auto history = histories_.of(plan.workspace);
     const ProjectHistory::Turn turn(*history);
     const SaveRules rules = save_rules_for(plan, config.history);
-    const auto show = [&](const std::string& line) { run_.client->link().send(wire::Notice{line, true}); };
+
     const std::int64_t began_us = now_us();
-    report.notes = save_workspace(*history, {.launch_rules = &rules, .progress = show});
+    report.notes = save_workspace(*history, {.launch_rules = &rules, .progress = progress_to(*run_.client)});
     append_all(report.notes, take_notes_on_large_files(*history));
     if (const std::string shortfall = find_shortfall(*history, plan); !shortfall.empty())
       throw Error(shortfall, saving_remedy);

@@ -79,7 +79,8 @@ struct PortPair {
   std::uint16_t inside = 0;
   // "HOST:INSIDE", or one number when they are equal.
   std::string text() const { return host == inside ? cat(host) : cat(host, ':', inside); }
-  auto operator<=>(const PortPair&) const = default;
+  bool operator==(const PortPair&) const = default;
+  bool operator<(const PortPair& other) const { return std::pair(host, inside) < std::pair(other.host, other.inside); }
 };
 
 // One value as it was written, and where.

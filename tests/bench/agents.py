@@ -22,10 +22,12 @@ def inside(rig: Rig) -> None:
         rig.env.update(
             PATH=f"{program.parent}:{rig.env['PATH']}", ANTHROPIC_API_KEY="made-up", OPENAI_API_KEY="made-up"
         )
+        # The same words, since a bare --version takes a short cut.
+        words = json.loads(rig.output(KEEPUP, "agent", name, "--dry-run", "--json"))["command"][1:]
         times = interleave(
             f"{name} --version, a second apart",
             {
-                "alone": rig.timer(str(program), "--version"),
+                "alone": rig.timer(str(program), *words, "--version"),
                 "keepup agent": rig.timer(KEEPUP, "agent", name, "--", "--version"),
             },
             20,

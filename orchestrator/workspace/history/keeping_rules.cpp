@@ -9,14 +9,6 @@
 namespace keepup {
 namespace {
 
-bool is_under_any_key(const std::string& key, const std::set<std::string>& keys) {
-  if (keys.empty()) return false;
-  for (std::string part = key; part.size() > 1; part = parent_of(part)) {
-    if (keys.contains(part)) return true;
-  }
-  return false;
-}
-
 // Git is never run in a stage's copy, so it is given a folder with nothing but the copy's .gitignore files.
 std::set<std::string> ignored_in_tree(const Strings& paths, ProjectHistory& history, std::int64_t tree) {
   const std::string& workspace = history.workspace();
@@ -47,7 +39,7 @@ void HiddenFiles::add(const SaveRules& rules) {
 
 bool HiddenFiles::covers(const std::string& key) const {
   const auto matches = [&](const std::string& pattern) { return path_match(pattern, path_for(key, workspace_)); };
-  return is_under_any_key(key, keys_) || std::ranges::any_of(patterns_, matches);
+  return (!keys_.empty() && is_under_any(key, keys_)) || std::ranges::any_of(patterns_, matches);
 }
 
 bool is_root_dotenv(const std::string& key) {
@@ -80,7 +72,7 @@ std::set<std::string> in_ignored_folders(const Strings& keys, std::int64_t most_
 
   std::set<std::string> found;
   for (const std::string& key : keys) {
-    if (is_under_any_key(key, folders)) found.insert(found.end(), key);
+    if (is_under_any(key, folders)) found.insert(found.end(), key);
   }
   return found;
 }

@@ -142,10 +142,7 @@ std::vector<Step> Recorder::turn_over(const Commands& ending, const Commands& st
 WriteMarks Recorder::collect_marks() {
   WriteMarks all;
   for (const auto& [writer, marks] : reports_.take()) {
-    const bool has_own_step = writer != idle && tracks_.contains(writer);
-    for (auto& [command, track] : tracks_) {
-      if (track.step && (!has_own_step || command == writer)) track.marks.add(marks);
-    }
+    for (Track* track : tracks_written_by(writer)) track->marks.add(marks);
     all.add(marks);
   }
   return all;
