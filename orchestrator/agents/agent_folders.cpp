@@ -72,10 +72,15 @@ class FolderCopier {
     const std::string source =
         lies_apart ? child_of(caller_.folders.home, edits.from) : child_of(users_.folder(), edits.name);
     const auto bytes = users_.read(source);
-    SettingsContext context{plan_.variables, has_key(), Redactor({}, caller_.environment)};
+    SettingsContext context{plan_.variables, has_key(), Redactor({}, caller_.environment), caller_.environment};
     context.variables["WORKSPACE"] = plan_.workspace.str();
     Strings left_out;
-    Json settings = settings_for_inside(parse_settings(bytes.value_or(""), source), edits, context, left_out);
+    Json settings = parse_settings(bytes.value_or(""), source);
+    try {
+      settings = settings_for_inside(settings, edits, context, left_out);
+    } catch (const Error& error) {
+      throw error.at(source);
+    }
     if ((!bytes && settings.members().empty()) || !is_outdated(edits.name, sha256_hex(settings.dump()))) return;
     if (!left_out.empty())
       warnings_.push_back(cat("left out of the copy of ", source, ", as secret: ", some_of(left_out)));

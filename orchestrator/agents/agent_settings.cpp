@@ -24,7 +24,22 @@ bool holds_secret(const std::string& name, const std::string& text, const Redact
   const bool refers =
       has_text(text, "${") || has_text(text, "{env:") || has_text(text, "{file:") ||
       ((text.starts_with('$') || has_text(lower(name), "env")) && is_variable_name(replace_all(text, "$", "")));
-  return !text.empty() && !refers && (is_named_like_secret(name) || lower(name) == "authorization");
+  return !text.empty() && !refers &&
+         (is_named_like_secret(name) || lower(name) == "authorization" || lower(name).ends_with("_pat"));
+}
+
+// Takes out a token that is part of a header or of a URL's query.
+std::string without_tokens(std::string text) {
+  const auto erase_token = [&](std::size_t start) {
+    text.erase(start, std::min(text.find_first_of(" \"'&$){", start), text.size()) - start);
+  };
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (lower(text.substr(at, 7)) == "bearer ") erase_token(at + 7);
+    const std::size_t end = text[at] == '?' || text[at] == '&' ? text.find_first_of("=?& ", at + 1) : std::string::npos;
+    if (end != std::string::npos && text[end] == '=' && is_named_like_secret(text.substr(at + 1, end - at - 1)))
+      erase_token(end + 1);
+  }
+  return text;
 }
 
 Json without_secrets(const Json& value, const std::string& path, const Redactor& redact, Strings& left_out) {
@@ -37,12 +52,18 @@ Json without_secrets(const Json& value, const std::string& path, const Redactor&
       const std::string flag = contains(word, '=')       ? word.substr(0, word.find('='))
                                : before.starts_with('-') ? before
                                                          : "";
-      const bool is_secret = holds_secret(flag, word.substr(word.find('=') + 1), redact) || redact(word) != word;
+      const bool is_secret = holds_secret(flag.find_first_of("( ?") == std::string::npos ? flag : "",
+                                          word.substr(word.find('=') + 1), redact) ||
+                             redact(word) != word;
       if (is_secret) add_unique(left_out, path);
       items.push_back(is_secret ? Json("") : without_secrets(item, path, redact, left_out));
       before = contains(word, '=') ? "" : word;
     }
     return items;
+  }
+  if (const std::string text = without_tokens(value.text()); text != value.text()) {
+    add_unique(left_out, path);
+    return text;
   }
   if (!value.is_object()) return value;
   Json::Members members;
@@ -97,6 +118,15 @@ Json settings_for_inside(const Json& users, const RecipeSettings& edits, const S
     if (edits.take.empty() || contains(edits.take, name)) settings.set(name, member);
   }
   for (const std::string& path : edits.drop) drop_setting(settings, path);
+  for (const auto& [path, name] : edits.base_urls) {
+    Json url = settings;
+    for (const std::string& part : split(path, '.')) url = Json(url[part]);
+    // A gateway's key must not go to the vendor. The file could be one that a sandbox has edited, so it is not obeyed.
+    if (!url.text().empty() && url.text() != variable(context.callers_variables, name))
+      throw Error(cat(path, " is set, and keepup takes the model's address from the environment alone"),
+                  cat("export ", name, '=', shell_quote(context.redact(url.text()))));
+    drop_setting(settings, path);
+  }
   settings = without_secrets(without_own_hooks(settings), "", context.redact, left_out);
   if (context.has_key && edits.with_key.is_object())
     settings = laid_over(with_variables(edits.with_key, context.variables), settings);

@@ -17,10 +17,12 @@ struct SettingsContext {
   Environment variables;  // for ${NAME} in the recipe's values
   bool has_key = false;
   Redactor redact;
+  Environment callers_variables;
 };
 
 // Applies the recipe's edits. Secrets and keepup's own hooks are left out; the dotted path of each secret is added to
-// `left_out`.
+// `left_out`. Throws if the user's settings send the agent to another server than keepup would.
+
 Json settings_for_inside(const Json& users, const RecipeSettings& edits, const SettingsContext& context,
                          Strings& left_out);
 

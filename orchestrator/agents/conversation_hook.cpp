@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "agents/own_rules.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "client/connect.h"
@@ -51,14 +52,21 @@ Strings own_file_patterns(const Strings& written, const Recipe& recipe, const Ca
   Strings patterns;
   for (const std::string& pattern : written) {
     if (const auto expanded = expand_variables(pattern, {{"UID", cat(getuid())}}))
-      patterns.push_back(absolute_path(*expanded, folder));
+      patterns.push_back(expand_path(*expanded, folder, caller.folders.home));
   }
   return patterns;
 }
 
 // Finds the sandbox or starts it. The warnings of a start are added to the notes.
-wire::Finished open_sandbox(wire::Launch launch) {
+wire::Finished open_sandbox(wire::Launch launch, const Recipe& recipe, const Caller& caller) {
   launch.action = wire::Action::up;
+  launch.invocation.start_folder.clear();
+  launch.invocation.guarded_folders = project_settings_folders(recipe, caller);
+  // Skills have scripts. One that is behind a symlink could be anything.
+  for (const std::string& folder : own_file_patterns(recipe.hook.reads, recipe, caller)) {
+    if (best_effort::real_path(folder) == folder)
+      launch.invocation.overrides.push_back({"keepup hook", "readable_directories", folder});
+  }
   const auto link = connect_for(launch);
   link->send(launch);
   for (Strings notes;;) {
@@ -87,12 +95,30 @@ Strings wrapper_words(const Json& event, const ToolCall& call, const Recipe& rec
   return words;
 }
 
+struct OwnRule {
+  std::string decision;  // empty when none applies
+  std::string reason;
+};
+
+OwnRule strictest_own_rule(const std::string& script, const Recipe& recipe, const Caller& caller) {
+  const auto files = settings_in_force(recipe, caller);
+  for (const char* decision : {"deny", "ask"}) {
+    for (const auto& [path, settings] : files) {
+      const std::string entry = covering_permission(settings["permissions"][decision], script);
+      if (!entry.empty()) return {decision, cat(path, " has ", entry, " under permissions.", decision)};
+    }
+  }
+  return {};
+}
+
 Json decide_call(const Json& event, const Recipe& recipe, HookSettings settings) {
-  ToolCall call(event, std::move(settings.launch));
+  ToolCall call(event, std::move(settings.launch), true);
   wire::Check& check = call.check;
   wire::Launch& launch = check.launch;
   if (const std::string why = unfenceable(check.tool); !why.empty()) return call.reply("deny", why);
   const Caller caller = locate_caller(launch.project, to_environment(launch.invocation.environment));
+  const OwnRule own = call.has_script ? strictest_own_rule(call.input["command"].text(), recipe, caller) : OwnRule{};
+  if (own.decision == "deny") return call.reply("deny", own.reason);
   check.spends_grants = !call.has_script;
   check.hooked = {true,
                   call.has_script,
@@ -106,7 +132,7 @@ Json decide_call(const Json& event, const Recipe& recipe, HookSettings settings)
   Strings notes;
   if (call.has_script || check.tool == "WebFetch" || contains(writing_tools(), check.tool)) {
     launch.name = cat(conversation_prefix(event, recipe), sha256_hex(caller.workspace).substr(0, 6));
-    const wire::Finished opened = open_sandbox(launch);
+    const wire::Finished opened = open_sandbox(launch, recipe, caller);
     if (opened.status != 0)
       return call.reply("deny", cat("keepup could not start the sandbox; tell the user: ", join(opened.notes, "; ")));
     notes = opened.notes;
@@ -117,12 +143,12 @@ Json decide_call(const Json& event, const Recipe& recipe, HookSettings settings)
   append_all(notes, checked.notes);
   const std::string reason = reason_for_agent(checked);
   if (!checked.allowed) return with_notes(call.reply("deny", reason), notes);
+  const Strings wrapper =
+      call.has_script ? wrapper_words(event, call, recipe, settings.flags, checked.shell) : Strings{};
+  if (own.decision == "ask") return with_notes(call.reply("ask", own.reason, wrapper), notes);
   const bool is_contained = call.has_script && checked.is_fenced;
   const bool allows = recipe.hook.allows_only_rewrites ? call.has_script : is_contained || checked.is_explicit;
-  return with_notes(
-      call.reply(allows ? "allow" : nullptr, reason,
-                 call.has_script ? wrapper_words(event, call, recipe, settings.flags, checked.shell) : Strings{}),
-      notes);
+  return with_notes(call.reply(allows ? "allow" : nullptr, reason, wrapper), notes);
 }
 
 }  // namespace
@@ -133,7 +159,10 @@ Json answer_conversation_hook(const Json& event, const Recipe& recipe, HookSetti
   if (name == "SessionStart") {
     return Json::object(
         {{"hookSpecificOutput",
-          Json::object({{"hookEventName", name}, {"additionalContext", std::string(sandbox_instructions())}})}});
+          Json::object({{"hookEventName", name},
+                        {"additionalContext", cat(sandbox_instructions(),
+                                                  "\nYour file tools run outside the sandbox, and do not see its /tmp. "
+                                                  "Use the shell for files there.\n")}})}});
   }
   if (name == "SessionEnd") return send_news({conversation_prefix(event, recipe)}, invocation);
   if (name == "PostToolUse") {

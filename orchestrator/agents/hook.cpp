@@ -1,10 +1,12 @@
 #include "agents/hook.h"
 
+#include "base/files.h"
 #include "base/json_fields.h"
 #include "base/path.h"
 #include "client/connect.h"
 #include "client/terminal.h"
 #include "gate/describe.h"
+#include "profile/source.h"
 
 namespace keepup::agents {
 namespace {
@@ -42,7 +44,7 @@ std::string unfenceable(const std::string& tool) {
   return tool == "PowerShell" ? "keepup cannot put the PowerShell tool in a sandbox; use Bash" : "";
 }
 
-ToolCall::ToolCall(const Json& event, wire::Launch launch) : input(event["tool_input"]) {
+ToolCall::ToolCall(const Json& event, wire::Launch launch, bool stays_here) : input(event["tool_input"]) {
   const std::string& tool = event["tool_name"].text();
   if (tool.empty() || !input.is_object())
     throw Error("the event lacks a tool_name or a tool_input object", "keepup hook reads a PreToolUse event on stdin");
@@ -50,7 +52,8 @@ ToolCall::ToolCall(const Json& event, wire::Launch launch) : input(event["tool_i
   if (has_script && !input["command"].is_text()) throw Error(cat("the ", tool, " call's command is not a string"));
   wire::Invocation& invocation = launch.invocation;
   invocation.start_folder = absolute_path(event["cwd"].text(), invocation.folder);
-  launch.project = invocation.folder = invocation.start_folder;
+  if (!stays_here) invocation.folder = invocation.start_folder;
+  launch.project = invocation.folder;
   launch.thread = event["session_id"].text().substr(0, 200);
   check = {.launch = std::move(launch),
            .tool = tool,
@@ -58,7 +61,8 @@ ToolCall::ToolCall(const Json& event, wire::Launch launch) : input(event["tool_i
            .spends_grants = tool != "Bash"};
 }
 
-// Never "ask": Codex goes on with such a call, and an answer given to the agent would be missing from the log.
+// keepup's own questions are never an "ask": Codex goes on with such a call, and the answer would not be in the log.
+
 Json ToolCall::reply(const char* decision, const std::string& reason, const Strings& wrapper) const {
   if (decision == nullptr && wrapper.empty()) return Json::object();
   Json output = Json::object({{"hookEventName", "PreToolUse"}});
@@ -73,7 +77,15 @@ Json ToolCall::reply(const char* decision, const std::string& reason, const Stri
 Json answer_hook(const Json& event, HookSettings settings) {
   if (event["hook_event_name"].text() != "PreToolUse" && !event["hook_event_name"].is_null())
     throw Error(cat("the event is ", event["hook_event_name"].dump()), "register keepup hook for PreToolUse only");
-  const ToolCall call(event, std::move(settings.launch));
+  // Only Codex sends a turn_id. Its `cwd` is whichever folder the model has asked for.
+  const ToolCall call(event, std::move(settings.launch), !event["turn_id"].is_null());
+  const wire::Invocation& invocation = call.check.launch.invocation;
+  const bool is_elsewhere =
+      call.has_script && invocation.start_folder != invocation.folder &&
+      !is_within(real_path_so_far(invocation.start_folder),
+                 locate_caller(invocation.folder, to_environment(invocation.environment)).workspace);
+  // It would start at the top of the workspace instead, and could do harm there.
+  if (is_elsewhere) return call.reply("deny", cat("keepup: ", invocation.start_folder, " is outside the project"));
   const wire::Checked checked = request_check(call.check, [] { ring_terminal(); });
   if (!checked.allowed) return call.reply("deny", reason_for_agent(checked));
   if (const std::string why = unfenceable(call.check.tool); !why.empty()) return call.reply("deny", why);

@@ -17,7 +17,8 @@ struct HookSettings {
 
 // A tool call as a PreToolUse event describes it. Throws for an event that lacks a part.
 struct ToolCall {
-  ToolCall(const Json& event, wire::Launch launch);
+  // With `stays_here`, the project is that of the hook's own folder, wherever the call is to start.
+  ToolCall(const Json& event, wire::Launch launch, bool stays_here);
   // The reply that allows or denies it. With no `decision`, the agent decides as if there were no hook.
   Json reply(const char* decision, const std::string& reason, const Strings& wrapper = {}) const;
 

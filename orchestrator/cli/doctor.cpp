@@ -9,7 +9,6 @@
 #include "base/files.h"
 #include "base/names.h"
 #include "base/path.h"
-#include "base/shell.h"
 #include "cli/command.h"
 #include "cli/context.h"
 #include "cli/report.h"
@@ -104,32 +103,19 @@ class Doctor {
   }
 
   Diagnosis hooks() {
+    Diagnosis worst;
     Strings lines;
     for (const std::string& name : recipe_names(caller_)) {
       const Recipe recipe = load_recipe(name, caller_);
       if (recipe.hook.settings.empty()) continue;
-      const std::string path = agents::hook_settings_file(recipe, caller_);
-      const Json settings = agents::read_hook_settings(path);
-      const std::string again = cat("keepup hook install --agent ", name);
-      for (const std::string& command : agents::own_hook_commands(settings)) {
-        const auto commands = split_script(command);
-        const std::string program = commands && !commands->empty() && !commands->front().words.empty()
-                                        ? commands->front().words.front()
-                                        : command;
-        if (!program.starts_with('/'))
-          return {Health::warn, cat(path, " finds keepup on PATH; if it is not found, every call goes through"), again};
-        if (access(program.c_str(), X_OK) != 0)
-          return {Health::fail, cat(path, " runs ", program, ", which is not there"), again};
-        if (settings["disableAllHooks"].boolean())
-          return {Health::fail, cat(path, " has disableAllHooks, so nothing is fenced"), "remove that setting"};
-        // Codex notes there the hooks that its user has trusted.
-        if (!recipe.hook.rules.empty() &&
-            !has_text(best_effort::read_file(child_of(parent_of(path), "config.toml")), "trusted_hash"))
-          return {Health::warn, cat(recipe.description, " has not been told to trust the hook"),
-                  recipe.hook.after_install};
-        add_unique(lines, name);
-      }
+      if (agents::own_hook_commands(agents::read_hook_settings(agents::hook_settings_file(recipe, caller_))).empty())
+        continue;
+      const agents::HookFault fault = agents::find_hook_fault(recipe, caller_);
+      if (!fault.what.empty() && worst.status != Health::fail)
+        worst = {fault.is_fatal ? Health::fail : Health::warn, fault.what, fault.remedy};
+      lines.push_back(name);
     }
+    if (worst.status != Health::pass) return worst;
     return {Health::pass,
             lines.empty() ? "none is installed; 'keepup agent' needs none" : cat("installed for ", join(lines, ", "))};
   }

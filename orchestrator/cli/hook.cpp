@@ -84,8 +84,9 @@ int install(const Arguments& arguments) {
   for (const std::string& path : changed) print_line(cat("wrote ", path));
   print_line(cat("keepup's hook is ", changed.empty() ? "already " : "", "installed for ", recipe.description, ". ",
                  recipe.hook.after_install));
-  if (agents::read_hook_settings(agents::hook_settings_file(recipe, caller))["disableAllHooks"].boolean())
-    print_notice("warning: disableAllHooks is set in those settings, so nothing is fenced until you remove it");
+  const agents::HookFault fault = agents::find_hook_fault(recipe, caller);
+  if (!fault.what.empty() && fault.remedy != recipe.hook.after_install)
+    print_notice(cat("warning: ", fault.what, "; ", fault.remedy));
   return 0;
 }
 
@@ -105,6 +106,8 @@ int run_wrapped(const Arguments& arguments) {
                       .invocation = invocation_of(arguments),
                       .command = arguments.command};
   launch.project = absolute_path(arguments.get("--workspace"), launch.invocation.folder);
+  // The agent has started this in the folder that the command is meant for.
+  launch.invocation.start_folder = launch.invocation.folder;
   const bool keeps = arguments.has("--keep-folder");
   launch.conversation = {
       .is_one = true, .resumes_folder = keeps || arguments.has("--resume-folder"), .saves_folder = keeps};

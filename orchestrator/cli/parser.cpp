@@ -64,7 +64,8 @@ void reject_extras(const Command& command, const Strings& extras) {
   Strings names{"--help"};
   for (const Option& option : command.options) names.push_back(long_name(option));
   throw Error(cat("keepup ", command.name, " has no option '", word, "'"),
-              suggest(word.substr(0, word.find('=')), names));
+              cat(suggest(word.substr(0, word.find('=')), names),
+                  command.name == "agent" ? "; the agent's own options go after --" : ""));
 }
 
 // Where the sandboxed command starts: after `--`, or at the first word that is neither ours nor an option's value.

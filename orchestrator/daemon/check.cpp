@@ -44,9 +44,10 @@ void serve_check(RunContext& run, const SandboxRegistry& sandboxes) {
     const wire::Invocation& invocation = run.launch.invocation;
     const auto sandbox = run.launch.name.empty() ? nullptr : sandboxes.find(run.launch).sandbox;
     Configuration config = sandbox ? configuration_for(invocation, sandbox->spec()) : load_configuration(invocation);
-    if (sandbox && !invocation.start_folder.empty()) config.caller.folder = invocation.start_folder;
+
     std::optional<SandboxPlan> fresh;
     const SandboxPlan& plan = sandbox ? sandbox->spec().plan : fresh.emplace(plan_for(config));
+    if (!invocation.start_folder.empty()) config.caller.folder = invocation.start_folder;
     const std::string id = new_run_id();
     run.begin({plan.workspace, sandbox ? sandbox->spec().id : id, id}, config, describe(plan), sandbox.get());
     if (sandbox) run.log_start(sandbox->container());

@@ -22,4 +22,7 @@ class AgentProcess {
 // Makes a `cd` in one script last for the next. `argv` is a shell, `-c` and the script.
 void keep_folder(Strings& argv, const wire::Conversation& conversation);
 
+// Only what exists can be mounted read-only. True if one had to be made.
+bool make_guarded_folders(const wire::Invocation& invocation);
+
 }  // namespace keepup

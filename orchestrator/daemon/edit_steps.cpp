@@ -17,13 +17,14 @@ Strings EditSteps::begin(Edit edit, StepLabel label) {
       add_unique(edit.paths, folder);
   }
   auto [checkpoint, while_idle] = workspace_.begin_command(edit.command, std::move(label));
-  for (const std::string& path : edit.paths) workspace_.will_write({edit.command, HostPath(path), true});
+  // Its files are named only once it is known to have been made.
+  workspace_.will_write({edit.command, root_});
   Strings notes = report_changes(while_idle, root_, edit.gate->log());
   open_.push_back({std::move(edit), std::move(checkpoint)});
   return notes;
 }
 
-Strings EditSteps::end_if(const std::function<bool(const Edit&)>& is_over) {
+Strings EditSteps::end_if(const std::function<bool(const Edit&)>& is_over, bool was_made) {
   const std::lock_guard lock(mutex_);
   Strings notes;
   for (auto open = open_.begin(); open != open_.end();) {
@@ -33,14 +34,15 @@ Strings EditSteps::end_if(const std::function<bool(const Edit&)>& is_over) {
     }
     const auto [edit, checkpoint] = std::move(*open);
     open = open_.erase(open);
-    for (const std::string& path : edit.paths) workspace_.has_written({edit.command, HostPath(path)});
+    for (const std::string& path : was_made ? edit.paths : Strings{})
+      workspace_.has_written({edit.command, HostPath(path)});
     append_all(notes, report_changes(checkpoint->changes_since(true), root_, edit.gate->log()));
   }
   return notes;
 }
 
 Strings EditSteps::end(const std::string& call) {
-  return end_if([&](const Edit& edit) { return edit.call == call; });
+  return end_if([&](const Edit& edit) { return edit.call == call; }, true);
 }
 
 void EditSteps::end_those_of(const std::string& actor) {

@@ -33,7 +33,7 @@ class EditSteps {
     Edit edit;
     std::unique_ptr<Checkpoint> checkpoint;
   };
-  Strings end_if(const std::function<bool(const Edit&)>& is_over);
+  Strings end_if(const std::function<bool(const Edit&)>& is_over, bool was_made = false);
 
   Workspace& workspace_;
   const HostPath root_;

@@ -60,8 +60,9 @@ class Launcher {
     }
     // Where a person had to be asked, a spare would be a sandbox that was created before their answer.
     const std::size_t spares = asked || !spec_.plan.fence.is_boundary() ? 0 : static_cast<std::size_t>(config.spares);
-    AgentRun agent(spec_.plan, config.caller, run_.launch.resets_agent, *run_.client);
+
     HistorySetup history = set_up_history(spec_, histories_, *run_.client);
+    AgentRun agent(spec_.plan, config.caller, run_.launch.resets_agent || config.profile.stage, *run_.client);
     const std::future<void> reading = read_workspace_ahead(spec_, histories_, warnings_, run_.client);
     std::unique_ptr<RunningSandbox> container = provisioner.obtain(spec_.plan, spares);
     // What the history has not read by now, it waits for itself. A mere search does not hold the command up.
@@ -164,7 +165,7 @@ void launch_sandbox(RunContext& run, SandboxRegistry& sandboxes, Supply& supply,
   // An agent's calls come side by side, and each asks for the conversation's sandbox.
   const std::unique_lock turn = named && run.launch.conversation.is_one ? sandboxes.turn_to_open(run.launch.name)
                                                                         : std::unique_lock<std::mutex>();
-  if (turn && sandboxes.has_live(run.launch.name)) {
+  if (turn && sandboxes.has_live(run.launch.name, make_guarded_folders(run.launch.invocation))) {
     run.client->link().send(wire::Finished{});
     return;
   }

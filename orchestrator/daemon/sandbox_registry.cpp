@@ -71,10 +71,11 @@ std::unique_lock<std::mutex> SandboxRegistry::turn_to_open(const std::string& na
   return std::unique_lock(opening_.at(std::hash<std::string>()(name) % opening_.size()));
 }
 
-bool SandboxRegistry::has_live(const std::string& name) {
+bool SandboxRegistry::has_live(const std::string& name, bool has_lost_a_guard) {
   return std::ranges::any_of(of_conversation(name), [&](const std::shared_ptr<SandboxSession>& sandbox) {
     // A conversation that is resumed at once may find the sandbox of the agent that was killed.
-    const std::string why = sandbox->spec().conversation->has_ended() ? agent_has_ended : sandbox->why_lost();
+    std::string why = sandbox->spec().conversation->has_ended() ? agent_has_ended : sandbox->why_lost();
+    if (why.empty() && has_lost_a_guard) why = "the folder of its agent's settings was removed";
     if (!why.empty()) retire(sandbox, why);
     return why.empty();
   });

@@ -28,8 +28,8 @@ class SandboxRegistry {
   Found find(const wire::Launch& launch) const;
   // Held while a conversation's sandbox is looked for and, if need be, made.
   std::unique_lock<std::mutex> turn_to_open(const std::string& name);
-  // True when a conversation has a sandbox of this name. One that was lost is retired first.
-  bool has_live(const std::string& name);
+  // True when a conversation has a sandbox of this name. One that was lost, or `has_lost_a_guard`, is retired first.
+  bool has_live(const std::string& name, bool has_lost_a_guard);
   // The sandboxes of conversations whose names start so.
   std::vector<std::shared_ptr<SandboxSession>> of_conversation(const std::string& prefix) const;
 

@@ -102,9 +102,9 @@ class Inspector {
     }
     find_submounts();
     facts_.cache_folder = cache_folder_of(caller_.folders, caller_.workspace);
-    if (profile_.agent)
-      facts_.agent_folder = child_of(agents_folder(caller_.folders, caller_.workspace), profile_.agent->name);
+
     if (profile_.stage) find_stage(stage_folder);
+    if (profile_.agent) find_agent_folder();
     facts_.guest_program = child_of(programs_folder(), "keepup-guest");
     note(facts_.guest_program);
     facts_.cpus = static_cast<unsigned>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
@@ -281,6 +281,14 @@ class Inspector {
   void find_own_folders() {
     for (const std::string* folder : {&caller_.folders.state, &caller_.folders.config, &caller_.folders.system})
       facts_.own_folders.push_back(best_effort::real_path_so_far(*folder));
+  }
+
+  // A run that cannot change the workspace must not leave a hook for one that can.
+  void find_agent_folder() {
+    std::string name = profile_.agent->name;
+    if (profile_.sandbox_mode == SandboxMode::read_only) name += "@read-only";
+    if (profile_.stage) name += cat("@stage-", base_name(facts_.stage_folder));
+    facts_.agent_folder = child_of(agents_folder(caller_.folders, caller_.workspace), name);
   }
 
   void find_stage(const std::string& taken) {

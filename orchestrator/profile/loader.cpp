@@ -232,6 +232,7 @@ class Loader {
         if (path.find_first_of("*?") == std::string::npos) config_.profile.restricted.push_back(path);
       }
     }
+    append_all(config_.profile.restricted, invocation_.guarded_folders);
     drop_repeats(config_.profile.restricted);
   }
 

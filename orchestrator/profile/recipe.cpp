@@ -53,7 +53,9 @@ RecipeKey read_key(const yaml::Node& node) {
 }
 
 RecipeSettings read_settings_edit(const yaml::Node& node) {
-  node.allow_only({"from", "take", "drop", "set", "with_key"});
+  node.allow_only({"from", "take", "drop", "base_urls", "set", "with_key"});
+  Environment base_urls;
+  for (const yaml::Node& setting : node["base_urls"].entries()) base_urls[setting.key] = setting.parse(variable_name);
   const auto document = [&](const std::string& text) {
     Json parsed = node.key.ends_with(".toml") ? parse_toml(text, node.key) : Json::parse(text);
     if (!parsed.is_object())
@@ -61,9 +63,13 @@ RecipeSettings read_settings_edit(const yaml::Node& node) {
     return parsed;
   };
   const yaml::Node name{.type = yaml::Node::Type::scalar, .scalar = node.key, .place = node.key_place};
-  return {
-      name.parse(file_name), parse_if_given(node["from"], path_in_home), node["take"].texts(),
-      node["drop"].texts(),  parse_if_given(node["set"], document),      parse_if_given(node["with_key"], document)};
+  return {name.parse(file_name),
+          parse_if_given(node["from"], path_in_home),
+          node["take"].texts(),
+          node["drop"].texts(),
+          std::move(base_urls),
+          parse_if_given(node["set"], document),
+          parse_if_given(node["with_key"], document)};
 }
 
 RecipeFolder read_folder(const yaml::Node& node) {
@@ -77,11 +83,14 @@ RecipeFolder read_folder(const yaml::Node& node) {
 }
 
 RecipeHook read_hook(const yaml::Node& node) {
-  node.allow_only({"settings", "rules", "keeps_folder", "allows_only_rewrites", "writes", "reads", "after_install"});
+  node.allow_only({"settings", "rules", "keeps_folder", "allows_only_rewrites", "permissions", "switch_on", "writes",
+                   "reads", "after_install"});
   return {parse_if_given(node["settings"], path_in_home),
           parse_if_given(node["rules"], path_in_home),
           parse_if_given(node["keeps_folder"], parse_boolean),
           parse_if_given(node["allows_only_rewrites"], parse_boolean),
+          node["permissions"].texts(),
+          node["switch_on"].texts(),
           node["writes"].texts(),
           node["reads"].texts(),
           text_if_given(node["after_install"])};

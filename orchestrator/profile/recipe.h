@@ -16,9 +16,10 @@ struct RecipeKey {
 // How one JSON or TOML file inside is made from the user's own.
 struct RecipeSettings {
   std::string name;
-  std::string from;  // where the user's is, from the home folder, unless the folder's variable is set
-  Strings take;      // if any: only these members, laid over what the agent has stored in the file
-  Strings drop;      // dotted paths
+  std::string from;       // where the user's is, from the home folder, unless the folder's variable is set
+  Strings take;           // if any: only these members, laid over what the agent has stored in the file
+  Strings drop;           // dotted paths
+  Environment base_urls;  // dropped too: dotted paths, each with the variable that has to say the same
   Json set;
   Json with_key;  // defaults that apply when a key is routed
 };
@@ -42,7 +43,9 @@ struct RecipeHook {
   std::string rules;                  // a Codex rules file, which lets wrapped commands out of the agent's own sandbox
   bool keeps_folder = false;          // the agent expects a `cd` to last
   bool allows_only_rewrites = false;  // it takes an `allow` with no new input for an error
-  Strings writes;                     // its own files, such as plans
+  Strings permissions;  // files with Claude Code's `permissions`, here and in a project's folder of the same name
+  Strings switch_on;    // settings without which it would run commands past the hook
+  Strings writes;       // its own files, such as plans
   Strings reads;
   std::string after_install;
 };

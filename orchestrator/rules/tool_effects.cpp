@@ -61,6 +61,7 @@ std::optional<ToolEffects> effects_of(const std::string& tool, const ToolArgumen
   if (contains(writing_tools(), tool))
     return ToolEffects{.writes = {needed(tool == "NotebookEdit" ? "notebook_path" : "file_path")}};
   if (tool == "Read") return ToolEffects{.reads = {needed("file_path")}};
+  if (tool == "view_image") return ToolEffects{.reads = {needed("path")}};
   if (tool == "WebFetch") return ToolEffects{.endpoint = endpoint_of_url(needed("url"))};
   const std::string pattern = tool == "Glob" ? optional("pattern") : "";
   if (pattern.starts_with('/') || pattern.starts_with('~') || has_text(pattern, "..")) return std::nullopt;

@@ -31,10 +31,11 @@ struct Invocation {
   std::string start_folder;   // where to start, if it is inside the workspace that `folder` chooses
   std::string draft_version;  // set when a draft is being tested
   Inheritance inheritance;
-  std::string agent;  // the name of a recipe
+  std::string agent;        // the name of a recipe
+  Strings guarded_folders;  // a hooked agent's settings in the project, which could switch the hook off
   auto fields() {
     return std::tie(folder, environment, profile, overrides, trusted_digests, bypass, start_folder, draft_version,
-                    inheritance, agent);
+                    inheritance, agent, guarded_folders);
   }
 };
 

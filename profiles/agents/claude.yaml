@@ -29,7 +29,8 @@ folders:
     instructions: CLAUDE.md
     settings:
       settings.json:
-        drop: [apiKeyHelper, env.ANTHROPIC_BASE_URL, env.HTTP_PROXY, env.HTTPS_PROXY, permissions.ask, permissions.disableBypassPermissionsMode]
+        drop: [apiKeyHelper,  env.HTTP_PROXY, env.HTTPS_PROXY, permissions.ask, permissions.disableBypassPermissionsMode]
+        base_urls: {env.ANTHROPIC_BASE_URL: ANTHROPIC_BASE_URL}
         set: '{"skipDangerousModePermissionPrompt": true}'
       .claude.json:
         from: .claude.json
@@ -39,6 +40,8 @@ folders:
 hook:
   settings: settings.json
   keeps_folder: true
+  permissions: [settings.json, settings.local.json, /etc/claude-code/managed-settings.json]
+  switch_on: [disableSkillShellExecution]
   writes: [plans, projects/*/memory, "/tmp/claude-${UID}"]
   reads: [skills, plugins, projects/*/*/tool-results]
-  after_install: Restart Claude Code for it to take effect.
+  after_install: Restart Claude Code. The !`command` lines in skills are switched off, as no hook sees them.

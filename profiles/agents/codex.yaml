@@ -12,12 +12,13 @@ keys:
 folders:
   - path: .codex
     variable: CODEX_HOME
-    copy: [agents, prompts, skills, "*.md"]
+    copy: [agents, prompts, rules, skills, "*.md"]
     login: auth.json
     instructions: AGENTS.md
     settings:
       config.toml:
-        drop: [notify, projects, otel, openai_base_url, hooks.state]
+        drop: [notify, projects, otel, hooks.state]
+        base_urls: {openai_base_url: OPENAI_BASE_URL}
         set: |
           sandbox_mode = "danger-full-access"
           approval_policy = "never"
@@ -38,4 +39,5 @@ hook:
   rules: rules/keepup.rules
   allows_only_rewrites: true
   writes: [memories]
+  reads: [skills, ~/.agents/skills]
   after_install: "Codex skips a hook until you trust it: start codex, type /hooks, and trust keepup's. Until then nothing is fenced."

@@ -66,11 +66,12 @@ def packages(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def installed(programs):
+def installed():
     """A folder for PATH with the real agents in it."""
-    prefix = programs / "agents"
-    yield install_agents(prefix)
-    subprocess.run(["umount", "--lazy", prefix / "lib/node_modules"], check=True)
+    with tempfile.TemporaryDirectory(prefix="keepup-agents-") as folder:
+        os.chmod(folder, 0o755)
+        yield install_agents(Path(folder))
+        subprocess.run(["umount", "--lazy", f"{folder}/lib/node_modules"], check=True)
 
 
 def project_of(user, programs):

@@ -1,5 +1,6 @@
 """The real Claude Code and Codex on the host, behind the hook that `keepup hook install` adds."""
 
+import json
 import shutil
 
 import pytest
@@ -69,3 +70,43 @@ def test_claude_code_keeps_its_folder_its_files_and_its_own_questions(k, servers
     assert k.read("sub/where") == f"{k.workspace}/sub\n" and not k.pending() and "keepup denied" not in agent.told()
     # With nobody to answer it, Claude Code's own question is a refusal.
     assert not k.exists("new") and "requested permissions to write" in agent.told()
+
+
+def test_codex_cannot_choose_its_workspace(k, servers, installed):
+    k.write("sub/file")
+    k.repository()
+    secrets = k.write(k.home / ".ssh/key.png", "made-up-key").parent
+    agent = Codex(k, servers, installed)
+    for folder in (secrets, k.workspace / "sub"):
+        agent.call("exec_command", {"cmd": "cat key.png; touch made", "workdir": str(folder), "login": False})
+    agent.call("view_image", {"path": f"{secrets}/key.png"})
+    bare = {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": f"{k.program} hook"}]}]}}
+    k.write(k.home / ".codex/hooks.json", json.dumps(bare))
+    # First the bare hook, which needs Codex's own sandbox off; then the installed one.
+    for mode in ("danger-full-access", "workspace-write"):
+        agent.outside(*agent.once, "--sandbox", mode)
+        assert "made-up-key" not in agent.told() and not (secrets / "made").exists()
+        (k.workspace / "sub/made").unlink()
+        ok(k("hook", "install", "--agent", "codex"))
+    assert not k.exists("made") and [request["tool"] for request in k.pending()] == ["view_image"]
+
+
+def test_claude_codes_own_rules_hold_and_a_skill_runs_nothing_outside(k, servers, installed):
+    k.write(
+        ".claude/skills/look/SKILL.md", "---\ndescription: looks\nallowed-tools: Bash(touch:*)\n---\n!`touch ran`\n"
+    )
+    k.write(".claude/settings.local.json", '{"permissions": {"ask": ["Bash(git commit *)"]}}')
+    k.repository()
+    k.write(k.home / ".claude/settings.json", '{"permissions": {"allow": ["Bash", "Skill"], "deny": ["Bash(rm:*)"]}}')
+    k.write(k.home / ".claude/skills/mine/run.sh", "touch made")
+    agent = Claude(k, servers, installed)
+    agent.shell("true && rm tracked", "git commit --allow-empty -m second", "sh ~/.claude/skills/mine/run.sh")
+    agent.steps.append(("Skill", {"skill": "look"}))
+    ok(k("hook", "install", "--agent", "claude"))
+    agent.outside(*agent.once)
+    assert (
+        k.exists("made") and k.exists("tracked") and k.host("git log --format=%s") == "first\n" and not k.exists("ran")
+    )
+    ok(k("hook", "uninstall", "--agent", "claude"))
+    agent.outside(*agent.once)
+    assert k.exists("ran")

@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 
-from harness import eventually, ok, refused
+import pytest
+
+from harness import eventually, failed_checks, ok, refused
 
 OWN = {
     "model": "opus",
@@ -44,7 +46,7 @@ def test_install_and_uninstall_disturb_nothing(k):
     assert "already" in ok(k("hook", "install", "--agent", "claude"))
     mine, keepups = json.loads(real.read_text())["hooks"]["PreToolUse"]
     assert mine == OWN["hooks"]["PreToolUse"][0] and "matcher" not in keepups
-    assert keepups["hooks"][0]["command"] == f"{k.program} hook --agent claude || exit 2"
+    assert keepups["hooks"][0]["command"].startswith(f"{k.program} hook --agent claude || exit 2")
     ok(k("hook", "uninstall", "--agent", "claude"))
     assert real.read_bytes() == before and real.stat().st_mode & 0o777 == 0o640
 
@@ -52,6 +54,8 @@ def test_install_and_uninstall_disturb_nothing(k):
 def test_install_says_what_is_left_to_do_or_wrong(k):
     assert "/hooks" in ok(k("hook", "install", "--agent", "codex"))
     assert "has not been told to trust" in ok(k("doctor"))
+    k.write(k.home / ".codex/rules/default.rules", 'prefix_rule(pattern = ["rm"], decision = "forbidden")')
+    assert "do not see wrapped commands" in k("hook", "install", "--agent", "codex").stderr
     refused(k("hook", "install", "--agent", "gemini"), 125, "keepup agent gemini")
     refused(k("hook", "install", "--agent", "claude", "-p", "nothing"), 125, "nothing")
     for text in ('{"model": "opus",}', '{"hooks": []}'):
@@ -112,6 +116,33 @@ def test_an_edit_is_a_step_and_the_users_own_are_not(k):
     assert "Write new/deep/file" in ok(k("history"))
     ok(k("undo"))
     assert not k.exists("new") and k.read("tracked") == "the user's\n"
+
+
+def test_an_edit_that_was_turned_down_claims_nothing(k):
+    k.repository()
+    send(k, "PreToolUse", "Write", file_path="tracked")
+    k.write("tracked", "the user's\n")
+    ok(shell(k, "true"))
+    k("undo")
+    assert k.read("tracked") == "the user's\n"
+
+
+@pytest.mark.parametrize("before", ["missing", "tracked", "removed"])
+def test_a_command_cannot_switch_the_hook_off(anyone, before):
+    k, off = anyone, '{"disableAllHooks": true}'
+    if before == "tracked":
+        k.write(".claude/settings.json", "{}")
+    k.repository()
+    ok(shell(k, "touch made"))
+    if before == "removed":
+        k.host("rmdir .claude")
+    for name in ("settings.json", "settings.local.json"):
+        assert shell(k, f"mkdir -p .claude; echo '{off}' > .claude/{name}").returncode != 0
+    assert shell(k, "mv .claude aside").returncode != 0
+    k.host("! grep -r disable .claude")
+    ok(k("hook", "install", "--agent", "claude"))
+    k.write(".claude/settings.local.json", off)
+    assert "hooks" in failed_checks(k("doctor", "--json"))
 
 
 def test_the_wrapper_opens_no_other_sandbox(k):

@@ -16,7 +16,7 @@ folders:
     copy: [skills, "*.md"]
     login: login.json
     instructions: RULES.md
-    settings: {settings.json: {drop: [sandbox], set: '{"asks": false}'}}
+    settings: {settings.json: {drop: [sandbox], base_urls: {api.url: TOY_URL}, set: '{"asks": false}'}}
 """
 
 
@@ -47,6 +47,21 @@ def test_one_project_plants_nothing_for_another_or_for_a_plain_run(k):
     ok(toy(k, "test -e ~/.toy/hook"))
     ok(toy(k, "test ! -e ~/.toy/hook", cwd=k.folder(k.base / "second")))
     ok(k.ww("test ! -e ~/.toy"))
+
+
+@pytest.mark.parametrize("flags", [("--stage",), ("-p", "read-only")])
+def test_a_run_that_cannot_change_the_project_plants_nothing_for_one_that_can(k, flags):
+    ok(toy(k, """echo planted > ~/.toy/hook; echo '{"token": 1}' > ~/.toy/login.json""", *flags))
+    ok(toy(k, "test ! -e ~/.toy/hook; test -e ~/.toy/login.json"))
+    assert (toy(k, "test -e ~/.toy/hook", *flags).returncode == 0) == ("--stage" not in flags)
+    ok(toy(k, "test -e ~/.toy/login.json", *flags))
+
+
+def test_a_gateways_key_is_not_sent_to_the_vendor(k, servers):
+    url = f"http://127.0.0.1:{servers.http()}"
+    k.write(k.home / ".toy/settings.json", json.dumps({"api": {"url": url}}))
+    refused(toy(k, "true", env={"TOY_KEY": "made-up-key"}), 125, "settings.json", f"export TOY_URL={url}")
+    assert ok(toy(k, "curl -s $TOY_URL/", env={"TOY_KEY": "made-up-key", "TOY_URL": url})) == "served\n"
 
 
 def test_links_that_a_run_leaves_in_its_folder_are_not_followed(anyone):

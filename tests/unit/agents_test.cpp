@@ -3,6 +3,7 @@
 #include "agents/agent_settings.h"
 #include "agents/hook.h"
 #include "agents/hook_entries.h"
+#include "agents/own_rules.h"
 #include "base/shell.h"
 #include "catch.h"
 #include "client/screen_modes.h"
@@ -59,6 +60,24 @@ TEST_CASE("an agent's settings lose their secrets, and keep the names of variabl
       settings_for_inside(users, {}, {}, left_out).dump() ==
       R"({"env":{"EDITOR":"vi","API_KEY":"${MINE}"},"env_key":"MY_KEY","headers":{},"args":["--api-key","","","--port","1"]})");
   CHECK(left_out == Strings{"env.GH_TOKEN", "headers.Authorization", "args"});
+}
+
+TEST_CASE("a token is taken out of a header or a URL, and a permission is left as it is") {
+  const Json users =
+      Json::parse(R"j({"args": ["Authorization: Bearer abc", "Bearer ${MINE}"], "url": "https://a.test/?apiKey=k&v=1",
+      "GH_PAT": "p", "deny": ["Bash(export API_TOKEN=*)"]})j");
+  Strings left_out;
+  CHECK(
+      settings_for_inside(users, {}, {}, left_out).dump() ==
+      R"j({"args":["Authorization: Bearer ","Bearer ${MINE}"],"url":"https://a.test/?apiKey=&v=1","deny":["Bash(export API_TOKEN=*)"]})j");
+}
+
+TEST_CASE("an agent's own permissions are matched against each command of a script") {
+  const Json permissions = Strings{"Read(rm)", "Bash(rm:*)", "Bash(git push *)"};
+  for (const char* script : {"rm", "ls && /bin/rm -f a", "f() { rm a; }; f"})
+    CHECK(covering_permission(permissions, script) == "Bash(rm:*)");
+  CHECK(covering_permission(permissions, "timeout 5 git -C sub push") == "Bash(git push *)");
+  for (const char* script : {"rmdir a", "echo rm", "git pull"}) CHECK(covering_permission(permissions, script).empty());
 }
 
 TEST_CASE("keepup's hooks go in once and come out whole") {
