@@ -89,15 +89,16 @@ Json with_variables(const Json& value, const Environment& variables) {
 
 }  // namespace
 
-Json parse_settings(std::string_view bytes, const std::string& path) {
+Json parse_settings(std::string_view bytes, const std::string& path, Json::Comments comments) {
   const std::string text = yaml::normalize_text(bytes, path);
   if (path.ends_with(".toml")) return parse_toml(text, path);
   try {
-    Json settings = trim(text).empty() ? Json::object() : Json::parse(text, Json::Comments::skipped);
+    Json settings = trim(text).empty() ? Json::object() : Json::parse(text, comments);
     if (!settings.is_object()) throw Error("it is not a JSON object");
     return settings;
   } catch (const Error& error) {
-    throw Error(cat(path, ": ", error.what()), "repair the file");
+    throw Error(cat(path, ": ", error.what()), cat("repair the file; JSON has no trailing commas",
+                                                   comments == Json::Comments::refused ? " or comments" : ""));
   }
 }
 

@@ -6,8 +6,8 @@
 
 namespace keepup::agents {
 
-// TOML, or JSON that may have comments, by the file's name. An empty file has no settings. Throws for bad syntax.
-Json parse_settings(std::string_view bytes, const std::string& path);
+// TOML or JSON, by the file's name. An empty file has no settings. Throws for bad syntax.
+Json parse_settings(std::string_view bytes, const std::string& path, Json::Comments comments = Json::Comments::skipped);
 std::string emit_settings(const Json& settings, const std::string& name);
 
 // `over`'s members replace those of `base`, at every depth.

@@ -95,22 +95,6 @@ Strings wrapper_words(const Json& event, const ToolCall& call, const Recipe& rec
   return words;
 }
 
-struct OwnRule {
-  std::string decision;  // empty when none applies
-  std::string reason;
-};
-
-OwnRule strictest_own_rule(const std::string& script, const Recipe& recipe, const Caller& caller) {
-  const auto files = settings_in_force(recipe, caller);
-  for (const char* decision : {"deny", "ask"}) {
-    for (const auto& [path, settings] : files) {
-      const std::string entry = covering_permission(settings["permissions"][decision], script);
-      if (!entry.empty()) return {decision, cat(path, " has ", entry, " under permissions.", decision)};
-    }
-  }
-  return {};
-}
-
 Json decide_call(const Json& event, const Recipe& recipe, HookSettings settings) {
   ToolCall call(event, std::move(settings.launch), true);
   wire::Check& check = call.check;

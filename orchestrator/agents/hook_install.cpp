@@ -5,15 +5,13 @@
 
 #include <cstdio>
 
+#include "agents/agent_settings.h"
 #include "agents/hook.h"
 #include "agents/hook_entries.h"
-#include "agents/own_rules.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/random.h"
 #include "base/scope_exit.h"
-#include "base/shell.h"
-#include "yaml/encoding.h"
 
 namespace keepup::agents {
 namespace {
@@ -42,22 +40,6 @@ std::string rules_file(const Recipe& recipe, const Caller& caller) {
   return child_of(recipe.folders.front().on_host(caller), recipe.hook.rules);
 }
 
-HookFault find_codex_fault(const Recipe& recipe, const Caller& caller) {
-  const std::string folder = parent_of(rules_file(recipe, caller));
-  for (const std::string& name : best_effort::list_folder(folder)) {
-    const std::string rules = replace_all(best_effort::read_file(child_of(folder, name)), "'", "\"");
-    if (has_text(rules, "\"forbidden\"") || has_text(rules, "\"prompt\""))
-      return {false,
-              cat("the 'forbidden' and 'prompt' rules in ", child_of(folder, name), " do not see wrapped commands"),
-              "move them to keepup's policy.yaml, as deny and ask rules"};
-  }
-  // Codex notes there the hooks that its user has trusted.
-  if (has_text(best_effort::read_file(child_of(recipe.folders.front().on_host(caller), "config.toml")),
-               "hooks.json:pre_tool_use"))
-    return {};
-  return {false, cat(recipe.description, " has not been told to trust the hook"), recipe.hook.after_install};
-}
-
 }  // namespace
 
 std::string hook_settings_file(const Recipe& recipe, const Caller& caller) {
@@ -68,15 +50,7 @@ std::string hook_settings_file(const Recipe& recipe, const Caller& caller) {
 }
 
 Json read_hook_settings(const std::string& path) {
-  const std::string text = yaml::normalize_text(read_file(path).value_or(""), path);
-  try {
-    Json settings = trim(text).empty() ? Json::object() : Json::parse(text);
-    if (!settings.is_object()) throw Error("it is not a JSON object");
-    return settings;
-  } catch (const Error& error) {
-    throw Error(cat(path, ": ", error.what()),
-                "repair the file, which was left as it is; JSON has no comments or trailing commas");
-  }
+  return parse_settings(read_file(path).value_or(""), path, Json::Comments::refused);
 }
 
 Strings install_hook(const Recipe& recipe, const Caller& caller, const Strings& flags, Duration wait) {
@@ -110,29 +84,6 @@ Strings uninstall_hook(const Recipe& recipe, const Caller& caller) {
   if (!recipe.hook.rules.empty() && unlink(rules_file(recipe, caller).c_str()) == 0)
     changed.push_back(rules_file(recipe, caller));
   return changed;
-}
-
-HookFault find_hook_fault(const Recipe& recipe, const Caller& caller) {
-  const std::string path = hook_settings_file(recipe, caller);
-  const Json settings = read_hook_settings(path);
-  const std::string again = cat("keepup hook install --agent ", recipe.name);
-  for (const std::string& command : own_hook_commands(settings)) {
-    const auto commands = split_script(command).value_or(std::vector<SimpleCommand>{});
-    const std::string program =
-        commands.empty() || commands.front().words.empty() ? command : commands.front().words.front();
-    if (!program.starts_with('/'))
-      return {false, cat(path, " finds keepup on PATH; if it is not found, every call goes through"), again};
-    if (access(program.c_str(), X_OK) != 0) return {true, cat(path, " runs ", program, ", which is not there"), again};
-  }
-  for (const auto& [file, in_force] : settings_in_force(recipe, caller)) {
-    if (in_force["disableAllHooks"].boolean())
-      return {true, cat(file, " has disableAllHooks, so nothing is fenced"), "remove that setting"};
-  }
-  for (const std::string& name : recipe.hook.switch_on) {
-    if (!settings[name].boolean())
-      return {false, cat(path, " lacks ", name, ", so some commands pass the hook"), again};
-  }
-  return recipe.hook.rules.empty() ? HookFault{} : find_codex_fault(recipe, caller);
 }
 
 }  // namespace keepup::agents

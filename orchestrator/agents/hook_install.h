@@ -13,14 +13,6 @@ std::string hook_settings_file(const Recipe& recipe, const Caller& caller);
 // An empty object if the file is missing. Throws for anything but strict JSON, which could not be written back whole.
 Json read_hook_settings(const std::string& path);
 
-// What would keep the installed hook from fencing anything, or the user's own rules from applying, with a remedy.
-struct HookFault {
-  bool is_fatal = false;
-  std::string what;  // empty when there is none
-  std::string remedy;
-};
-HookFault find_hook_fault(const Recipe& recipe, const Caller& caller);
-
 // `flags` are profile options for the hook. Each gives the files that it changed.
 Strings install_hook(const Recipe& recipe, const Caller& caller, const Strings& flags, Duration wait);
 Strings uninstall_hook(const Recipe& recipe, const Caller& caller);

@@ -47,4 +47,15 @@ std::string covering_permission(const Json& permissions, const std::string& scri
   return {};
 }
 
+OwnRule strictest_own_rule(const std::string& script, const Recipe& recipe, const Caller& caller) {
+  const auto files = settings_in_force(recipe, caller);
+  for (const char* decision : {"deny", "ask"}) {
+    for (const auto& [path, settings] : files) {
+      const std::string entry = covering_permission(settings["permissions"][decision], script);
+      if (!entry.empty()) return {decision, cat(path, " has ", entry, " under permissions.", decision)};
+    }
+  }
+  return {};
+}
+
 }  // namespace keepup::agents

@@ -14,4 +14,10 @@ std::vector<std::pair<std::string, Json>> settings_in_force(const Recipe& recipe
 // The first of Claude Code's permissions, such as Bash(git push:*), that covers a command of the script; else empty.
 std::string covering_permission(const Json& permissions, const std::string& script);
 
+struct OwnRule {
+  std::string decision;  // empty when none applies
+  std::string reason;
+};
+OwnRule strictest_own_rule(const std::string& script, const Recipe& recipe, const Caller& caller);
+
 }  // namespace keepup::agents

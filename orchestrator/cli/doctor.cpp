@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "agents/hook_entries.h"
+#include "agents/hook_faults.h"
 #include "agents/hook_install.h"
 #include "base/files.h"
 #include "base/names.h"

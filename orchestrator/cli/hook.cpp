@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "agents/conversation_hook.h"
+#include "agents/hook_faults.h"
 #include "agents/hook_install.h"
 #include "base/json_fields.h"
 #include "base/path.h"

@@ -66,6 +66,12 @@ Decision Gate::seek_answer(const Crossing& stored, const PolicyMatch& match, con
   // A program that retries would otherwise wait the whole time again at each attempt.
   if (log_.last_decider(id) == DecidedBy::timeout) return waiter_.timed_out();
 
+  // One answer mounts the whole folder, so the sandbox's other writes there need no request of their own.
+  for (const Approval& earlier : options.mount.empty() ? std::vector<Approval>{} : list_approvals(database_, false)) {
+    if (earlier.request.mount == options.mount && earlier.request.sandbox.id == settings_.sandbox.id)
+      return {.decided_by = DecidedBy::pending, .reason = match.reason, .pending = earlier.short_id};
+  }
+
   const bool holds = options.mount.empty() && waiter_.can_hold();
   if (!holds && !tally_.may_leave_request(id))
     return {false, DecidedBy::limit, cat("this command has already left ", DenialTally::most_denials, " requests")};

@@ -37,13 +37,15 @@ def test_a_day(k, servers, agent):
     assert KEY in str(servers.requests[-1].headers)
     assert k.read("calc.py") == FIXED and k.host("git log -1 --format=%s") == "fixed\n"
 
-    agent.shell(fetch, fetch, "echo later > notes.txt")
+    beside = k.folder(k.base / "beside")
+    agent.shell(fetch, fetch, f"touch {beside}/a {beside}/b", "echo later > notes.txt")
     evening = Terminal(k, "agent", agent.name, "-p", "day", "--", *agent.again)
     evening.answer("a")
     assert evening.status() == 0 and evening.raw.count(b"approval needed") == 1
     assert "tests-42" in agent.told() and agent.told().count(PAGE) == 2
 
-    assert len(k.json("approvals", "list", "--all")) == 2 and k.host(snapshot) == own_files
+    assert [request["kind"] for request in k.json("approvals", "list", "--all")] == ["network", "network", "fileWrite"]
+    assert k.host(snapshot) == own_files
     k.host(f"! grep -r {KEY} {k.state} .")
     ok(k("undo"))
     assert not k.exists("notes.txt") and k.read("calc.py") == FIXED
