@@ -9,7 +9,7 @@ PROGRAMS = {"claude": "@anthropic-ai/claude-code-*/claude", "codex": "@openai/co
 
 
 def inside(rig: Rig) -> None:
-    """With a key, settings, instructions and 50 skills, in a project of 2,000 files in 200 folders."""
+    """With a key and 50 skills, in a project of 2,000 files in 200 folders."""
     for number in range(2000):
         file = rig.workspace / f"part{number % 20}/piece{number % 200}/{number}.txt"
         file.parent.mkdir(parents=True, exist_ok=True)

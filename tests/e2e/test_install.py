@@ -102,12 +102,20 @@ COMPLETE = {
 @pytest.mark.parametrize("shell", COMPLETE)
 def test_completion(k, shell):
     k.profile("lint", json.dumps({"extends": "ci"}))
+    ok(k.ww("touch made; curl -s a.test"))
+    [step], [request] = k.json("history"), k.pending()
+    ok(k("up", "dev"))
     for typed, offered in (
         ("appr", "approvals"),
         ("approvals re", "resolve revoke"),
         ("run --all", "--allow-host"),
         ("run -p l", "locked-down lint"),
         ("run -- --all", ""),
+        ("agent c", "claude codex"),
+        ("hook in", "install"),
+        ("exec d", "dev"),
+        (f"undo {step['id'][0]}", step["id"]),
+        (f"approvals resolve {request['short_id'][0]}", request["short_id"]),
     ):
         out = ok(k.complete([shell, "-c", COMPLETE[shell], shell, "keepup", *typed.split()]))
         assert out.split() == offered.split()
