@@ -63,7 +63,7 @@ class FolderCopier {
       if (info.is_regular()) write_file(to, read_file(from, SIZE_MAX).value_or(""), 0600U | (info.mode & 0100U));
       if (info.is_symlink() && symlink(read_link(from).value_or(".").c_str(), to.c_str()) != 0)
         throw system_error(cat("cannot copy ", from));
-      kept_.hand_over(to);
+      hand_over(to, plan_.host.user);
     }
   }
 

@@ -5,6 +5,7 @@
 #include "agents/own_rules.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/subprocess.h"
 #include "client/connect.h"
 #include "client/terminal.h"
 #include "digest/digest.h"
@@ -23,7 +24,7 @@ pid_t agent_process(const Recipe& recipe) {
     // "PID (NAME) STATE PARENT ..."
     const std::string status = best_effort::read_file(cat("/proc/", process, "/stat"));
     if (status.starts_with(cat(process, " (", name))) return process;
-    const Strings fields = split(status.substr(status.rfind(')') + 1), ' ');
+    const Strings fields = fields_after_name(status);
     process = static_cast<pid_t>(fields.size() > 1 ? parse_integer(fields[1]).value_or(0) : 0);
   }
   return 0;
@@ -48,7 +49,7 @@ Json send_news(const wire::HookNews& news, const wire::Invocation& invocation) {
 }
 
 Strings own_file_patterns(const Strings& written, const Recipe& recipe, const Caller& caller) {
-  const std::string folder = best_effort::real_path_so_far(recipe.folders.front().on_host(caller));
+  const std::string folder = best_effort::real_path_so_far(recipe.hooked_folder(caller));
   Strings patterns;
   for (const std::string& pattern : written) {
     if (const auto expanded = expand_variables(pattern, {{"UID", cat(getuid())}}))

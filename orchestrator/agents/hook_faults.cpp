@@ -13,7 +13,7 @@ namespace keepup::agents {
 namespace {
 
 HookFault find_codex_fault(const Recipe& recipe, const Caller& caller) {
-  const std::string own = recipe.folders.front().on_host(caller);
+  const std::string own = recipe.hooked_folder(caller);
   const std::string folder = parent_of(child_of(own, recipe.hook.rules));
   for (const std::string& name : best_effort::list_folder(folder)) {
     const std::string rules = replace_all(best_effort::read_file(child_of(folder, name)), "'", "\"");

@@ -37,7 +37,7 @@ bool save_hook_settings(const std::string& path, const Json& before, const Json&
 }
 
 std::string rules_file(const Recipe& recipe, const Caller& caller) {
-  return child_of(recipe.folders.front().on_host(caller), recipe.hook.rules);
+  return child_of(recipe.hooked_folder(caller), recipe.hook.rules);
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ std::string hook_settings_file(const Recipe& recipe, const Caller& caller) {
   if (recipe.hook.settings.empty())
     throw Error(cat("keepup has no hook for ", recipe.description),
                 cat("run it inside the fence instead: keepup agent ", recipe.name));
-  return child_of(recipe.folders.front().on_host(caller), recipe.hook.settings);
+  return child_of(recipe.hooked_folder(caller), recipe.hook.settings);
 }
 
 Json read_hook_settings(const std::string& path) {

@@ -31,14 +31,9 @@ KeptFolder::KeptFolder(const std::string& path, std::string scratch, Identity us
   make_folders(scratch_, 0700);
   // A sandbox can change the folder's mode, but cannot replace it.
   chmod(path.c_str(), 0700);
-  hand_over(path);
+  hand_over(path, user_);
   folder_ = Fd(open(path.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (!folder_) throw system_error(cat("cannot open ", path));
-}
-
-void KeptFolder::hand_over(const std::string& path) const {
-  if (geteuid() == 0 && lchown(path.c_str(), user_.uid, user_.gid) != 0)
-    throw system_error(cat("cannot hand ", path, " to its user"));
 }
 
 Fd KeptFolder::parent(const std::string& entry) const {
@@ -67,7 +62,7 @@ void KeptFolder::replace(const std::string& entry, const std::function<void(cons
   const ScopeExit tidy([&] { empty_cache(scratch_); });
   const std::string built = child_of(scratch_, random_hex(8));
   build(built);
-  hand_over(built);
+  hand_over(built, user_);
   const Fd folder = parent(entry);
   const auto move_in = [&](unsigned flags) {
     return renameat2(AT_FDCWD, built.c_str(), folder.get(), base_name(entry).c_str(), flags) == 0;

@@ -24,9 +24,6 @@ class KeptFolder {
   void replace(const std::string& entry, const std::function<void(const std::string& path)>& build) const;
   void remove(const std::string& entry) const;
 
-  // Where keepup runs as root for another user, gives them a file that `build` has made.
-  void hand_over(const std::string& path) const;
-
  private:
   // No descriptor if the folder that holds the entry is missing, or is not a folder.
   Fd parent(const std::string& entry) const;

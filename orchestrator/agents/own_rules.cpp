@@ -17,7 +17,7 @@ Strings project_settings_folders(const Recipe& recipe, const Caller& caller) {
 
 std::vector<std::pair<std::string, Json>> settings_in_force(const Recipe& recipe, const Caller& caller) {
   Strings folders = project_settings_folders(recipe, caller);
-  folders.push_back(recipe.folders.front().on_host(caller));
+  folders.push_back(recipe.hooked_folder(caller));
   std::vector<std::pair<std::string, Json>> found;
   for (const std::string& folder : folders) {
     for (const std::string& name : recipe.hook.permissions) {
@@ -29,6 +29,8 @@ std::vector<std::pair<std::string, Json>> settings_in_force(const Recipe& recipe
 }
 
 std::string covering_permission(const Json& permissions, const std::string& script) {
+  if (permissions.list().empty()) return {};
+  const std::vector<SimpleCommand> commands = commands_of({"sh", "-c", script});
   for (const Json& permission : permissions.list()) {
     const std::string& entry = permission.text();
     if (!entry.starts_with("Bash(") || !entry.ends_with(')')) continue;
@@ -38,7 +40,7 @@ std::string covering_permission(const Json& permissions, const std::string& scri
     const auto covers = [&](const Reading& reading) {
       return matches_any(std::array{pattern, stem}, join(reading.words, " "));
     };
-    for (const SimpleCommand& command : commands_of({"sh", "-c", script})) {
+    for (const SimpleCommand& command : commands) {
       if (command.unparsed ? glob_match(cat('*', stem, '*'), script)
                            : covers({command.words}) || std::ranges::any_of(readings_of(command.words), covers))
         return entry;

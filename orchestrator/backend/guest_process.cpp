@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sockets.h"
+#include "base/subprocess.h"
 
 namespace keepup {
 namespace {
@@ -37,8 +38,7 @@ bool GuestProcess::is_last_and_exiting() const {
   constexpr std::size_t threads_field = 17;
   constexpr std::int64_t exiting_flag = 4;
   try {
-    const std::string stat = read_file(cat("/proc/", pid_, "/stat")).value_or("");
-    const Strings fields = split(stat.substr(stat.rfind(')') + 1), ' ');
+    const Strings fields = fields_after_name(read_file(cat("/proc/", pid_, "/stat")).value_or(""));
     return fields.size() > threads_field && (parse_integer(fields[flags_field]).value_or(0) & exiting_flag) != 0 &&
            fields[threads_field] == "1" && read_file(cat("/proc/", pid_, "/task/", pid_, "/children")) == "";
   } catch (const Error&) {

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/utf8.h"
 #include "digest/digest.h"
+#include "host/cache_folder.h"
 #include "plan/shell.h"
 
 namespace keepup {
@@ -50,8 +51,7 @@ void make_link(const std::string& path, const std::string& target) {
 
 void prepare_cache(const std::string& folder, const Identity& user) {
   make_folders(folder, 0700);
-  if (geteuid() == 0 && lchown(folder.c_str(), user.uid, user.gid) != 0)
-    throw system_error(cat("cannot hand ", folder, " to its user"));
+  hand_over(folder, user);
 }
 
 }  // namespace

@@ -46,6 +46,10 @@ std::string child_of(std::string_view folder, std::string_view name) {
   return cat(folder, folder.ends_with('/') ? "" : "/", name);
 }
 
+bool path_matches_any(const Strings& patterns, std::string_view path) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return path_match(pattern, path); });
+}
+
 std::string fixed_part(const std::string& pattern) {
   const std::size_t wildcard = pattern.find_first_of("*?");
   return wildcard == std::string::npos ? pattern : parent_of(pattern.substr(0, wildcard + 1));

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.h"
+
 namespace keepup {
 
 // `path` made absolute against `base`, with no `.`, `..`, doubled or trailing slash.
@@ -24,6 +26,7 @@ std::string child_of(std::string_view folder, std::string_view name);
 
 // `*` and `?` stay within a name and `**` spans folders. A pattern that matches a folder covers all beneath it.
 bool path_match(std::string_view pattern, std::string_view path);
+bool path_matches_any(const Strings& patterns, std::string_view path);
 // The folders of an absolute pattern before its first wildcard; all of one that has none.
 std::string fixed_part(const std::string& pattern);
 

@@ -37,4 +37,8 @@ pid_t start_process(const Subprocess& process, const std::array<int, 3>& streams
 // Runs the program to its end, in a session of its own unless it keeps the terminal, and kills it at the timeout.
 Captured capture(const Subprocess& process);
 
+// The fields of a process's /proc/PID/stat that follow its name, which may hold anything: its state, its parent, and so
+// on.
+inline Strings fields_after_name(const std::string& stat) { return split(stat.substr(stat.rfind(')') + 1), ' '); }
+
 }  // namespace keepup

@@ -2,7 +2,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <cstdio>
+#include <cstring>
 
 #include "agents/hook_entries.h"
 #include "agents/hook_faults.h"
@@ -59,10 +59,9 @@ class Doctor {
   Diagnosis kernel() {
     utsname system{};
     uname(&system);
-    const Strings numbers = split(replace_all(system.release, "-", "."), '.');
+
     const std::string name = cat("Linux ", system.release);
-    if (numbers.size() > 1 &&
-        std::pair(parse_integer(numbers[0]).value_or(0), parse_integer(numbers[1]).value_or(0)) < oldest_kernel)
+    if (strverscmp(system.release, "5.9") < 0)
       return {Health::fail, cat(name, " cannot hold a command's system calls"), "use Linux 5.9 or newer"};
     if (!report_) return not_checked("engine");
     const Strings gaps = unenforced(false);
@@ -140,8 +139,6 @@ class Doctor {
   }
 
  private:
-  static constexpr std::pair<std::int64_t, std::int64_t> oldest_kernel{5, 9};
-
   static Diagnosis not_checked(const char* failed) {
     return {Health::warn, "not checked", cat("mend the ", failed, " first")};
   }

@@ -22,7 +22,7 @@ using review::Draft;
 
 template <int (*run)(const Arguments&, const Draft&)>
 int with_draft(const Arguments& arguments) {
-  Caller caller = locate_caller(current_folder(), current_environment());
+  Caller caller = current_caller();
   if (exists(child_of(layer_folder(caller, Layer::project), "roster.yaml")))
     print_notice("warning: .keepup/roster.yaml is ignored: a repository cannot give roles");
   Database database(caller.folders.state, Database::Missing::create);

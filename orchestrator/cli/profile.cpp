@@ -91,7 +91,7 @@ int show_profile(const Arguments& arguments) {
 }
 
 int import_file(const Arguments& arguments) {
-  const Caller caller = locate_caller(current_folder(), current_environment());
+  const Caller caller = current_caller();
   const Imported imported = import_settings(
       arguments.operand, {caller, [&](const std::string& path) { return mount_objection(path, caller); }});
   const std::string text = yaml::emit(imported.document());

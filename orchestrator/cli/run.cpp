@@ -8,6 +8,7 @@
 #include "client/terminal.h"
 #include "gate/redactor.h"
 #include "plan/prepare.h"
+#include "profile/keys.h"
 #include "store/json_forms.h"
 
 namespace keepup::cli {
@@ -109,8 +110,7 @@ Commands launch_commands() {
   agent_options.push_back({"--reset", "", "first remove the agent's conversations and settings for this project"});
   std::vector<Option> exec_options;
   std::ranges::copy_if(up_options, std::back_inserter(exec_options), [](const Option& option) {
-    return contains(std::array{"env", "env.files", "cwd", "limits.timeout", "wait"}, option.key) ||
-           option.names == "--trust";
+    return is_key_of_one_command(option.key) || option.names == "--trust";
   });
   for (std::vector<Option>* options : {&run_options, &exec_options}) {
     options->push_back({"--fail-on-deny", "", "exit with 77 if the command succeeds despite a denial"});

@@ -28,8 +28,7 @@ Configuration configuration_for(const wire::Invocation& call, const SandboxSpec&
   config.profile.cwd.clear();
   const Environment caller = to_environment(call.environment);
   for (const wire::Override& flag : call.overrides) {
-    if (!contains(std::array{"env", "env.files", "cwd", "limits.timeout", "wait"}, flag.key))
-      throw Error(cat(flag.flag, " cannot change a sandbox that is up"));
+    if (!is_key_of_one_command(flag.key)) throw Error(cat(flag.flag, " cannot change a sandbox that is up"));
     apply_flag(config.profile, flag, config.caller, call.folder);
     if (flag.key == "env.files") read_variable_files(config.profile, config.caller);
     if (flag.key != "env" || contains(flag.value, '=')) continue;

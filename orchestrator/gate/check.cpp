@@ -6,10 +6,6 @@
 namespace keepup {
 namespace {
 
-bool is_named_by(const Strings& patterns, const std::string& path) {
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return path_match(pattern, path); });
-}
-
 class Checker {
  public:
   Checker(Gate& gate, const SandboxPlan& plan, const Caller& caller, const wire::HookedCall& hooked)
@@ -26,7 +22,7 @@ class Checker {
     // A known tool is decided by what it does, and by its name only where policy says more than the default `ask`.
     const bool inside =
         effects && std::ranges::all_of(reads, [&](const std::string& path) {
-          if (is_named_by(hooked_.own_reads, path)) return true;
+          if (path_matches_any(hooked_.own_reads, path)) return true;
           return effects->reads_beneath ? plan_.fence.may_read_beneath(path) : plan_.fence.may_read(path);
         });
     if (effects && !inside && match.rule == nullptr)
@@ -56,7 +52,7 @@ class Checker {
       if (plan_.profile.stage && is_within(path, plan_.workspace))
         closed_because = "the workspace is staged, and only a command can write in the stage";
       if (plan_.fence.is_hidden(path)) closed_because = "that path is hidden from the sandbox";
-      cross(write_crossing(path), plan_.fence.may_write_freely(path) || is_named_by(hooked_.own_writes, path),
+      cross(write_crossing(path), plan_.fence.may_write_freely(path) || path_matches_any(hooked_.own_writes, path),
             closed_because);
       add_unique(writes, path);
     }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/files.h"
+#include "base/subprocess.h"
 
 namespace keepup::guest {
 namespace {
@@ -17,9 +18,7 @@ std::set<pid_t> family_of(pid_t shepherd) {
   for (const std::string& name : best_effort::list_folder("/proc")) {
     const auto pid = static_cast<pid_t>(parse_integer(name).value_or(0));
     if (pid <= 1) continue;
-    // "PID (NAME) STATE PARENT ...", where the name may hold anything.
-    const std::string stat = best_effort::read_file(cat("/proc/", name, "/stat"));
-    const Strings fields = split(stat.substr(stat.rfind(')') + 1), ' ');
+    const Strings fields = fields_after_name(best_effort::read_file(cat("/proc/", name, "/stat")));
     if (fields.size() > 1) children.emplace(parse_integer(fields[1]).value_or(0), pid);
     if (getsid(pid) == shepherd) found.push_back(pid);
   }

@@ -74,4 +74,9 @@ void empty_cache(const std::string& folder) {
   for (int pass = 0; top && pass < most_passes && remove_beneath(top, top.get(), 0);) ++pass;
 }
 
+void hand_over(const std::string& path, const Identity& user) {
+  if (geteuid() == 0 && lchown(path.c_str(), user.uid, user.gid) != 0)
+    throw system_error(cat("cannot hand ", path, " to its user"));
+}
+
 }  // namespace keepup

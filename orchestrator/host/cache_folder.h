@@ -1,10 +1,12 @@
-// Measures and empties a project's cache. Sandboxes may be changing it meanwhile, so no symlink in it is followed: one
-// could lead the removal to the user's files.
+// Measures, empties and hands over a project's cache. Sandboxes may be changing it meanwhile, so no symlink in it is
+// followed: one could lead the removal to the user's files.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
+
+#include "host/facts.h"
 
 namespace keepup {
 
@@ -12,5 +14,8 @@ namespace keepup {
 std::optional<std::int64_t> cache_size(const std::string& folder);
 // Leaves the folder itself, which other sandboxes may have mounted.
 void empty_cache(const std::string& folder);
+
+// Where keepup runs as root for another user, gives them a file or folder that it has made for their sandbox.
+void hand_over(const std::string& path, const Identity& user);
 
 }  // namespace keepup

@@ -95,9 +95,8 @@ Strings dotenv_files(const Profile& profile, const std::string& workspace) {
   constexpr std::size_t most_deep = 500;
   Strings paths = profile.hides_deep_dotenv ? all_dotenv_files(workspace) : root_dotenv_files(workspace);
   std::erase_if(paths, [&](const std::string& path) {
-    const auto shows = [&](const std::string& pattern) { return path_match(pattern, path); };
     // A folder named .env is a Python environment.
-    return is_out_of_reach(path) || is_folder(path) || std::ranges::any_of(profile.shown, shows);
+    return is_out_of_reach(path) || is_folder(path) || path_matches_any(profile.shown, path);
   });
   if (profile.hides_deep_dotenv && paths.size() > most_deep) {
     throw Error(cat(workspace, " has more than ", most_deep, " .env files to hide, such as ", paths.back()),

@@ -80,8 +80,7 @@ bool Fence::may_read_beneath(std::string_view host_path) const {
 }
 
 bool Fence::is_hidden(std::string_view host_path) const {
-  const auto matches = [&](const std::string& pattern) { return path_match(pattern, host_path); };
-  return is_within_any(host_path, paths_.hidden) || std::ranges::any_of(paths_.hidden_patterns, matches);
+  return is_within_any(host_path, paths_.hidden) || path_matches_any(paths_.hidden_patterns, host_path);
 }
 
 bool Fence::is_masked(std::string_view host_path) const {

@@ -23,8 +23,8 @@ void check_consistency(const Profile& profile) {
                   "add 'prices: {input: N, output: N}', in dollars a million tokens");
     }
   }
-  const auto hides = [&](const std::string& pattern) { return path_match(pattern, profile.instructions_file); };
-  if (!profile.instructions_file.empty() && std::ranges::any_of(profile.hidden, hides)) {
+
+  if (!profile.instructions_file.empty() && path_matches_any(profile.hidden, profile.instructions_file)) {
     throw Error(cat(profile.setting("instructions").place, ": ", profile.instructions_file, " is hidden"),
                 "name another file");
   }

@@ -16,4 +16,9 @@ void apply_flags(Profile& profile, const std::vector<wire::Override>& flags, con
 // One pattern, or those of a named set such as "@pypi".
 std::vector<HostPattern> parse_hosts(const std::string& text);
 
+// True for a key that each command of a sandbox that is up may set for itself.
+inline bool is_key_of_one_command(const std::string& key) {
+  return contains(std::array{"env", "env.files", "cwd", "limits.timeout", "wait"}, key);
+}
+
 }  // namespace keepup

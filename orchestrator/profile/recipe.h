@@ -62,6 +62,9 @@ struct Recipe {
   std::vector<RecipeKey> keys;
   std::vector<RecipeFolder> folders;
   RecipeHook hook;
+
+  // The user's own first folder, where the paths under `hook` start.
+  std::string hooked_folder(const Caller& caller) const { return folders.front().on_host(caller); }
 };
 
 // The built-in ones, and those in the user's and the system's agents/ folder. A project has none.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from agent_day import Claude, Codex
 from clients import install_agents
 from harness import BACKEND, ENGINE, ROOT, Project, docker
 from servers import Servers
@@ -72,6 +73,11 @@ def installed():
         os.chmod(folder, 0o755)
         yield install_agents(Path(folder))
         subprocess.run(["umount", "--lazy", f"{folder}/lib/node_modules"], check=True)
+
+
+@pytest.fixture(params=[Claude, Codex])
+def agent(request, k, servers, installed):
+    return request.param(k, servers, installed)
 
 
 def project_of(user, programs):

@@ -2,17 +2,10 @@
 
 import json
 
-import pytest
-
 from agent_day import BROKEN, CHECK, FIXED, KEY, PAGE, Claude, Codex, start_day
 from clients import anthropic_model, gemini_model
 from harness import finish, ok
 from terminal import Terminal
-
-
-@pytest.fixture(params=[Claude, Codex])
-def agent(request, k, servers, installed):
-    return request.param(k, servers, installed)
 
 
 def test_a_day(k, servers, agent):

@@ -3,15 +3,8 @@
 import json
 import shutil
 
-import pytest
-
 from agent_day import BROKEN, CHECK, FIXED, PAGE, Claude, Codex, start_day
 from harness import eventually, ok
-
-
-@pytest.fixture(params=[Claude, Codex])
-def agent(request, k, servers, installed):
-    return request.param(k, servers, installed)
 
 
 def test_a_day(k, servers, agent):

@@ -82,7 +82,7 @@ void PathFilter::apply_to(FileChanges& changes) const {
   if (empty()) return;
   std::erase_if(changes, [&](const auto& entry) {
     const std::string path = path_for(entry.first, workspace_);
-    return std::ranges::none_of(paths_, [&](const std::string& wanted) { return path_match(wanted, path); });
+    return !path_matches_any(paths_, path);
   });
 }
 

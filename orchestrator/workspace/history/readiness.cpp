@@ -98,8 +98,7 @@ Strings notes_on_dotenv_files(const Strings& paths, const SandboxPlan& plan, con
   std::ranges::copy_if(paths, std::back_inserter(readable), [&](const std::string& path) {
     return parent_of(path) != plan.workspace.str() && is_beneath(path, plan.workspace) && !is_dotenv_template(path) &&
            !has_text(path, "/node_modules/") && !plan.fence.is_hidden(path) &&
-           std::ranges::none_of(plan.profile.shown,
-                                [&](const std::string& shown) { return path_match(shown, path); }) &&
+           !path_matches_any(plan.profile.shown, path) &&
            best_effort::file_info(path).value_or(FileInfo{}).is_regular();
   });
   if (readable.empty()) return {};
