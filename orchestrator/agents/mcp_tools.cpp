@@ -152,7 +152,7 @@ Json McpTools::status() const {
 Json McpTools::request_access(const Json& arguments) const {
   const Fields fields(arguments, {"kind", "target", "reason"});
   const CrossingKind kind = parse_name<CrossingKind>(fields.needed_text("kind"), "kind");
-  if (kind == CrossingKind::tool || kind == CrossingKind::escalation)
+  if (kind == CrossingKind::tool || kind == CrossingKind::escalation || uses_login(kind))
     throw Error(cat("a ", name_of(kind), " cannot be asked for"), "use network, fileWrite or command");
   wire::Check check{.launch = base_, .note = fields.text("reason"), .spends_grants = false};
   if (kind == CrossingKind::command) check.launch.command = {"sh", "-c", fields.needed_text("target")};

@@ -28,8 +28,8 @@ class Instance {
   // Starts the guest and gives the link to it. Throws, with the cause, if it does not connect.
   virtual std::unique_ptr<wire::Link> start(const SandboxPlan& plan, const Image& image) = 0;
   virtual std::string id() const = 0;
-  // The file that the sandbox reads as $KEEPUP_DENIALS.
-  virtual HostPath denials_file() const = 0;
+  // A folder that the sandbox can read, as `wire::guest_folder`.
+  virtual HostPath shared_folder() const = 0;
 
   // Files through which the guest enters its cgroups, when nothing has put it there.
   virtual std::vector<int> cgroup_procs_files() const { return {}; }

@@ -14,7 +14,7 @@ class LocalInstance : public Instance {
   std::unique_ptr<wire::Link> start(const SandboxPlan& plan, const Image& image) final;
   void verify(const SandboxPlan& plan, const wire::Ready& ready) final;
   bool keeps_inodes(const wire::Ready& ready) const final;
-  HostPath denials_file() const final { return runtime_.link_folder().child(denials_name); }
+  HostPath shared_folder() const final { return runtime_.link_folder(); }
   void kill() final { guest_.kill(); }
   void end() final;
 

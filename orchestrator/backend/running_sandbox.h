@@ -14,7 +14,7 @@ class RunningSandbox {
   RunningSandbox& operator=(const RunningSandbox&) = delete;
 
   std::string id() const { return instance_->id(); }
-  HostPath denials_file() const { return instance_->denials_file(); }
+  HostPath shared_folder() const { return instance_->shared_folder(); }
   const Image& image() const { return image_; }
   const std::string& user_name() const { return user_name_; }
   wire::GuestLink& link() const { return *link_; }

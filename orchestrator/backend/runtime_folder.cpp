@@ -8,6 +8,7 @@
 #include "digest/digest.h"
 #include "host/cache_folder.h"
 #include "plan/shell.h"
+#include "wire/ssh_format.h"
 
 namespace keepup {
 namespace {
@@ -62,6 +63,9 @@ void RuntimeFolder::fill(const SandboxPlan& plan) {
   write_file(child_of(folder_, "empty-file"), "", 0444);
   write_file(link_folder().child(denials_name), "", 0644);
   write_file(link_folder().child(".zshrc"), zsh_start_up, 0644);
+  for (const char* format : ssh::signing_formats) {
+    if (plan.setup.serves_agent) make_link(link_folder().child(cat(ssh::signer_prefix, format)), wire::guest_program);
+  }
   if (plan.fence.is_boundary() || !plan.uses_host_image()) {
     generate("passwd", passwd_file(plan, user_name(plan.host.user.uid)));
     generate("group", group_file(plan.host.user));

@@ -28,6 +28,9 @@ struct JsonCodec {
     bool key(string_t& name) override {
       if (open_.back().value.members().size() == most_members)
         throw Error(cat("a JSON object has more than ", most_members, " members"));
+      if (repeats == Json::Repeats::refused &&
+          std::ranges::count(open_.back().value.members(), name, &Json::Members::value_type::first) > 0)
+        throw Error(cat("a JSON object has two members named '", name, "'"));
       open_.back().key = std::move(name);
       return true;
     }
@@ -37,6 +40,7 @@ struct JsonCodec {
     }
 
     Json result;
+    Json::Repeats repeats = Json::Repeats::last_wins;
 
    private:
     static constexpr std::size_t deepest = 100;
@@ -122,8 +126,9 @@ Json Json::object(Members members) {
 
 Json Json::or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json Json::parse(std::string_view text, Comments comments) {
+Json Json::parse(std::string_view text, Comments comments, Repeats repeats) {
   JsonCodec::Builder builder;
+  builder.repeats = repeats;
   JsonCodec::Foreign::sax_parse(text, &builder, nlohmann::json::input_format_t::json, true,
                                 comments == Comments::skipped);
   return std::move(builder.result);

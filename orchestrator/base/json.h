@@ -21,6 +21,8 @@ class Json {
   using Members = std::vector<std::pair<std::string, Json>>;
 
   enum class Comments { refused, skipped };
+  // Of two members with one name, parsers differ in which they keep.
+  enum class Repeats { last_wins, refused };
 
   Json() = default;
   Json(bool value) : value_(value) {}
@@ -41,7 +43,7 @@ class Json {
   // The text, or null when it is empty.
   static Json or_null(const std::string& text);
   // Throws Error on bad syntax, nesting deeper than 100, or an object with more than 4,096 members.
-  static Json parse(std::string_view text, Comments comments = Comments::refused);
+  static Json parse(std::string_view text, Comments comments = Comments::refused, Repeats repeats = Repeats::last_wins);
   static Json parse_or_null(std::string_view text);
   // Invalid UTF-8 becomes U+FFFD, and no character that a terminal obeys is left unescaped.
   std::string dump(int indent = -1) const;

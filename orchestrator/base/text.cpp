@@ -78,6 +78,12 @@ std::string lower(std::string_view text) {
   return out;
 }
 
+std::string upper(std::string_view text) {
+  std::string out(text);
+  std::ranges::transform(out, out.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  return out;
+}
+
 std::string folded(std::string_view name) { return replace_all(replace_all(lower(name), "_", ""), "-", ""); }
 
 std::string_view trim(std::string_view text) {

@@ -73,6 +73,7 @@ bool has_text(std::string_view text, std::string_view part);
 Strings split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
 // In lower case and without `_` and `-`, for comparing the spellings of a name.
 std::string folded(std::string_view name);
 std::string_view trim(std::string_view text);

@@ -123,7 +123,7 @@ Commands approvals_commands() {
             {"--folder", "", "for a write, answer for its whole folder"},
             {"--reason", "TEXT", "why, for the log"},
             {"--all", "", "answer every pending request of this project"},
-            {"--kind", "KIND", "with --all, only network, fileWrite, escalation, command or tool"},
+            {"--kind", "KIND", "with --all, only network, fileWrite, escalation, command, tool, request, push or sign"},
             json_option()},
            "[ID]"},
           {"approvals watch", "Answer requests in a full-screen view", "keepup approvals watch",

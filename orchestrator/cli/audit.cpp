@@ -132,14 +132,15 @@ int prune(const Arguments& arguments) {
 }  // namespace
 
 Commands audit_commands() {
-  const std::vector<Option> filters{{"--run", "RUN", "one run: its id, the start of it, or 'last'"},
-                                    {"--since", "TIME", "from a date or time, or that long ago, such as 2h"},
-                                    {"--until", "TIME", "up to that time"},
-                                    {"--kind", "KIND", "decisions on network, fileWrite, escalation, command or tool"},
-                                    {"--decision", "DECISION", "decisions to allow, or to deny"},
-                                    {"--project", "[DIR]", "only this project, or that folder's"},
-                                    {"--last", "N", "only the newest N records"},
-                                    json_option()};
+  const std::vector<Option> filters{
+      {"--run", "RUN", "one run: its id, the start of it, or 'last'"},
+      {"--since", "TIME", "from a date or time, or that long ago, such as 2h"},
+      {"--until", "TIME", "up to that time"},
+      {"--kind", "KIND", "decisions on network, fileWrite, escalation, command, tool, request, push or sign"},
+      {"--decision", "DECISION", "decisions to allow, or to deny"},
+      {"--project", "[DIR]", "only this project, or that folder's"},
+      {"--last", "N", "only the newest N records"},
+      json_option()};
   std::vector<Option> with_follow = filters;
   with_follow.push_back({"-f,--follow", "", "go on showing new records; with --json, one object on each line"});
   std::vector<Option> with_format = filters;

@@ -4,6 +4,7 @@
 #include "cli/report.h"
 #include "gate/replay.h"
 #include "plan/prepare.h"
+#include "rules/login_crossings.h"
 #include "store/log.h"
 
 namespace keepup::cli {
@@ -19,18 +20,25 @@ Crossing tool_call(const Arguments& arguments) {
 }
 
 PolicyMatch evaluate_subject(const Arguments& arguments, const Policy& policy) {
-  const Strings subjects{"--host", "--write", "--tool", "--escalation"};
+  const Strings subjects{"--host", "--write", "--tool", "--escalation", "--request", "--push", "--sign"};
   if (std::ranges::count_if(subjects, [&](const std::string& name) { return arguments.has(name); }) +
           (arguments.command.empty() ? 0 : 1) !=
       1) {
-    throw Error("keepup policy check takes exactly one thing to check",
-                "give -- CMD, --host HOST:PORT, --write PATH, --tool NAME or --escalation TARGET");
+    throw Error(
+        "keepup policy check takes exactly one thing to check",
+        "give -- CMD, --host HOST:PORT, --write PATH, --tool NAME, --escalation TARGET, --request, --push or --sign");
   }
   if (arguments.has("--host")) return policy.evaluate(network_crossing(arguments.parse("--host", parse_endpoint)));
   if (arguments.has("--write"))
     return policy.evaluate(write_crossing(real_path_so_far(absolute_path(arguments.get("--write"), current_folder()))));
   if (arguments.has("--tool")) return policy.evaluate(tool_call(arguments));
   if (arguments.has("--escalation")) return policy.evaluate(escalation_crossing(arguments.get("--escalation")));
+  for (const CrossingKind kind : all_kinds) {
+    const std::string option = cat("--", key_of(kind));
+    if (uses_login(kind) && arguments.has(option))
+      return policy.evaluate(
+          arguments.parse(option, [&](const std::string& text) { return parse_login_crossing(kind, text); }));
+  }
   return policy.evaluate_line(arguments.command);
 }
 
@@ -139,6 +147,9 @@ Commands policy_commands() {
                             {"--arg", "NAME=VALUE", "an argument of the tool"},
                             {"--args", "JSON", "the tool's arguments as an object"},
                             {"--escalation", "TARGET", "check a widening, such as mount:rw:/data"},
+                            {"--request", "'METHOD URL'", "check an HTTP request"},
+                            {"--push", "'[REPOSITORY] REF'", "check one ref of a push"},
+                            {"--sign", "SUBJECT", "check a signature: commit, tag or 'ssh USER@HOST'"},
                             json_option()}),
            "", true},
           {"policy test", "Run the examples in every policy file", "keepup policy test", test_examples,

@@ -26,6 +26,8 @@ void print_plan(const Json& plan) {
     if (!limit.is_null())
       rows.push_back({"limit", cat(name, ' ', is_size ? format_size(limit.integer()) : limit.dump())});
   }
+  if (!plan["opened_hosts"].list().empty())
+    rows.push_back({"TLS", cat("opened for ", join(plan["opened_hosts"].strings(), ", "))});
   for (const char* key : {"variables", "widens", "above_ceiling"}) {
     if (!plan[key].list().empty()) rows.push_back({key, join(plan[key].strings(), " ")});
   }

@@ -58,6 +58,7 @@ wire::HistoryReport apply_stage(const wire::HistoryRequest& request, RunContext&
                   "bring its repository back");
     // No sandbox starts, so its secrets and other folders need not be there any more.
     config.profile.routes.clear();
+    config.profile.credentials.clear();
     config.profile.writable.clear();
     config.profile.readable.clear();
     config.profile.cwd.clear();

@@ -65,6 +65,7 @@ void exec_in_sandbox(RunContext& run, SandboxRegistry& sandboxes) {
     const Configuration config = configuration_for(invocation, spec);
     const CommandSettings settings{variables_for(invocation, config, spec.plan),
                                    folder_for(invocation, config.profile, spec.plan), config.profile.limits};
+    if (spec.logins.keyring) spec.logins.keyring->require_outside(settings.variables);
     run.launch.command = command_or_default(run.launch.command, spec.plan);
 
     run.begin({spec.plan.workspace, spec.id, new_run_id()}, config, describe(spec.plan), sandbox.get());

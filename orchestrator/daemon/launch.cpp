@@ -61,6 +61,7 @@ class Launcher {
     // Where a person had to be asked, a spare would be a sandbox that was created before their answer.
     const std::size_t spares = asked || !spec_.plan.fence.is_boundary() ? 0 : static_cast<std::size_t>(config.spares);
 
+    spec_.logins = Logins::open(spec_.plan, config.caller, run_.gate->log().redact);
     HistorySetup history = set_up_history(spec_, histories_, *run_.client);
     AgentRun agent(spec_.plan, config.caller, run_.launch.resets_agent || config.profile.stage, *run_.client);
     const std::future<void> reading = read_workspace_ahead(spec_, histories_, warnings_, run_.client);

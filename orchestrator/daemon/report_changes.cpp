@@ -12,7 +12,8 @@ Strings report_changes(const ChangeSet& changes, const std::string& workspace, c
   if (changes.has_unsigned_history) {
     notes.emplace_back(
         "warning: your git settings ask for signing, and no key is inside, so any commit or tag that this command made "
-        "is unsigned; outside, 'git commit --amend --no-edit -S' or 'git rebase -f -S BASE' signs commits");
+        "is unsigned; outside, 'git commit --amend --no-edit -S' or 'git rebase -f -S BASE' signs commits, and "
+        "--ssh-agent lets them be signed inside");
   }
   std::size_t count = 0;
   for (const PathChange& change : changes.protected_paths) {

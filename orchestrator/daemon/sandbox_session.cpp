@@ -24,14 +24,15 @@ SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox>
     : spec_(std::move(spec)),
       container_(std::move(container)),
       own_gate_(std::move(gate)),
-      denials_(
-          std::make_shared<DenialFile>(container_->denials_file(), spec_.plan.fence.sandbox, spec_.plan.workspace)),
+      denials_(std::make_shared<DenialFile>(container_->shared_folder().child(denials_name), spec_.plan.fence.sandbox,
+                                            spec_.plan.workspace)),
       database_(database),
       policy_state_(state_of(spec_.config, true)),
       write_reports_([this](const wire::ReportWrites& request) { return container_->link().send(request); }),
       workspace_(local_workspace(spec_.plan, spec_.config.caller, spec_.id, std::move(history), write_reports_)),
       writes_(spec_.plan, spec_.config.caller, spec_.engine_socket, *workspace_),
-      network_(spec_.plan, spec_.config.caller.environment, [this] { return refreshed(gate_of(0)); }),
+      network_(spec_.plan, spec_.config.caller, spec_.logins, container_->shared_folder(),
+               [this] { return refreshed(gate_of(0)); }),
       publisher_(std::move(listeners), container_->link(), network_) {
   own_gate_->copy_denials_to(denials_);
   const SandboxPlan& plan = spec_.plan;
@@ -156,7 +157,8 @@ std::shared_ptr<Gate> SandboxSession::refreshed(std::shared_ptr<Gate> gate) {
     const std::string reason = cat("the policy cannot be read: ", state);
     policy.rules = {{.kind = CrossingKind::network, .reason = reason, .hosts = {HostPattern("*:*")}},
                     {.kind = CrossingKind::file_write, .reason = reason, .pattern = "/**"},
-                    {.kind = CrossingKind::command, .reason = reason, .command = {.words = {"*"}}}};
+                    {.kind = CrossingKind::command, .reason = reason, .command = {.words = {"*"}}},
+                    {.kind = CrossingKind::request, .reason = reason}};
   }
   if (std::exchange(policy_state_, state) != state) gate->adopt(std::move(policy));
   return gate;
@@ -212,6 +214,7 @@ void SandboxSession::dispatch(wire::Received<wire::FromGuest> received) {
                         });
                  },
                  [&](const wire::Connection& connection) { network_.on_connection(connection, received.take_fd()); },
+                 [&](const wire::AgentConnection& /*connection*/) { network_.on_agent_connection(received.take_fd()); },
                  [&](const wire::Dialed& dialed) { publisher_.on_dialed(dialed, received.take_fd()); }},
       received.message);
 }

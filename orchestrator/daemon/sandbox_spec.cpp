@@ -24,6 +24,11 @@ Configuration configuration_for(const wire::Invocation& call, const SandboxSpec&
   });
   for (const std::string& target : texts_of(looser))
     config.warnings.push_back(cat("the profile has been tightened, but the sandbox still has ", target));
+  for (const HostPattern& host : config.profile.opened_hosts) {
+    if (spec.plan.trust_files.empty())
+      config.warnings.push_back(
+          cat("TLS is now opened for ", host.text(), ", and the sandbox has no certificate to trust for that"));
+  }
   config.profile = spec.plan.profile;
   config.profile.cwd.clear();
   const Environment caller = to_environment(call.environment);

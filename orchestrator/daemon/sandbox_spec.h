@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/conversation.h"
+#include "network/logins/logins.h"
 #include "plan/plan.h"
 #include "profile/configuration.h"
 #include "wire/client_messages.h"
@@ -17,6 +18,7 @@ struct SandboxSpec {
   std::string engine_socket;
   Strings warnings;                          // those given at the launch
   std::optional<AgentProcess> conversation;  // for a sandbox that the installed hook keeps
+  Logins logins;
 
   // The configuration as its files are now. What was trusted at the launch needs no second answer.
   Configuration reloaded() const;

@@ -5,6 +5,7 @@
 #include "gate/launch.h"
 #include "git/index_watch.h"
 #include "plan/unenforced.h"
+#include "rules/tool_effects.h"
 
 namespace keepup {
 namespace {
@@ -47,6 +48,23 @@ void add_unstaged_folders(Strings& warnings, const SandboxPlan& plan) {
   }
 }
 
+// A push is read only where TLS is opened. With a token that was passed in, the project's own remote would be left
+// open.
+void add_unread_remote(Strings& warnings, const SandboxPlan& plan, const Policy& policy) {
+  const auto rule = std::ranges::find_if(
+      policy.rules, [](const Rule& one) { return one.kind == CrossingKind::push && one.effect != Effect::allow; });
+  if (rule == policy.rules.end() || plan.profile.network != NetworkMode::gated) return;
+  try {
+    const Endpoint remote = endpoint_of_url(origin_url(plan.host.git));
+    if (policy.evaluate(network_crossing(remote)).effect == Effect::allow &&
+        !any_matches(plan.profile.opened_hosts, remote))
+      warnings.push_back(cat("the rule ", rule->name(), " is not enforced for ", remote.text(),
+                             ", which has neither a credential nor a request rule"));
+  } catch (const Error&) {
+    // The project has no remote on the web.
+  }
+}
+
 }  // namespace
 
 Strings launch_warnings(const SandboxSpec& spec, const Policy& policy, FirstTimes& given) {
@@ -61,6 +79,7 @@ Strings launch_warnings(const SandboxSpec& spec, const Policy& policy, FirstTime
   }
   std::ranges::copy(plan.host.warnings, std::back_inserter(warnings));
   append_all(warnings, unenforced_rules(policy, plan));
+  add_unread_remote(warnings, plan, policy);
   add_idle_patterns(warnings, plan, given);
   add_unstaged_folders(warnings, plan);
   add_guarded_though_tracked(warnings, plan, caller, given);

@@ -34,9 +34,9 @@ std::string encode_base64(std::string_view data, void (*choose_alphabet)(base64_
 
 }  // namespace
 
-BlobHasher::BlobHasher(std::uint64_t size) : state_(std::make_unique<sha1_ctx>()) {
+BlobHasher::BlobHasher(std::uint64_t size, std::string_view type) : state_(std::make_unique<sha1_ctx>()) {
   sha1_init(state_.get());
-  add("blob " + std::to_string(size) + '\0');
+  add(std::string(type) + ' ' + std::to_string(size) + '\0');
 }
 
 BlobHasher::~BlobHasher() = default;
@@ -53,8 +53,8 @@ BlobId BlobHasher::finish() {
   return id;
 }
 
-BlobId blob_id(std::string_view content) {
-  BlobHasher hasher(content.size());
+BlobId blob_id(std::string_view content, std::string_view type) {
+  BlobHasher hasher(content.size(), type);
   hasher.add(content);
   return hasher.finish();
 }

@@ -17,8 +17,8 @@ using BlobId = std::array<char, 20>;
 
 class BlobHasher {
  public:
-  // Git hashes the size first.
-  explicit BlobHasher(std::uint64_t size);
+  // Git hashes the type and the size first.
+  explicit BlobHasher(std::uint64_t size, std::string_view type = "blob");
   ~BlobHasher();
   void add(std::string_view data);
   BlobId finish();
@@ -27,8 +27,9 @@ class BlobHasher {
   std::unique_ptr<sha1_ctx> state_;
 };
 
-BlobId blob_id(std::string_view content);
+BlobId blob_id(std::string_view content, std::string_view type = "blob");
 std::string to_hex(std::string_view data);
+
 std::string sha256_hex(std::string_view data);
 // True for 64 lower-case hexadecimal digits.
 bool is_sha256(std::string_view text);

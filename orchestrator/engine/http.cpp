@@ -1,7 +1,6 @@
 #include "engine/http.h"
 
 #include <curl/curl.h>
-#include <netdb.h>
 
 #include <array>
 #include <memory>
@@ -31,9 +30,6 @@ std::size_t on_header(char* data, std::size_t /*one*/, std::size_t length, void*
     response.status = parse_integer(line.substr(line.find(' ') + 1, 3)).value_or(0);
   } else if (!line.empty()) {
     response.headers.emplace_back(line);
-  } else if (response.status >= 200 && transfer.request.on_head &&
-             !transfer.request.on_head(response.status, response.headers)) {
-    return 0;
   }
   return length;
 }
@@ -56,29 +52,11 @@ int on_progress(void* state, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off
   return transfer.request.still_wanted && !transfer.request.still_wanted() ? 1 : 0;
 }
 
-curl_socket_t on_socket(void* state, curlsocktype /*purpose*/, curl_sockaddr* address) {
-  const HttpRequest& request = static_cast<Transfer*>(state)->request;
-  if (request.may_connect) {
-    std::array<char, NI_MAXHOST> text{};
-    getnameinfo(&address->addr, address->addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
-    if (!request.may_connect(text.data())) return CURL_SOCKET_BAD;
-  }
+curl_socket_t on_socket(void* /*state*/, curlsocktype /*purpose*/, curl_sockaddr* address) {
   return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-std::size_t on_body_wanted(char* into, std::size_t /*one*/, std::size_t most, void* state) {
-  const std::optional<BodyStream>& stream = static_cast<Transfer*>(state)->request.body_stream;
-  const std::size_t count = stream ? stream->read(into, most) : 0;
-  return count > 0 ? count : CURL_READFUNC_ABORT;
-}
-
 void set_body(CURL* curl, const HttpRequest& request) {
-  if (request.body_stream) {
-    curl_easy_setopt(curl, CURLOPT_POST, 1L);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body_stream->size));
-    curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_body_wanted);
-  }
-  // After CURLOPT_POST, which would undo it.
   if (request.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
   if (!request.body) return;
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body->size()));
@@ -102,29 +80,26 @@ Handle make_handle(const std::string& url, const std::string& proxy) {
 }  // namespace
 
 HttpResponse http_exchange(const HttpRequest& request) {
-  const Handle handle = make_handle(request.url, request.proxy);
+  const Handle handle = make_handle(request.url, "");
   CURL* curl = handle.get();
 
-  const List fixed(request.fixed_address.empty() ? nullptr : curl_slist_append(nullptr, request.fixed_address.c_str()),
-                   curl_slist_free_all);
   const List headers(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
   for (const std::string& header : request.headers) curl_slist_append(headers.get(), header.c_str());
   Transfer transfer{request};
   std::array<char, CURL_ERROR_SIZE> detail{};
-  curl_easy_setopt(curl, CURLOPT_RESOLVE, fixed.get());
+
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
   if (!request.unix_socket.empty()) curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, request.unix_socket.c_str());
-  if (!request.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, request.ca_file.c_str());
+
   set_body(curl, request);
   curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
   curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, on_socket);
-  for (const CURLoption option :
-       {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_XFERINFODATA, CURLOPT_OPENSOCKETDATA}) {
+  for (const CURLoption option : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_XFERINFODATA}) {
     curl_easy_setopt(curl, option, &transfer);
   }
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -173,16 +148,24 @@ std::string url_escape(std::string_view text) {
   return escaped && !text.empty() ? escaped.get() : "";
 }
 
-UrlTarget url_target(const std::string& url) {
+std::optional<HttpProxy> http_proxy_at(const std::string& url) {
+  if (has_text(url, "://") && !lower(url).starts_with("http://")) return std::nullopt;
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
-  const auto part = [&](CURLUPart which) {
+  const auto part = [&](CURLUPart which, unsigned flags) -> std::string {
     char* text = nullptr;
-    if (curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT) != CURLUE_OK)
-      throw Error(cat("'", url, "' is not a URL"));
-    return std::string(std::unique_ptr<char, void (*)(void*)>(text, curl_free).get());
+    if (curl_url_get(parsed.get(), which, &text, flags) != CURLUE_OK) return {};
+    return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
   };
-  curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0);
-  return {part(CURLUPART_HOST), parse_port(part(CURLUPART_PORT))};
+  // The URL may hold a password, so it is not quoted.
+  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), CURLU_GUESS_SCHEME) != CURLUE_OK)
+    throw Error("the proxy's address is not a URL");
+  constexpr std::uint16_t curls_default_port = 1080;
+  const std::string port = part(CURLUPART_PORT, 0);
+  const std::string user = part(CURLUPART_USER, CURLU_URLDECODE);
+  std::string host = part(CURLUPART_HOST, 0);
+  std::erase_if(host, [](char letter) { return letter == '[' || letter == ']'; });
+  return HttpProxy{{host, port.empty() ? curls_default_port : parse_port(port)},
+                   user.empty() ? "" : cat(user, ':', part(CURLUPART_PASSWORD, CURLU_URLDECODE))};
 }
 
 }  // namespace keepup

@@ -1,8 +1,10 @@
 #include "gate/advice.h"
 
+#include "base/json.h"
 #include "base/path.h"
 #include "gate/describe.h"
 #include "rules/escalation.h"
+#include "rules/login_crossings.h"
 #include "store/grants.h"
 
 namespace keepup {
@@ -29,6 +31,9 @@ std::string allowing_flag(const DecidedCrossing& denial, SandboxMode mode, const
   if (denial.crossing.kind == CrossingKind::network) return cat("--allow-host ", shell_quote(target));
   if (denial.crossing.kind == CrossingKind::file_write)
     return write_flag(written_path(target, denial.crossing.args), mode, workspace);
+  if (uses_login(denial.crossing.kind))
+    return cat("a rule in policy.yaml, {", key_of(denial.crossing.kind), ": ",
+               Json(rule_subject_for(denial.crossing.kind, target)).dump(), ", decision: allow}");
   const auto escalation = denial.crossing.kind == CrossingKind::escalation ? Escalation::parse(target) : std::nullopt;
   if (escalation && escalation->kind == Escalation::Kind::trust)
     return cat("--trust ", target.substr(target.rfind(':') + 1));
@@ -49,7 +54,8 @@ std::string hint_for_program(const DecidedCrossing& denial, SandboxMode mode, co
 
 Strings explain_inside(const DecidedCrossing& denial, SandboxMode mode, const std::string& workspace) {
   return {printable(cat("keepup denied ", name_of(denial.crossing.kind), ' ', denial.crossing.target, ": ",
-                        denial.decision.reason)),
+                        denial.decision.reason,
+                        denial.decision.rule.empty() ? "" : cat(" (rule ", denial.decision.rule, ')'))),
           printable(cat("hint: ", hint_for_program(denial, mode, workspace)))};
 }
 

@@ -13,6 +13,8 @@ Strings describe_approval(const Approval& approval) {
                 cat("reason:  ", request.reason, request.rule.empty() ? "" : cat(" (rule ", request.rule, ")")),
                 cat("sandbox: ", request.sandbox.text()),
                 cat("project: ", approval.project)};
+  if (!request.sandbox.opened_hosts.empty())
+    lines.push_back(cat("TLS:     opened for ", join(request.sandbox.opened_hosts, ", ")));
   if (!request.labels.note.empty()) lines.push_back(cat("its own words: ", request.labels.note));
   if (!request.mount.empty()) lines.push_back(cat("mounts:  ", request.mount, ", writable, on the next run"));
   for (std::string& line : lines) line = printable(line);

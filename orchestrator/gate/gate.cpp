@@ -1,5 +1,7 @@
 #include "gate/gate.h"
 
+#include "rules/login_crossings.h"
+
 namespace keepup {
 
 Gate::Gate(Database& database, GateSettings settings, std::shared_ptr<Prompter> prompter)
@@ -94,8 +96,12 @@ Decision Gate::seek_answer(const Crossing& stored, const PolicyMatch& match, con
 Decision Gate::record(const Crossing& stored, Decision decision) {
   // A crossing can be allowed and then overruled, time after time. Under one key each change would be logged; under
   // two, each decision is logged once.
-  const std::string key =
-      decision.decided_by.overrules() ? cat(stored.id(), " (", decision.decided_by.text(), ")") : stored.id();
+  // One address may also be both read and written to, as GraphQL's is, and a read must not hide a refused write.
+  const bool is_plain_read =
+      stored.kind == CrossingKind::request && stored.tool == reading_tool && stored.target.starts_with("POST ");
+  const std::string key = decision.decided_by.overrules() ? cat(stored.id(), " (", decision.decided_by.text(), ")")
+                          : is_plain_read                 ? cat(stored.id(), " (read)")
+                                                          : stored.id();
   const std::lock_guard lock(recording_);
   if (!decision.allowed && !tally_.has_room_for(key)) return decision;
   try {

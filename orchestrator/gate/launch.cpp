@@ -20,8 +20,10 @@ LaunchStatus check_ceiling(Gate& gate, const Configuration& config) {
     result = std::max(result, refuse_above_ceiling(gate, target, config.ceiling.place()));
   }
   // Without the gate, the system's rules on hosts and paths would mean nothing.
-  const std::string hosts =
-      config.profile.network == NetworkMode::open ? config.system_denial(CrossingKind::network) : "";
+  std::string hosts;
+  for (const CrossingKind kind : {CrossingKind::network, CrossingKind::request}) {
+    if (hosts.empty() && config.profile.network == NetworkMode::open) hosts = config.system_denial(kind);
+  }
   if (!hosts.empty())
     result =
         std::max(result, refuse_above_ceiling(gate, {Escalation::Kind::network, name_of(NetworkMode::open)}, hosts));

@@ -139,24 +139,34 @@ struct Redactor::Secrets {
 
 Redactor::Redactor() : secrets_(std::make_shared<Secrets>()) {}
 
+void Redactor::add(const std::string& name, const std::string& value, std::size_t shortest) {
+  if (value.size() < shortest) return;
+  Strings spellings = spellings_of(value);
+  std::ranges::sort(spellings, {}, &std::string::size);
+  std::set<std::string> seen;
+  for (const std::string& spelling : spellings) {
+    const std::string bare = without_quoting(spelling);
+    // The shortest is tried last, when exact matches have taken their own quotes with them.
+    const bool in_any_quoting = bare.size() >= shortest_passed && seen.insert(bare).second;
+    secrets_->by_spelling.try_emplace(spelling, Secrets::Entry{cat("[secret:", name, ']'), bare, in_any_quoting});
+  }
+}
+
+void Redactor::learn(const std::string& name, const std::string& secret) const {
+  Redactor one;
+  one.add(name, secret, 1);
+  merge(one);
+}
+
 Redactor::Redactor(const Profile& profile, const Environment& caller) : Redactor() {
-  const auto add = [&](const std::string& name, const std::string& value, std::size_t shortest) {
-    if (value.size() < shortest) return;
-    Strings spellings = spellings_of(value);
-    std::ranges::sort(spellings, {}, &std::string::size);
-    std::set<std::string> seen;
-    for (const std::string& spelling : spellings) {
-      const std::string bare = without_quoting(spelling);
-      // The shortest is tried last, when exact matches have taken their own quotes with them.
-      const bool in_any_quoting = bare.size() >= shortest_passed && seen.insert(bare).second;
-      secrets_->by_spelling.try_emplace(spelling, Secrets::Entry{cat("[secret:", name, ']'), bare, in_any_quoting});
-    }
-  };
   std::set<std::string> set_by_flag;
   for (const Setting& setting : profile.settings) {
     if (setting.layer == Layer::flag && setting.key.starts_with("env.set.")) set_by_flag.insert(setting.path.back());
   }
   for (const auto& route : profile.routes) add(route.second.secret, variable(caller, route.second.secret), 1);
+  for (const auto& entry : profile.credentials) {
+    for (const std::string& name : entry.second.from.variables) add(name, variable(caller, name), 1);
+  }
   for (const auto& [name, value] : passed_variables(profile, caller)) {
     const bool written_in_file = profile.variables.contains(name) && !set_by_flag.contains(name);
     if (is_named_like_secret(name)) add(name, value, shortest_named);

@@ -19,6 +19,8 @@ class Redactor {
   Redactor(const Profile& profile, const Environment& caller);
 
   void merge(const Redactor& other) const;
+  // For a secret that is fetched while the command runs.
+  void learn(const std::string& name, const std::string& secret) const;
 
   // Each secret becomes "[secret:NAME]", and a URL's password "[secret]".
   std::string operator()(std::string text) const;
@@ -30,6 +32,8 @@ class Redactor {
   Crossing operator()(const Crossing& crossing) const;
 
  private:
+  void add(const std::string& name, const std::string& value, std::size_t shortest);
+
   struct Secrets;
   std::shared_ptr<Secrets> secrets_;
 };

@@ -2,6 +2,7 @@
 
 #include "gate/launch.h"
 #include "plan/prepare.h"
+#include "rules/login_crossings.h"
 #include "store/log.h"
 
 namespace keepup {
@@ -16,7 +17,9 @@ bool writes_freely(const std::string& path, const Fence& fence, const std::strin
 // What the fence decides before policy has a say, if anything.
 std::optional<Effect> fence_effect(const Crossing& crossing, const Configuration& config, const Fence& fence) {
   const Profile& profile = config.profile;
-  if (crossing.kind == CrossingKind::network && profile.network != NetworkMode::gated)
+  if (crossing.kind == CrossingKind::sign && !profile.ssh_agent) return Effect::deny;
+
+  if (needs_network(crossing.kind) && profile.network != NetworkMode::gated)
     return profile.network == NetworkMode::open ? Effect::allow : Effect::deny;
   if (crossing.kind == CrossingKind::network && crossing.endpoint.host == "localhost" &&
       std::ranges::count(profile.host_ports, crossing.endpoint.port, &PortPair::host) > 0)
@@ -34,6 +37,16 @@ std::vector<std::pair<Crossing, PolicyMatch>> evaluate_logged(const Crossing& lo
   if (kind == CrossingKind::command) {
     words.insert(words.begin(), logged.tool);
     return policy.evaluate_launch(words);
+  }
+  if (uses_login(kind)) {
+    try {
+      Crossing again = parse_login_crossing(kind, target);
+      again.tool = logged.tool;
+      return {{again, policy.evaluate(again)}};
+    } catch (const Error&) {
+      // It was refused for its form, before any rule was asked.
+      return {{logged, {}}};
+    }
   }
   Crossing crossing =
       kind == CrossingKind::tool ? tool_crossing(logged.tool, parse_tool_arguments(words)) : Crossing{kind, target};
@@ -53,7 +66,8 @@ std::vector<Replayed> replay_run(Database& database, const std::string& run, con
   std::set<std::string> seen;
   const auto add = [&](const Crossing& crossing, Effect effect) {
     if (effect == Effect::ask && !config.profile.approval.asks(crossing.kind)) effect = Effect::deny;
-    if (seen.insert(crossing.id()).second) replayed.push_back({crossing, effect});
+    if (seen.insert(crossing.kind == CrossingKind::request ? cat(crossing.tool, crossing.id()) : crossing.id()).second)
+      replayed.push_back({crossing, effect});
   };
   // The widenings that count are the other profile's, not those that the run had.
   for (const Escalation& target : config.escalations) {

@@ -39,12 +39,16 @@ bool spells_a_secret(const std::string& value) {
 bool concerns_credentials(const GitSetting& setting) {
   const std::string& key = setting.key;
   const bool is_named_freely = key.starts_with("alias.") || key.starts_with("color.") || key == "interactive.singlekey";
-  // Rewriting web addresses to ssh needs a key, which a sandbox lacks, so it would break even a public clone.
-  const bool turns_to_ssh = glob_match("url.*insteadof", key) && setting.value.starts_with("http") &&
-                            (!has_text(key, "://") || has_text(key, "ssh://")) && contains(key, ':');
-  return matches_any(credential_keys, key) || turns_to_ssh || has_login(key) || has_login(setting.value) ||
+
+  return matches_any(credential_keys, key) || has_login(key) || has_login(setting.value) ||
          spells_a_secret(setting.value) ||
          (!is_named_freely && matches_any(secret_names, key.substr(key.rfind('.') + 1)));
+}
+
+bool turns_to_ssh(const GitSetting& setting) {
+  const std::string& key = setting.key;
+  return glob_match("url.*insteadof", key) && setting.value.starts_with("http") &&
+         (!has_text(key, "://") || has_text(key, "ssh://")) && contains(key, ':');
 }
 
 bool needs_the_host(const GitSetting& setting) {

@@ -3,13 +3,17 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/sockets.h"
+#include "guest/git_signer.h"
 #include "guest/probe.h"
 #include "guest/supervisor.h"
+#include "wire/ssh_format.h"
 
 int main(int argc, char** argv) {
   using namespace keepup;
   try {
     if (argc > 1 && std::string_view(argv[1]) == "probe") return guest::probe(Strings(argv + 2, argv + argc));
+    if (const std::string name = base_name(argv[0]); name.starts_with(ssh::signer_prefix))
+      return guest::sign_for_git(name.substr(ssh::signer_prefix.size()), Strings(argv + 1, argv + argc));
     // The guest kills every process that it can see. Outside a sandbox, those would be the user's.
     if (getpid() != 1) throw Error("keepup-guest runs only as the first process of a sandbox", "use 'keepup run'");
     Fd socket = connect_unix(child_of(wire::guest_folder, wire::link_name));

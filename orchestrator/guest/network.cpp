@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/sockets.h"
 #include "guest/netlink.h"
+#include "wire/ssh_format.h"
 
 namespace keepup::guest {
 namespace {
@@ -75,9 +76,14 @@ Network::Network(wire::HostLink& link, const wire::Setup& setup) : link_(link) {
   }
 }
 
+void Network::listen_as_agent() {
+  agent_ = listen_unix(ssh::agent_socket);
+  set_blocking(agent_.get(), false);
+}
+
 std::vector<int> Network::sockets() const {
   std::vector<int> all;
-  for (const Fd* fd : {&dns_, &redirected_, &refused_}) {
+  for (const Fd* fd : {&dns_, &redirected_, &refused_, &agent_}) {
     if (*fd) all.push_back(fd->get());
   }
   for (const Fd& fd : served_) all.push_back(fd.get());
@@ -88,8 +94,11 @@ void Network::on_readable(int socket) {
   if (socket == dns_.get()) return answer_query();
   if (socket == redirected_.get()) return hand_over();
   if (socket == refused_.get()) return report_refused();
-  if (const Fd connection = accept_from(socket))
-    link_.send(wire::Connection{"", local_port(socket)}, {connection.get()});
+  const Fd connection = accept_from(socket);
+  if (!connection) return;
+  link_.send(
+      socket == agent_.get() ? wire::FromGuest(wire::AgentConnection{}) : wire::Connection{"", local_port(socket)},
+      {connection.get()});
 }
 
 void Network::flush() {

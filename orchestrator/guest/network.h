@@ -11,6 +11,9 @@ class Network {
   // Needs the capabilities that the guest holds only while it sets up.
   Network(wire::HostLink& link, const wire::Setup& setup);
 
+  // Call it once the guest has become the user, whose socket this has to be.
+  void listen_as_agent();
+
   std::vector<int> sockets() const;
   void on_readable(int socket);
   // Reports every attempt made so far, so that none arrives after the exit of the command that made it.
@@ -27,6 +30,7 @@ class Network {
   Fd redirected_;
   Fd refused_;
   Fd netfilter_;
+  Fd agent_;
   std::vector<Fd> served_;
 };
 

@@ -21,6 +21,7 @@
 #include "base/sockets.h"
 #include "base/units.h"
 #include "wire/guest_messages.h"
+#include "wire/ssh_format.h"
 
 namespace keepup::guest {
 namespace {
@@ -33,9 +34,9 @@ Fd connect_to(int type, in_addr address, std::uint16_t port) {
   return connect(fd.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) == 0 ? std::move(fd) : Fd();
 }
 
-std::string exchange(const Fd& socket, std::string_view message) {
+std::string ask_over(const Fd& socket, std::string_view message) {
   std::array<char, 4096> reply;
-  if (!socket || send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL) < 0 ||
+  if (!socket || (!message.empty() && send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL) < 0) ||
       !wait_readable(socket.get(), patience))
     return {};
   return {reply.data(),
@@ -50,7 +51,7 @@ in_addr address_of(const std::string& host) {
   std::string query = "id\1\0\0\1\0\0\0\0\0\0"s;
   for (const std::string& label : split(host, '.')) query += cat(static_cast<char>(label.size()), label);
   query += "\0\0\1\0\1"s;
-  const std::string reply = exchange(connect_to(SOCK_DGRAM, {inet_addr(wire::resolver_address)}, 53), query);
+  const std::string reply = ask_over(connect_to(SOCK_DGRAM, {inet_addr(wire::resolver_address)}, 53), query);
   if (reply.size() <= query.size()) throw Error(cat("cannot resolve ", host));
   std::memcpy(&address, reply.data() + reply.size() - sizeof address, sizeof address);
   return address;
@@ -69,12 +70,40 @@ std::string tls_hello(const std::string& name) {
 }
 
 bool talks(int type, const Strings& words, const std::string& message) {
-  return !exchange(connect_to(type, address_of(words.at(1)), parse_port(words.at(2))), message).empty();
+  return !ask_over(connect_to(type, address_of(words.at(1)), parse_port(words.at(2))), message).empty();
+}
+
+// The words are a host, a port, what to send, and what the reply has to hold.
+bool hears(const Strings& words) {
+  const Fd socket = connect_to(SOCK_STREAM, address_of(words.at(1)), parse_port(words.at(2)));
+  std::string reply = ask_over(socket, words.at(3));
+  for (std::string more; !(more = ask_over(socket, "")).empty();) reply += more;
+  return has_text(reply, words.at(4));
+}
+
+// The test's servers speak no TLS, so a TLS record can only come from the daemon.
+bool meets_tls(const Strings& words) {
+  const std::string reply =
+      ask_over(connect_to(SOCK_STREAM, address_of(words.at(1)), parse_port(words.at(2))), tls_hello(words.at(1)));
+  return reply.starts_with("\x15\3") || reply.starts_with("\x16\3");
+}
+
+// Asks the ssh agent to "list" its keys, to "forget" them, or to sign a "login" as a user.
+bool uses_agent(const Strings& words) {
+  constexpr char remove_all_keys = 19;
+  std::string message = cat(words.at(1) == "list" ? ssh::list_keys : remove_all_keys);
+  if (words[1] == "login") {
+    const std::string login =
+        cat(ssh::sized("session"), ssh::user_auth_request, ssh::sized(words.at(2)), ssh::sized("ssh-connection"),
+            ssh::sized("publickey"), '\1', ssh::sized("ssh-ed25519"), ssh::sized("key"));
+    message = cat(ssh::sign, ssh::sized("key"), ssh::sized(login), ssh::sized(""));
+  }
+  return ask_over(connect_unix(ssh::agent_socket), ssh::sized(message)) == ssh::sized(cat(ssh::success));
 }
 
 bool calls_route(const Strings& /*words*/) {
   const std::string url = variable(current_environment(), "PROBE_URL");
-  return has_text(exchange(dial_loopback(parse_port(url.substr(url.rfind(':') + 1))), "GET / HTTP/1.0\r\n\r\n"),
+  return has_text(ask_over(dial_loopback(parse_port(url.substr(url.rfind(':') + 1))), "GET / HTTP/1.0\r\n\r\n"),
                   " 200 ");
 }
 
@@ -165,6 +194,9 @@ int probe(const Strings& words) {
       {"unix", [](Words w) { return static_cast<bool>(connect_unix(w.at(1))); }},
       {"itself", talks_to_itself},
       {"route", calls_route},
+      {"hears", hears},
+      {"meets-tls", meets_tls},
+      {"agent", uses_agent},
       {"fork", forks},
       {"memory", fills_memory}};
   const auto attempt = attempts.find(words.empty() ? "" : words.front());

@@ -36,7 +36,9 @@ class Supervisor {
       : link_(link), setup_(std::move(setup)), network_(link, setup_), watcher_(link, setup_) {}
 
   void run() {
-    link_.send(set_up(setup_));
+    wire::Ready ready = set_up(setup_);
+    if (setup_.serves_agent) network_.listen_as_agent();
+    link_.send(std::move(ready));
     while (open_) {
       list_descriptors();
       // The list changes only when a command starts or ends, so held calls are served without rebuilding it.

@@ -310,8 +310,8 @@ class Inspector {
     // Another image may keep its own tools at the host's home path, as in /root.
     const std::string& home = places_.front().first;
     facts_.private_home = is_host_image && can_be_private(home) ? home : sandbox_home;
-    ToolchainRequest request{is_host_image,      fenced_, facts_.private_home, roots_, facts_.hidden_paths,
-                             {caller_.workspace}};
+    ToolchainRequest request{is_host_image,       fenced_,           facts_.private_home, roots_, facts_.hidden_paths,
+                             {caller_.workspace}, profile_.ssh_agent};
     for (const auto& place : places_) request.off_limits.push_back(place.first);
     facts_.toolchain = find_toolchain(caller_, request);
     for (const std::string& path : facts_.toolchain.mounts) note(path);

@@ -38,9 +38,11 @@ class Copier {
   std::string copy_settings(const std::vector<GitSetting>& settings, const std::string& folder) {
     std::string text;
     for (GitSetting setting : settings) {
-      if (concerns_credentials(setting) || needs_the_host(setting)) continue;
-      if (const auto signs = asks_for_signing(setting)) {
-        borrower_.found.git_signs = borrower_.found.git_signs || *signs;
+      const bool has_agent = borrower_.request.ssh_agent;
+      if (concerns_credentials(setting) || needs_the_host(setting) || (turns_to_ssh(setting) && !has_agent)) continue;
+      // A push's certificate is never signed.
+      if (const auto signs = asks_for_signing(setting); signs && (!has_agent || setting.key == "push.gpgsign")) {
+        borrower_.found.git_signs = borrower_.found.git_signs || (*signs && !has_agent);
         continue;
       }
       if (is_git_include(setting)) {
@@ -72,6 +74,7 @@ class Copier {
   void copy_named_file(GitSetting& setting) {
     if (!setting.value.starts_with('/') && !setting.value.starts_with("~/")) return;
     const std::string file = located(setting.value, "/");
+    if (setting.key.ends_with("sslcainfo")) borrower_.found.git_authorities.push_back(file);
     if (borrower_.is_writable(file)) return;
     const std::string text = borrower_.read_settings(file);
     if (has_text(text, "PRIVATE KEY-----")) return;

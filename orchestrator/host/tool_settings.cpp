@@ -8,18 +8,6 @@
 namespace keepup {
 namespace {
 
-// Keeps only the certificates, since the file may hold a private key as well.
-std::string certificates_in(const std::string& text) {
-  std::string kept;
-  bool inside = false;
-  for (const std::string& line : split(text, '\n')) {
-    if (line.starts_with("-----BEGIN ")) inside = has_text(line, "CERTIFICATE-----");
-    if (inside) kept += cat(trim(line), '\n');
-    if (line.starts_with("-----END ")) inside = false;
-  }
-  return kept;
-}
-
 // Gives the path to use inside; empty when there is no certificate at this one.
 std::string copy_authorities(Borrower& borrower, const std::string& path) {
   if (!path.starts_with('/')) return path;
@@ -74,6 +62,17 @@ void copy_mise_settings(Borrower& borrower) {
 
 }  // namespace
 
+std::string certificates_in(const std::string& text) {
+  std::string kept;
+  bool inside = false;
+  for (const std::string& line : split(text, '\n')) {
+    if (line.starts_with("-----BEGIN ")) inside = has_text(line, "CERTIFICATE-----");
+    if (inside) kept += cat(trim(line), '\n');
+    if (line.starts_with("-----END ")) inside = false;
+  }
+  return kept;
+}
+
 void carry_version_choices(Borrower& borrower, PackageFinder& packages) {
   for (const yaml::Node& shim : borrower.recipe["shims"].entries()) {
     const std::string programs = packages.folder_with(shim.key);
@@ -90,15 +89,21 @@ void carry_version_choices(Borrower& borrower, PackageFinder& packages) {
 }
 
 void carry_authorities(Borrower& borrower) {
-  for (const char* name :
-       {"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
-        "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE",
-        "DENO_CERT", "npm_config_cafile", "NPM_CONFIG_CAFILE"}) {
+  for (const char* name : authority_variables) {
     Strings inside;
     for (const std::string& path : split(variable(borrower.caller.environment, name), ':'))
       inside.push_back(copy_authorities(borrower, path));
     std::erase(inside, "");
     if (!inside.empty()) borrower.found.variables[name] = join(inside, ":");
+  }
+}
+
+void note_npm_registries(Borrower& borrower) {
+  for (const std::string& line : split(borrower.read_settings(child_of(borrower.home, ".npmrc")), '\n')) {
+    const std::string_view key = trim(std::string_view(line).substr(0, line.find('=')));
+    const std::string_view url = trim(std::string_view(line).substr(line.find('=') + 1));
+    if ((key == "registry" || glob_match("@*:registry", key)) && url.starts_with("https://") && !contains(url, '@'))
+      borrower.found.npm_registries.push_back(cat(key, '=', url));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "digest/digest.h"
 #include "host/git_settings.h"
+#include "host/ssh_settings.h"
 #include "host/tool_settings.h"
 #include "wire/codec.h"
 
@@ -80,6 +81,8 @@ Toolchain search(const Caller& caller, const ToolchainRequest& request, DiskView
     carry_git_settings(borrower, packages);
     carry_terminal_description(borrower);
     carry_authorities(borrower);
+    note_npm_registries(borrower);
+    if (request.ssh_agent) carry_ssh_settings(borrower);
   }
   if (request.host_image) pass_variables(borrower);
   std::erase_if(borrower.found.links,
@@ -96,7 +99,7 @@ std::string request_key(const Caller& caller, const ToolchainRequest& request) {
     if (!contains(std::array{"_", "PWD", "OLDPWD", "SHLVL"}, name)) key.put(Strings{name, value});
   }
   key.put(Strings{caller.workspace, caller.folder, request.private_home,
-                  cat(int{request.host_image}, int{request.fenced})});
+                  cat(int{request.host_image}, int{request.fenced}, int{request.ssh_agent})});
   for (const Strings* paths : {&request.writable, &request.hidden, &request.off_limits}) key.put(*paths);
   return key.take();
 }

@@ -16,7 +16,11 @@ struct Toolchain {
   std::map<std::string, std::string> files;    // settings without their secrets, by their path inside
   std::map<std::string, std::string> ignores;  // git's lists of ignored files, by their path inside
   Environment variables;
-  bool git_signs = false;  // the user's settings ask for signed commits or tags
+  bool git_signs = false;   // the user's settings ask for signed commits or tags, and the sandbox cannot sign
+  Strings git_authorities;  // the files of certificates that git's settings name
+  Strings npm_registries;   // the lines of the user's .npmrc that choose a registry
+  std::string known_hosts;  // all of ssh's lists of host keys
+  Strings ssh_hosts;        // the hosts that ssh's settings name
 
   // True for what is mounted, or lies behind one of the links.
   bool shows(const std::string& path) const;
@@ -29,6 +33,7 @@ struct ToolchainRequest {
   Strings writable;  // where sandboxes write; nothing there may choose what is borrowed
   Strings hidden;
   Strings off_limits;  // no folder that holds one of these is borrowed
+  bool ssh_agent = false;
 };
 
 // The result is kept until a file that it came from changes.

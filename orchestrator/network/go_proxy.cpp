@@ -1,11 +1,12 @@
 #include "network/go_proxy.h"
 
-#include "network/http_proxy.h"
+#include "network/http/proxy.h"
 #include "plan/plan.h"
 
 namespace keepup {
 namespace {
 
+constexpr std::string_view storage_url = "https://storage.googleapis.com";
 constexpr std::string_view bucket = "https://storage.googleapis.com/proxy-golang-org-prod/";
 
 std::string modules_url() { return cat("https://", go_proxy_host); }
@@ -24,32 +25,31 @@ class GoFilter : public ProxyFilter {
   GoFilter(const Destination& modules, const Destination& storage, const CurrentGate& gate)
       : modules_(modules), storage_(storage), gate_(gate) {}
 
-  std::optional<Refusal> admit(const SandboxRequest& request, const std::string& url) override {
-    if (request.method != "GET") return Refusal{405, "Go's module proxy takes only GET"};
-    is_redirected_ = is_in_go_bucket(url);
-    const Decision decision = decide(*gate_(), destination().endpoint());
-    return decision.allowed ? std::nullopt : std::optional(Refusal{403, decision.reason});
+  void admit(HttpHead& request, RequestBody& /*body*/) override {
+    if (request.method != "GET") throw Refusal{405, "Go's module proxy takes only GET"};
   }
 
   // Only the path comes from the sandbox.
-  void prepare(HttpRequest& request) override {
-    request.headers.clear();
-    request.body_stream.reset();
-    destination().apply_to(request);
+  void prepare(Outgoing& request) override {
+    request = {{.method = "GET", .target = redirect_.empty() ? request.head.target : redirect_},
+               redirect_.empty() ? &modules_ : &storage_,
+               false};
+    const Decision decision = decide(*gate_(), request.destination->endpoint());
+    if (!decision.allowed) throw Refusal{403, decision.reason};
   }
 
-  Head on_head(long status, Strings& headers) override {
-    return status / 100 == 3 && !is_redirected_ && is_in_go_bucket(header_value(headers, "location")) ? Head::follow
-                                                                                                      : Head::pass;
+  Head on_head(HttpHead& reply, bool can_repeat) override {
+    const std::string location = reply.value("location");
+    if (reply.status / 100 != 3 || !can_repeat || !redirect_.empty() || !is_in_go_bucket(location)) return Head::pass;
+    redirect_ = location.substr(storage_url.size());
+    return Head::again;
   }
 
  private:
-  const Destination& destination() const { return is_redirected_ ? storage_ : modules_; }
-
   const Destination& modules_;
   const Destination& storage_;
   const CurrentGate& gate_;
-  bool is_redirected_ = false;
+  std::string redirect_;
 };
 
 }  // namespace
@@ -60,10 +60,10 @@ bool is_in_go_bucket(std::string_view url) {
 }
 
 GoProxy::GoProxy(const Profile& profile, const Environment& caller)
-    : modules_(modules_url(), profile, caller), storage_(std::string(bucket), profile, caller) {}
+    : modules_(modules_url(), profile, caller), storage_(std::string(storage_url), profile, caller) {}
 
 Traffic GoProxy::serve(int socket, RelayContext& context, const CurrentGate& gate) const {
-  return proxy_http(socket, modules_url(), context, [&] { return proxy_filters(GoFilter(modules_, storage_, gate)); });
+  return proxy_http(socket, context, {modules_, [&] { return proxy_filters(GoFilter(modules_, storage_, gate)); }});
 }
 
 }  // namespace keepup

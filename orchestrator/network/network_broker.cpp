@@ -4,41 +4,32 @@
 #include <sys/socket.h>
 
 #include "base/sockets.h"
-#include "gate/advice.h"
 #include "network/go_proxy.h"
-#include "network/http_proxy.h"
+#include "network/http/proxy.h"
 #include "network/refusal.h"
 #include "network/upstream.h"
 #include "profile/recipe.h"
-#include "rules/proxy.h"
 #include "rules/tls_hello.h"
 
 namespace keepup {
 namespace {
 
-// Thrown when every address of an allowed name is off limits.
-struct Objection {
-  std::string reason;
-};
-
-// Sends plain HTTP by way of the caller's proxy, for as long as the connection's grants stand.
-class ThroughProxy : public ProxyFilter {
+// Ends plain HTTP through the caller's proxy once the connection's grants no longer stand.
+class WhileAllowed : public ProxyFilter {
  public:
-  ThroughProxy(const std::string& proxy, const std::function<bool()>& still_allowed)
-      : proxy_(proxy), still_allowed_(still_allowed) {}
+  explicit WhileAllowed(const std::function<bool()>& still_allowed) : still_allowed_(still_allowed) {}
 
   bool is_still_allowed() const override { return !still_allowed_ || still_allowed_(); }
-  void prepare(HttpRequest& request) override { request.proxy = proxy_; }
 
  private:
-  const std::string& proxy_;
   const std::function<bool()>& still_allowed_;
 };
 
-bool is_tcp_socket(const Fd& fd) {
-  int protocol = 0;
-  socklen_t length = sizeof protocol;
-  return getsockopt(fd.get(), SOL_SOCKET, SO_PROTOCOL, &protocol, &length) == 0 && protocol == IPPROTO_TCP;
+// The guest could send any descriptor.
+bool has_option(const Fd& socket, int option, int wanted) {
+  int value = 0;
+  socklen_t length = sizeof value;
+  return getsockopt(socket.get(), SOL_SOCKET, option, &value, &length) == 0 && value == wanted;
 }
 
 std::optional<std::string> host_or_nothing(const std::string& name) {
@@ -58,20 +49,28 @@ bool names_exactly(const PolicyMatch& match, const Decision& decision, const End
          });
 }
 
-Strings permitted(Strings addresses, const std::string& host, bool named_exactly) {
-  const std::string first_objection =
-      addresses.empty() ? "" : address_objection(host, addresses.front(), named_exactly);
-  std::erase_if(addresses,
-                [&](const std::string& address) { return !address_objection(host, address, named_exactly).empty(); });
-  if (addresses.empty()) throw Objection{first_objection};
-  return addresses;
+// True when no rule is about the host as a whole, and one allows some of its requests.
+bool is_left_to_request_rules(const Policy& policy, const Endpoint& endpoint) {
+  const PolicyMatch match = policy.evaluate(network_crossing(endpoint));
+  return match.rule == nullptr && match.effect != Effect::allow &&
+         std::ranges::any_of(policy.rules, [&](const Rule& rule) {
+           const auto& host = rule.login.host();
+           return rule.kind == CrossingKind::request && rule.effect == Effect::allow && host && host->matches(endpoint);
+         });
 }
 
 }  // namespace
 
-NetworkBroker::NetworkBroker(const SandboxPlan& plan, const Environment& caller, CurrentGate gate)
-    : plan_(plan), caller_(caller), gate_(std::move(gate)), context_(plan.profile.limits.egress) {
-  for (const auto& [port, name] : plan.route_ports) routes_.try_emplace(port, name, plan.profile, caller);
+NetworkBroker::NetworkBroker(const SandboxPlan& plan, const Caller& caller, Logins logins,
+                             const HostPath& shared_folder, CurrentGate gate)
+    : plan_(plan),
+      caller_(caller),
+      logins_(std::move(logins)),
+      gate_(std::move(gate)),
+      opened_(plan, caller, logins_.keyring.get(), gate_),
+      context_(plan.profile.limits.egress) {
+  for (const auto& [port, name] : plan.route_ports) routes_.try_emplace(port, name, plan.profile, caller.environment);
+  opened_.share_trust(shared_folder);
 }
 
 NetworkBroker::~NetworkBroker() {
@@ -80,7 +79,7 @@ NetworkBroker::~NetworkBroker() {
 }
 
 void NetworkBroker::start(const Endpoint& endpoint, Fd socket, std::function<void(int)> work) {
-  if (!is_tcp_socket(socket)) return;
+  if (!has_option(socket, SO_PROTOCOL, IPPROTO_TCP)) return;
   const auto shared = std::make_shared<Fd>(std::move(socket));
   if (workers_.start([shared, job = std::move(work)] { job(shared->get()); })) return;
   reset_on_close(shared->get());
@@ -105,13 +104,21 @@ void NetworkBroker::on_connection(const wire::Connection& connection, Fd socket)
                                 : Decision{false, DecidedBy::fence, "not a valid host name"});
 }
 
+void NetworkBroker::on_agent_connection(Fd socket) {
+  if (!logins_.agent || !has_option(socket, SO_DOMAIN, AF_UNIX) || !has_option(socket, SO_TYPE, SOCK_STREAM)) return;
+  workers_.start([this, shared = std::make_shared<Fd>(std::move(socket))] {
+    logins_.agent->serve(shared->get(), plan_, context_, gate_);
+  });
+}
+
 void NetworkBroker::on_published(std::uint16_t port, Fd inside, Fd outside) {
   const Endpoint endpoint{"(published)", port};
   start(endpoint, std::move(inside), [this, endpoint, visitor = std::make_shared<Fd>(std::move(outside))](int fd) {
-    const auto began = Clock::now();
-    const Traffic traffic = relay(fd, visitor->get(), context_, {});
-    traffic_.add(endpoint, "127.0.0.1", traffic, began);
-    if (traffic.over_egress) refuse_over_egress(endpoint);
+    attend(endpoint, fd, [&] {
+      Traffic traffic = relay(fd, visitor->get(), context_, {});
+      traffic.address = "127.0.0.1";
+      return traffic;
+    });
   });
 }
 
@@ -121,10 +128,24 @@ void NetworkBroker::refuse_over_egress(const Endpoint& endpoint) {
       {false, DecidedBy::budget, cat("limits.egress (", format_size(plan_.profile.limits.egress), ") is spent")});
 }
 
-void NetworkBroker::refuse(int socket, Gate& gate, const Crossing& crossing, const Decision& decision) const {
-  const DecidedCrossing denial{gate.log().stored_form(crossing), decision};
-  refuse_connection(socket,
-                    gate.log().redact(join(explain_inside(denial, plan_.fence.sandbox, plan_.workspace), "\n")));
+void NetworkBroker::attend(const Endpoint& endpoint, int socket, const std::function<Traffic()>& work) {
+  const auto began = Clock::now();
+  Traffic traffic;
+  try {
+    traffic = work();
+  } catch (const Refusal& refusal) {
+    return refuse_connection(socket, refusal.message);
+  } catch (const Objection& objection) {
+    const std::shared_ptr<Gate> gate = gate_();
+    const Crossing crossing = network_crossing(endpoint);
+    const Decision decision = gate->record_decision(crossing, {false, DecidedBy::fence, objection.reason});
+    return refuse_connection(socket, explain_refusal(*gate, crossing, decision, plan_));
+  } catch (const Error& error) {
+    reset_on_close(socket);
+    traffic.failure = error.what();
+  }
+  traffic_.add(endpoint, traffic, began);
+  if (traffic.over_egress) refuse_over_egress(endpoint);
 }
 
 bool NetworkBroker::is_agents_chatter(const Endpoint& endpoint) {
@@ -145,38 +166,32 @@ Decision NetworkBroker::decide(Gate& gate, const Crossing& crossing, const Polic
 }
 
 void NetworkBroker::serve_port(std::uint16_t port, int socket) {
-  const auto began = Clock::now();
-  Endpoint endpoint{"localhost", port};
-  Traffic traffic;
-  if (const auto route = routes_.find(port); route != routes_.end()) {
-    endpoint = route->second.endpoint();
-    traffic = route->second.serve(socket, context_, gate_);
-    traffic_.add(endpoint, "", traffic, began);
-  } else if (port == plan_.go_proxy_port) {
-    const GoProxy proxy(plan_.profile, caller_);
-    endpoint = proxy.endpoint();
-    traffic = proxy.serve(socket, context_, gate_);
-    traffic_.add(endpoint, "", traffic, began);
-  } else {
-    endpoint.port = std::ranges::find(plan_.profile.host_ports, port, &PortPair::inside)->host;
-    const std::shared_ptr<Gate> gate = gate_();
-    const Crossing crossing = network_crossing(endpoint);
-    const PolicyMatch match = gate->policy().evaluate(crossing);
-    const bool restricted = match.is_restricted_by_rule();
-    const Decision decision =
-        restricted ? gate->decide(crossing, match)
-                   : gate->record_decision(crossing, {true, DecidedBy::configuration, "a host port of the profile"});
-    if (!decision.allowed) return refuse(socket, *gate, crossing, decision);
-    try {
-      const Upstream outside = connect_upstream({"127.0.0.1", "::1"}, endpoint.port, context_);
-      traffic = relay(socket, outside.socket.get(), context_, {});
-      traffic_.add(endpoint, outside.address, traffic, began);
-    } catch (const Error& error) {
-      reset_on_close(socket);
-      traffic_.add(endpoint, "", traffic, began, error.what());
-    }
+  if (const auto route = routes_.find(port); route != routes_.end())
+    return attend(route->second.endpoint(), socket, [&] { return route->second.serve(socket, context_, gate_); });
+  if (port == plan_.go_proxy_port) {
+    const GoProxy proxy(plan_.profile, caller_.environment);
+    return attend(proxy.endpoint(), socket, [&] { return proxy.serve(socket, context_, gate_); });
   }
-  if (traffic.over_egress) refuse_over_egress(endpoint);
+  const std::uint16_t outside = std::ranges::find(plan_.profile.host_ports, port, &PortPair::inside)->host;
+  attend({"localhost", outside}, socket, [&] { return serve_host_port(outside, socket); });
+}
+
+Traffic NetworkBroker::serve_host_port(std::uint16_t port, int socket) {
+  const std::shared_ptr<Gate> gate = gate_();
+  const Crossing crossing = network_crossing({"localhost", port});
+  const PolicyMatch match = gate->policy().evaluate(crossing);
+  const Decision decision =
+      match.is_restricted_by_rule()
+          ? gate->decide(crossing, match)
+          : gate->record_decision(crossing, {true, DecidedBy::configuration, "a host port of the profile"});
+  if (!decision.allowed) throw Refusal{403, explain_refusal(*gate, crossing, decision, plan_)};
+  for (const char* name : {"localhost", "127.0.0.1"}) {
+    if (logins_.agent) logins_.agent->note_connection({name, port});
+    if (opened_.has({name, port}, gate->policy()))
+      return opened_.serve(socket, {.endpoint = {name, port}, .is_host_port = true, .admit_host = [] { return true; }},
+                           context_);
+  }
+  return carry(crossing.endpoint, Destination::Naming::host_port, socket, {});
 }
 
 std::optional<bool> NetworkBroker::check_server_name(std::string_view opening, const Endpoint& endpoint,
@@ -191,77 +206,70 @@ std::optional<bool> NetworkBroker::check_server_name(std::string_view opening, c
                           {false, DecidedBy::fence, "its TLS hello does not name one valid server"})
         .allowed;
   if (*name == endpoint.host) return true;
+  if (opened_.has({*name, endpoint.port}, gate_()->policy())) {
+    const std::string why = cat("its requests are read, so it cannot be reached by way of ", endpoint.host);
+    return gate_()->record_decision(network_crossing({*name, endpoint.port}), {false, DecidedBy::fence, why}).allowed;
+  }
   const Decision decision = gate_()->decide(network_crossing({*name, endpoint.port}));
   if (decision.grant != 0) grants.push_back(decision.grant);
   return decision.allowed;
 }
 
+bool NetworkBroker::admit_host(Gate& gate, const Endpoint& endpoint, std::vector<std::int64_t>& grants) {
+  const Crossing crossing = network_crossing(endpoint);
+  const PolicyMatch match = gate.policy().evaluate(crossing);
+  const Decision decision = decide(gate, crossing, match);
+  if (!decision.allowed) throw Refusal{403, explain_refusal(gate, crossing, decision, plan_)};
+  if (decision.grant != 0) add_unique(grants, decision.grant);
+  if (logins_.agent) logins_.agent->note_connection(endpoint);
+  // An open network still does not include the host's own services.
+  return plan_.profile.network == NetworkMode::open ? plan_.profile.host_addresses.contains(endpoint.host)
+                                                    : names_exactly(match, decision, endpoint);
+}
+
 void NetworkBroker::serve_crossing(const Endpoint& endpoint, int socket) {
   const std::shared_ptr<Gate> gate = gate_();
-  const Crossing crossing = network_crossing(endpoint);
   if (context_.egress_spent()) {
     refuse_over_egress(endpoint);
     return reset_on_close(socket);
   }
-  const PolicyMatch match = gate->policy().evaluate(crossing);
-  const bool is_open = plan_.profile.network == NetworkMode::open;
-  const Decision decision = decide(*gate, crossing, match);
-  if (!decision.allowed) return refuse(socket, *gate, crossing, decision);
-  // An open network still does not include the host's own services.
-  const bool is_named =
-      is_open ? plan_.profile.host_addresses.contains(endpoint.host) : names_exactly(match, decision, endpoint);
-
   std::vector<std::int64_t> grants;
-  if (decision.grant != 0) grants.push_back(decision.grant);
   RelayChecks checks{.opening = [&](std::string_view opening) {
-    return is_open ? std::optional(true) : check_server_name(opening, endpoint, grants);
+    return plan_.profile.network == NetworkMode::open ? std::optional(true)
+                                                      : check_server_name(opening, endpoint, grants);
   }};
   if (gate->asks_about(CrossingKind::network)) {
     checks.still_allowed = [&] {
       return std::ranges::all_of(grants, [&](std::int64_t grant) { return gate->grants().stands(grant); });
     };
   }
-  const auto began = Clock::now();
-  Traffic traffic;
-  try {
-    const std::string address = carry(endpoint, is_named, socket, checks, traffic);
-    traffic_.add(endpoint, address, traffic, began);
-    if (traffic.over_egress) refuse_over_egress(endpoint);
-    return;
-  } catch (const Objection& refused) {
-    return refuse(socket, *gate, crossing, gate->record_decision(crossing, {false, DecidedBy::fence, refused.reason}));
-  } catch (const Error& error) {
-    traffic_.add(endpoint, "", traffic, began, error.what());
-  }
-  reset_on_close(socket);
+  attend(endpoint, socket, [&] {
+    const bool is_opened = opened_.has(endpoint, gate->policy());
+    if (is_opened && is_left_to_request_rules(gate->policy(), endpoint)) {
+      const auto admit = [&] { return admit_host(*gate_(), endpoint, grants); };
+      return opened_.serve(socket, {endpoint, false, true, admit, checks.still_allowed}, context_);
+    }
+    const bool is_named = admit_host(*gate, endpoint, grants);
+    if (is_opened)
+      return opened_.serve(socket, {endpoint, false, false, [&] { return is_named; }, checks.still_allowed}, context_);
+    return carry(endpoint, is_named ? Destination::Naming::exact : Destination::Naming::wildcard, socket, checks);
+  });
 }
 
-std::string NetworkBroker::carry(const Endpoint& endpoint, bool named_exactly, int socket, const RelayChecks& checks,
-                                 Traffic& traffic) {
-  const auto fixed = plan_.profile.host_addresses.find(endpoint.host);
-  const std::string proxy = proxy_for(endpoint, endpoint.port == 80, caller_);
-  Strings addresses;
-  if (fixed != plan_.profile.host_addresses.end()) {
-    addresses = permitted({fixed->second}, endpoint.host, named_exactly);
-  } else if (proxy.empty() || classify_address(endpoint.host)) {
-    addresses = permitted(resolve_host(endpoint.host), endpoint.host, named_exactly);
-  }
-  if (proxy.empty()) {
-    const Upstream outside = connect_upstream(addresses, endpoint.port, context_);
-    traffic = relay(socket, outside.socket.get(), context_, checks);
-    return outside.address;
-  }
-  const Tunnel tunnel = open_tunnel(proxy, endpoint.text());
-  if (tunnel.socket) {
-    traffic = relay(socket, tunnel.socket.get(), context_, checks);
-  } else if (tunnel.refused && endpoint.port != 443) {
-    // Most proxies refuse to tunnel to port 80, and take its requests one by one instead.
-    traffic = proxy_http(socket, cat("http://", endpoint.text()), context_,
-                         [&] { return proxy_filters(ThroughProxy(proxy, checks.still_allowed)); });
-  } else {
-    throw Error(cat("the proxy gave no tunnel: ", tunnel.failure));
-  }
-  return cat("proxy ", tunnel.proxy_address);
+Traffic NetworkBroker::carry(const Endpoint& endpoint, Destination::Naming naming, int socket,
+                             const RelayChecks& checks) {
+  const auto destination = [&](bool is_plain) {
+    return Destination(endpoint, is_plain ? Destination::Scheme::http : Destination::Scheme::https, naming,
+                       plan_.profile, caller_.environment);
+  };
+  const Upstream outside = destination(endpoint.port == 80).open(context_);
+  // A proxy that makes no tunnel to this port may take its requests one by one.
+  if (!outside.socket)
+    return proxy_http(socket, context_,
+                      {destination(true), [&] { return proxy_filters(WhileAllowed(checks.still_allowed)); }});
+  Traffic traffic = relay(socket, outside.socket.get(), context_, checks);
+  traffic.address = outside.address;
+  return traffic;
 }
 
 void NetworkBroker::close() {

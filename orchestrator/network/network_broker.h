@@ -4,6 +4,8 @@
 #include "base/first_times.h"
 #include "base/workers.h"
 #include "gate/gate.h"
+#include "network/logins/logins.h"
+#include "network/logins/opened_hosts.h"
 #include "network/relay.h"
 #include "network/secret_route.h"
 #include "network/traffic_log.h"
@@ -15,13 +17,16 @@ class NetworkBroker {
  public:
   static constexpr std::size_t most_connections = 2048;
 
-  NetworkBroker(const SandboxPlan& plan, const Environment& caller, CurrentGate gate);
+  // `shared_folder` is the one that the sandbox reads its certificates from.
+  NetworkBroker(const SandboxPlan& plan, const Caller& caller, Logins logins, const HostPath& shared_folder,
+                CurrentGate gate);
   NetworkBroker(const NetworkBroker&) = delete;
   NetworkBroker& operator=(const NetworkBroker&) = delete;
   ~NetworkBroker();
 
   // These return at once; the work goes on in a thread of its own.
   void on_connection(const wire::Connection& connection, Fd socket);
+  void on_agent_connection(Fd socket);
   void on_published(std::uint16_t port, Fd inside, Fd outside);
 
   // Gives what the sandbox has already sent a moment to leave, then ends every connection.
@@ -35,17 +40,24 @@ class NetworkBroker {
   void serve_port(std::uint16_t port, int socket);
   std::optional<bool> check_server_name(std::string_view opening, const Endpoint& endpoint,
                                         std::vector<std::int64_t>& grants);
-  // Connects and relays. Gives the address used.
-  std::string carry(const Endpoint& endpoint, bool named_exactly, int socket, const RelayChecks& checks,
-                    Traffic& traffic);
+
+  // Throws a Refusal. True if the host was allowed by its exact name.
+  bool admit_host(Gate& gate, const Endpoint& endpoint, std::vector<std::int64_t>& grants);
+  Traffic serve_host_port(std::uint16_t port, int socket);
+  // Connects and relays.
+  Traffic carry(const Endpoint& endpoint, Destination::Naming naming, int socket, const RelayChecks& checks);
+  // Runs `work`, and logs its traffic or tells the client why there was none.
+  void attend(const Endpoint& endpoint, int socket, const std::function<Traffic()>& work);
   bool is_agents_chatter(const Endpoint& endpoint);
   Decision decide(Gate& gate, const Crossing& crossing, const PolicyMatch& match);
-  void refuse(int socket, Gate& gate, const Crossing& crossing, const Decision& decision) const;
+
   void refuse_over_egress(const Endpoint& endpoint);
 
   const SandboxPlan& plan_;
-  const Environment& caller_;
+  const Caller& caller_;
+  const Logins logins_;
   CurrentGate gate_;
+  OpenedHosts opened_;
   RelayContext context_;
   TrafficLog traffic_;
   std::map<std::uint16_t, SecretRoute> routes_;

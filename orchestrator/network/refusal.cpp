@@ -8,6 +8,7 @@
 #include "base/sockets.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "gate/advice.h"
 
 namespace keepup {
 namespace {
@@ -28,6 +29,11 @@ std::string http_method(int socket) {
 }
 
 }  // namespace
+
+std::string explain_refusal(Gate& gate, const Crossing& crossing, const Decision& decision, const SandboxPlan& plan) {
+  const DecidedCrossing denial{gate.log().stored_form(crossing), decision};
+  return gate.log().redact(join(explain_inside(denial, plan.fence.sandbox, plan.workspace), "\n"));
+}
 
 void refuse_connection(int socket, const std::string& why) {
   const std::string method = http_method(socket);

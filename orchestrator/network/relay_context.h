@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <string>
 
 #include "base/fd.h"
 #include "network/allowance.h"
@@ -38,6 +39,8 @@ struct Traffic {
   std::int64_t sent = 0;
   std::int64_t received = 0;
   bool over_egress = false;
+  std::string address;  // of the server, or the proxy
+  std::string failure;  // why an allowed connection could not be made, or did not last
 };
 
 }  // namespace keepup

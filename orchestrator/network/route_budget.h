@@ -9,6 +9,7 @@ class RouteBudget {
  public:
   RouteBudget(const std::string& name, const Route& route) : route_(route), usage_{name, route.upstream} {}
 
+  bool is_limited() const { return route_.budget != Budget{}; }
   // True when a budget depends on what replies say.
   bool counts_tokens() const { return route_.budget.max_tokens > 0 || route_.budget.max_budget_usd > 0; }
   // Counts a request and gives nothing or, if a budget is spent, gives that budget in words.

@@ -4,6 +4,7 @@
 
 #include "gate/gate.h"
 #include "network/destination.h"
+#include "network/logins/scrubber.h"
 #include "network/relay_context.h"
 #include "network/route_budget.h"
 
@@ -26,6 +27,7 @@ class SecretRoute {
   Route route_;
   Destination upstream_;
   std::string secret_;
+  std::shared_ptr<const SecretSpellings> spellings_;
   RouteBudget budget_;
 };
 

@@ -2,12 +2,11 @@
 
 namespace keepup {
 
-void TrafficLog::add(const Endpoint& endpoint, const std::string& address, const Traffic& traffic,
-                     Clock::time_point began, const std::string& failure) {
+void TrafficLog::add(const Endpoint& endpoint, const Traffic& traffic, Clock::time_point began) {
   const std::lock_guard lock(mutex_);
-  Totals& totals = totals_[{endpoint.host, endpoint.port, address}];
+  Totals& totals = totals_[{endpoint.host, endpoint.port, traffic.address}];
   totals = {totals.count + 1, totals.sent + traffic.sent, totals.received + traffic.received,
-            totals.duration + (Clock::now() - began), failure};
+            totals.duration + (Clock::now() - began), traffic.failure.empty() ? totals.failure : traffic.failure};
 }
 
 Strings TrafficLog::flush(const RunLog& log) {

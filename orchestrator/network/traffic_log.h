@@ -9,9 +9,7 @@ namespace keepup {
 // Adds up connections to the same place, so that a thousand of them are one record. Thread-safe.
 class TrafficLog {
  public:
-  // `failure` says why an allowed connection could not be made.
-  void add(const Endpoint& endpoint, const std::string& address, const Traffic& traffic, Clock::time_point began,
-           const std::string& failure = {});
+  void add(const Endpoint& endpoint, const Traffic& traffic, Clock::time_point began);
   // Logs and forgets the totals. Gives a line for each place that could not be reached.
   Strings flush(const RunLog& log);
 

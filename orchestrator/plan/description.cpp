@@ -13,7 +13,8 @@ SandboxSummary summary_of(const Profile& profile) {
           .profile = profile.name,
           .mode = name_of(profile.sandbox_mode),
           .approval = profile.approval.text(),
-          .network = name_of(profile.network)};
+          .network = name_of(profile.network),
+          .opened_hosts = texts_of(profile.opened_hosts)};
 }
 
 SandboxDescription describe(const SandboxPlan& plan) {

@@ -17,6 +17,7 @@ struct SandboxSummary {
   std::string mode;
   std::string approval;
   std::string network;
+  Strings opened_hosts;  // whose TLS the daemon ends
 
   // "docker, profile ci: workspace-write, approval never, network gated"
   std::string text() const;

@@ -2,6 +2,7 @@
 
 #include "digest/digest.h"
 #include "plan/home.h"
+#include "plan/logins.h"
 #include "plan/mounts.h"
 #include "plan/variables.h"
 #include "profile/recipe.h"
@@ -133,6 +134,7 @@ SandboxPlan plan_sandbox(Profile profile, const Caller& caller, HostFacts host) 
   plan_ports(plan);
   plan_setup(plan);
   plan_home(plan, caller);
+  plan_logins(plan, caller);
   plan.variables = plan_variables(plan, caller);
   return plan;
 }

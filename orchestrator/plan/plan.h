@@ -40,6 +40,10 @@ struct SandboxPlan {
   std::uint16_t go_proxy_port = 0;                   // inside; 0 unless the profile allows `go_proxy_host`
   std::map<std::uint16_t, std::string> route_ports;  // a loopback port inside, and the route behind it
   Environment variables;                             // these override the image's
+  // Where TLS is opened, the sandbox gets files with its own authority's certificate. This has each by its name, with
+  // the host's files whose certificates it also holds.
+  std::map<std::string, Strings> trust_files;
+  Environment trust_variables;  // these name those files
 
   bool uses_host_image() const { return profile.uses_host_image(); }
   const std::string& describe_image() const { return profile.dockerfile.empty() ? profile.image : profile.dockerfile; }

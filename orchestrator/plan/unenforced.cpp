@@ -36,11 +36,14 @@ Strings unenforced_rules(const Policy& policy, const SandboxPlan& plan) {
   Strings lines;
   for (const Rule& rule : policy.rules) {
     if (rule.effect == Effect::allow) continue;
+
     const auto add = [&](const std::string& why) {
       lines.push_back(cat("the rule ", rule.name(), " is not enforced", why));
     };
-    if (rule.kind == CrossingKind::network && plan.profile.network == NetworkMode::open)
+    if (needs_network(rule.kind) && plan.profile.network == NetworkMode::open)
       add(cat(": the network is open, so ", rule.pattern, " can be reached; use network mode gated"));
+    if (rule.kind == CrossingKind::push && plan.profile.ssh_agent)
+      add(" over ssh, where a push cannot be told from a fetch; use a credential in place of --ssh-agent");
     const Mount* mount =
         rule.kind == CrossingKind::file_write ? writable_mount_reached(rule.pattern, plan.fence) : nullptr;
     if (mount == nullptr) continue;

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "digest/state_names.h"
+#include "plan/logins.h"
 #include "profile/recipe.h"
 
 namespace keepup {
@@ -114,6 +115,7 @@ Environment plan_variables(const SandboxPlan& plan, const Caller& caller) {
   if (plan.go_proxy_port != 0) variables["GOPROXY"] = cat("http://127.0.0.1:", plan.go_proxy_port, ",direct");
   for (auto& [name, value] : passed_variables(plan.profile, caller.environment)) variables[name] = std::move(value);
   add_agent(variables, plan);
+  add_login_variables(variables, plan);
   add_routes(variables, plan, caller.environment);
   return variables;
 }

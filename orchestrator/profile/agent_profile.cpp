@@ -43,7 +43,7 @@ void open_base_urls(Profile& profile, const Recipe& recipe, const Caller& caller
     const std::string url = is_routed(profile, key.route) ? "" : callers_base_url(key.route, caller);
     if (url.empty()) continue;
     const Endpoint endpoint = endpoint_of_url(url);
-    const bool is_local = endpoint.host == "localhost" || endpoint.host == "127.0.0.1";
+    const bool is_local = is_loopback_name(endpoint.host);
     const std::string& name = key.route.base_url_env;
     apply_flags(profile,
                 {{name, "env", name},

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "profile/credentials.h"
 #include "profile/keys.h"
 
 namespace keepup {
@@ -103,6 +104,7 @@ Profile merge_chain(const std::vector<Source>& chain, const Caller& caller) {
     profile.name = file.substr(0, file.rfind('.'));
     if (source.layer == Layer::built_in && is_built_in_profile(profile.name)) profile.base = profile.name;
   }
+  check_project_credentials(profile);
   for (auto& route : profile.routes) route.second.budget.lower_to(profile.budget);
   return profile;
 }

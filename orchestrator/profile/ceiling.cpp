@@ -7,11 +7,14 @@ namespace keepup {
 
 Ceiling::Ceiling(const Source& config, const Caller& caller) {
   yaml::Node node = (*config.root)["ceiling"];
-  node.allow_only({"sandbox", "network", "approval", "limits", "bypass", "history", "stage"});
+  node.allow_only(
+      {"sandbox", "network", "approval", "limits", "bypass", "history", "stage", "ssh_agent", "credentials"});
   if (node["network"].is_map()) node["network"].allow_only({"mode"});
   place_ = cat(config.path, ':', node.line);
   if (!node["bypass"].key.empty()) bypass_ = node["bypass"].parse(parse_boolean);
-  std::erase_if(node.children, [](const yaml::Node& entry) { return entry.key == "bypass"; });
+  if (!node["credentials"].key.empty()) credentials_ = node["credentials"].parse(parse_boolean);
+  std::erase_if(node.children,
+                [](const yaml::Node& entry) { return entry.key == "bypass" || entry.key == "credentials"; });
   apply_file(most_, config, node, caller);
 }
 
@@ -35,16 +38,19 @@ Escalations Ceiling::exceeded_by(const Profile& profile) const {
   if (most_.sandbox_mode == SandboxMode::read_only) {
     for (const std::string& path : profile.writable) targets.push_back({Escalation::Kind::mount_writable, path});
   }
-  for (const CrossingKind kind : profile.approval.asked) {
-    if (!most_.approval.asks(kind)) targets.push_back({Escalation::Kind::approval, key_of(kind)});
-  }
+  for (const std::string& key : profile.approval.beyond(most_.approval))
+    targets.push_back({Escalation::Kind::approval, key});
   for (const std::string& key : exceeded_limits(most_.limits, profile.limits))
     targets.push_back({Escalation::Kind::limit, key});
+  for (const auto& entry : profile.credentials) {
+    if (!credentials_) targets.push_back({Escalation::Kind::credential, entry.first});
+  }
+  if (profile.ssh_agent && !most_.ssh_agent) targets.push_back({Escalation::Kind::ssh_agent});
   if (most_.history && !profile.history) targets.push_back({Escalation::Kind::no_history});
   if (most_.stage && !profile.stage) targets.push_back({Escalation::Kind::no_stage});
   return targets;
 }
 
-bool Ceiling::forbids_bypass() const { return !bypass_ || !exceeded_by(Ceiling().most_).empty(); }
+bool Ceiling::forbids_bypass() const { return !bypass_ || !credentials_ || !exceeded_by(Ceiling().most_).empty(); }
 
 }  // namespace keepup

@@ -24,7 +24,9 @@ class Ceiling {
   std::string place_;
   Profile most_{.sandbox_mode = SandboxMode::full_access,
                 .approval = {{all_kinds.begin(), all_kinds.end()}},
-                .network = NetworkMode::open};
+                .network = NetworkMode::open,
+                .ssh_agent = true};
+  bool credentials_ = true;
   bool bypass_ = true;
 };
 

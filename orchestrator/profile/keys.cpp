@@ -25,6 +25,7 @@ struct Value {
     return exists(beside) || !best_effort::exists(path()) ? text = beside : text;
   }
   Route& route() { return profile.routes[name]; }
+  Credential& credential() { return profile.credentials[credential_name(name)]; }
 };
 
 enum class Shape { single, list };
@@ -86,6 +87,25 @@ void set_instructions_text(Value& value) {
   value.profile.instructions = value.text;
 }
 
+void use_credential(Value& value) {
+  if (!parse_boolean(value.text)) throw Error("a credential cannot be turned off", "remove it, or use another profile");
+  value.credential();
+}
+
+void add_credential_hosts(Value& value) {
+  for (const HostPattern& host : parse_hosts(value.text)) {
+    if (host.is_wildcard() && std::ranges::count(host.name(), '.') < 2)
+      throw Error(cat("'", value.text, "' would send the secret to anyone's server"), "name the hosts that it is for");
+    add_unique(value.credential().hosts, host);
+  }
+}
+
+// Not from the workspace, whose files a sandbox writes.
+void set_secret_file(Value& value) {
+  value.credential().from.file = value.text =
+      expand_path(not_blank(value.text), value.file_folder, value.caller.folders.home);
+}
+
 template <Effect effect>
 void add_tool(Value& value) {
   value.profile.tools[effect].push_back(tool_pattern(value.text));
@@ -141,6 +161,21 @@ const std::vector<Key>& keys() {
       {"caches", [](Value& v) { v.profile.caches = parse_boolean(v.text); }},
       {"history", [](Value& v) { v.profile.history = parse_boolean(v.text); }},
       {"stage", [](Value& v) { v.profile.stage = parse_boolean(v.text); }},
+      {"ssh_agent", [](Value& v) { v.profile.ssh_agent = parse_boolean(v.text); }},
+      {"credentials.*.use", use_credential},
+      {"credentials.*.hosts", add_credential_hosts, list},
+      {"credentials.*.from.env", [](Value& v) { v.credential().from.variables.push_back(variable_name(v.text)); },
+       list},
+      {"credentials.*.from.file", set_secret_file},
+      {"credentials.*.from.command", [](Value& v) { v.credential().from.command = command_words(v.text); }},
+      {"credentials.*.from.git", [](Value& v) { v.credential().from.asks_git = parse_boolean(v.text); }},
+      {"credentials.*.env", [](Value& v) { add_unique(v.credential().variables, variable_name(v.text)); }, list},
+      {"credentials.*.username", [](Value& v) { v.credential().username = login_name(v.text); }},
+      {"credentials.*.header", [](Value& v) { v.credential().headers.push_back(lower(header_name(v.text))); }, list},
+      {"credentials.*.netrc", [](Value& v) { v.credential().in_netrc = parse_boolean(v.text); }},
+      {"credentials.*.refresh", [](Value& v) { v.credential().refresh = parse_duration(v.text); }},
+      {"credentials.*.reads", [](Value& v) { v.credential().read_paths.push_back(url_path(v.text)); }, list},
+      {"credentials.*.graphql", [](Value& v) { v.credential().graphql_paths.push_back(url_path(v.text)); }, list},
       {"routes.*.upstream", [](Value& v) { v.route().upstream = base_url(v.text); }},
       {"routes.*.header", [](Value& v) { v.route().header = header_name(v.text); }},
       {"routes.*.secret", [](Value& v) { v.route().secret = variable_name(v.text); }},
@@ -235,13 +270,31 @@ class FileReader {
     if (path == "network.hosts" && node.type == yaml::Node::Type::list) return read_host_list(node);
     if (path == "approval" && node.is_map()) return set(path, approval_map(node), node);
     if (path == "command") return read_command(node);
+    if (path == "credentials" && !node.is_map()) return read_credential_names(node);
+    if (path == "credentials.*" && !node.is_map())
+      return set("credentials.*.use", node.is_empty() ? "true" : node.text(), node, name);
+    if (path == "credentials.*" && node.entries().empty()) return set("credentials.*.use", "true", node, name);
+    if (path == "credentials.*.from" && !node.entries().empty()) forget_origin(name);
+    if (path == "credentials.*.from.command" && node.type == yaml::Node::Type::list)
+      return set(path, shell_line(node.texts()), node, name);
     if (path == "policy") return read_policies(node);
     if (path == "instructions" && node.is_map()) return read_map(node, "instructions.", name);
     if (path == "tools" && node.type == yaml::Node::Type::list) return read(node, "tools.allow", name);
     const Key* key = find_key(path);
     if (key == nullptr) return read_map(node, cat(path, '.'), name);
     if (key->shape == Shape::single) return set(path, node.text(), node, name);
-    for (const yaml::Node* item : node.items()) set(path, item->text(), *item);
+    for (const yaml::Node* item : node.items()) set(path, item->text(), *item, name);
+  }
+
+  void read_credential_names(const yaml::Node& list) {
+    for (const yaml::Node* item : list.items()) set("credentials.*.use", "true", *item, item->text());
+  }
+
+  // A `from` replaces that of the profile which is extended.
+  void forget_origin(const std::string& name) {
+    if (profile_.credentials.contains(name)) profile_.credentials.at(name).from = {};
+    std::erase_if(profile_.settings,
+                  [&](const Setting& setting) { return setting.key.starts_with(cat("credentials.", name, ".from.")); });
   }
 
   void read_host_list(const yaml::Node& list) {
@@ -272,11 +325,10 @@ class FileReader {
 
   static std::string approval_map(const yaml::Node& map) {
     map.allow_only(kind_keys());
-    ApprovalDial dial;
-    for (const yaml::Node& entry : map.entries()) {
-      if (entry.parse(parse_boolean)) dial.asked.insert(parse_name<CrossingKind>(entry.key, "kind"));
-    }
-    return dial.text();
+    std::map<CrossingKind, bool> named;
+    for (const yaml::Node& entry : map.entries())
+      named[parse_name<CrossingKind>(entry.key, "kind")] = entry.parse(parse_boolean);
+    return ApprovalDial::of(named).text();
   }
 
   void set(const std::string& key, const std::string& text, const yaml::Node& node, const std::string& name = {}) {
@@ -297,6 +349,9 @@ void assign_flag(Profile& profile, const wire::Override& flag, const Caller& cal
     key = equals == std::string::npos ? "env.inherit" : "env.set.*";
     value.name = flag.value.substr(0, equals);
     value.text = flag.value.substr(equals + 1);
+  } else if (key == "credentials") {
+    key += ".*.use";
+    value.name = std::exchange(value.text, "true");
   } else if (key == "network.hosts") {
     key += ".*";
     try {

@@ -7,6 +7,7 @@
 #include "profile/catalog.h"
 #include "profile/configuration.h"
 #include "profile/consistency.h"
+#include "profile/credentials.h"
 #include "profile/dotenv.h"
 #include "profile/invisible.h"
 #include "profile/keys.h"
@@ -58,6 +59,7 @@ class Loader {
     read_policies(examples);
     weigh_profile(chain);
     weigh_policies();
+    note_opened_hosts();
     note_restricted_paths();
     read_variable_files(config_.profile, config_.caller);
     drop_repeats(config_.profile.own_files);
@@ -134,6 +136,7 @@ class Loader {
     }
     if (recipe_) apply_recipe(profile, recipe_, config_.caller);
     apply_flags(profile, invocation_.overrides, config_.caller, invocation_.folder);
+    complete_credentials(profile, config_.caller);
     apply_network_flags(profile);
     config_.ceiling.lower_defaults(profile);
     for (auto& route : profile.routes) route.second.budget.lower_to(profile.budget);
@@ -220,6 +223,14 @@ class Loader {
     const bool is_guarded_anyway = is_within(source.path, layer_folder(config_.caller, Layer::project));
     if (source.path.starts_with('/') && (!is_guarded_anyway || best_effort::real_path(source.path) != source.path))
       config_.profile.own_files.push_back(source.path);
+  }
+
+  void note_opened_hosts() {
+    std::vector<HostPattern>& hosts = config_.profile.opened_hosts;
+    if (config_.profile.network != NetworkMode::gated) return;
+    for (const auto& entry : config_.profile.credentials) append_all(hosts, entry.second.hosts);
+    for (const PolicyFile& file : config_.policy_files) append_all(hosts, file.policy.request_hosts());
+    drop_repeats(hosts, &HostPattern::text);
   }
 
   void note_restricted_paths() {

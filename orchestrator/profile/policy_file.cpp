@@ -7,15 +7,19 @@
 #include "base/units.h"
 #include "profile/invisible.h"
 #include "profile/keys.h"
+#include "rules/login_crossings.h"
 
 namespace keepup {
 namespace {
 
-constexpr std::array<std::pair<const char*, CrossingKind>, 5> subjects{{{"command", CrossingKind::command},
+constexpr std::array<std::pair<const char*, CrossingKind>, 8> subjects{{{"command", CrossingKind::command},
                                                                         {"host", CrossingKind::network},
                                                                         {"path", CrossingKind::file_write},
                                                                         {"tool", CrossingKind::tool},
-                                                                        {"escalation", CrossingKind::escalation}}};
+                                                                        {"escalation", CrossingKind::escalation},
+                                                                        {"request", CrossingKind::request},
+                                                                        {"push", CrossingKind::push},
+                                                                        {"sign", CrossingKind::sign}}};
 
 Effect read_effect(const yaml::Node& node) {
   return node.parse([](const std::string& text) { return parse_name<Effect>(text, "decision"); });
@@ -43,6 +47,8 @@ void read_subject(Rule& rule, const yaml::Node& subject, const Caller& caller) {
   } else if (rule.kind == CrossingKind::network) {
     for (const yaml::Node* item : subject.items())
       std::ranges::move(item->parse(parse_hosts), std::back_inserter(rule.hosts));
+  } else if (uses_login(rule.kind)) {
+    rule.login = subject.parse([&](const std::string& text) { return LoginPattern(rule.kind, text); });
   } else {
     rule.pattern =
         rule.kind == CrossingKind::file_write ? path_pattern(subject.text(), rule.effect, caller) : subject.text();
@@ -50,8 +56,8 @@ void read_subject(Rule& rule, const yaml::Node& subject, const Caller& caller) {
 }
 
 Rule read_rule(const yaml::Node& node, const Source& source, const Caller& caller) {
-  node.allow_only({"id", "command", "with", "exact", "host", "path", "tool", "args", "escalation", "decision", "reason",
-                   "match", "not_match"});
+  node.allow_only({"id", "command", "with", "exact", "host", "path", "tool", "args", "escalation", "request", "push",
+                   "sign", "decision", "reason", "match", "not_match"});
   const auto problem = [&](const char* what, const char* hint) {
     return Error(cat(node.place, ": the rule ", what), hint);
   };
@@ -68,7 +74,9 @@ Rule read_rule(const yaml::Node& node, const Source& source, const Caller& calle
     rule.kind = kind;
     read_subject(rule, node[key], caller);
   }
-  if (found != 1) throw problem("needs exactly one subject", "give one of command, host, path, tool or escalation");
+  if (found != 1)
+    throw problem("needs exactly one subject",
+                  "give one of command, host, path, tool, escalation, request, push or sign");
   rule.command.with = node["with"].texts();
   rule.command.exact = !node["exact"].key.empty() && node["exact"].parse(parse_boolean);
   if (rule.command.exact && (rule.kind != CrossingKind::command || !rule.command.with.empty()))
@@ -98,6 +106,7 @@ bool example_matches(const Policy& one_rule, const std::string& text, const Call
   Crossing crossing = escalation_crossing(text);
   if (rule.kind == CrossingKind::network) crossing = network_crossing(parse_endpoint(text));
   if (rule.kind == CrossingKind::file_write) crossing = write_crossing(path_pattern(text, rule.effect, caller));
+  if (uses_login(rule.kind)) crossing = parse_login_crossing(rule.kind, text);
   if (rule.kind == CrossingKind::tool) {
     const Strings words = split_words(text);
     crossing = tool_crossing(words[0], parse_tool_arguments({words.begin() + 1, words.end()}));

@@ -8,7 +8,10 @@ std::string ApprovalDial::text() const {
   if (asked.empty()) return "never";
   if (asked.size() == all_kinds.size()) return "on-request";
   Strings keys;
-  for (const CrossingKind kind : asked) keys.push_back(key_of(kind));
+  for (const CrossingKind kind : all_kinds) {
+    const bool is_implied = uses_login(kind) && asks(CrossingKind::network);
+    if (asks(kind) != is_implied) keys.push_back(cat(is_implied ? "no-" : "", key_of(kind)));
+  }
   return join(keys, ",");
 }
 
@@ -23,14 +26,32 @@ ApprovalDial ApprovalDial::parse(const std::string& text) {
   if (word == "on-failure") {
     throw Error("the approval value 'on-failure' is retired", "use on-request, or never where nobody can answer");
   }
-  ApprovalDial dial;
+  std::map<CrossingKind, bool> named;
   for (const CrossingKind kind : all_kinds) {
-    if (contains(split(text, ','), key_of(kind))) dial.asked.insert(kind);
+    if (contains(split(text, ','), key_of(kind))) named[kind] = true;
+    if (uses_login(kind) && contains(split(text, ','), cat("no-", key_of(kind)))) named[kind] = false;
   }
-  if (dial.asked.empty() || dial.asked.size() != split(text, ',').size()) {
+  if (named.empty() || named.size() != split(text, ',').size()) {
     throw Error(cat("unknown approval policy '", text, "'"), suggest(text, {"on-request", "never"}));
   }
+  return of(named);
+}
+
+ApprovalDial ApprovalDial::of(const std::map<CrossingKind, bool>& named) {
+  ApprovalDial dial;
+  for (const CrossingKind kind : all_kinds) {
+    if (named.contains(kind) ? named.at(kind) : uses_login(kind) && dial.asks(CrossingKind::network))
+      dial.asked.insert(kind);
+  }
   return dial;
+}
+
+Strings ApprovalDial::beyond(const ApprovalDial& other) const {
+  Strings keys;
+  for (const CrossingKind kind : asked) {
+    if (!other.asks(kind) && !(uses_login(kind) && contains(keys, "network"))) keys.push_back(key_of(kind));
+  }
+  return keys;
 }
 
 std::map<std::string, double> Limits::amounts() const {

@@ -31,6 +31,10 @@ struct ApprovalDial {
   // "on-request", "never", or the kinds that are asked about.
   std::string text() const;
   static ApprovalDial parse(const std::string& text);
+  // Requests, pushes and signatures are asked about as connections are, unless `named` says otherwise.
+  static ApprovalDial of(const std::map<CrossingKind, bool>& named);
+  // The kinds that this asks about and `other` does not, by their keys. "network" stands for those that go with it too.
+  Strings beyond(const ApprovalDial& other) const;
 };
 
 // Zero is no limit.
@@ -71,6 +75,29 @@ struct Route {
   double output_price = 0;
   std::optional<double> cached_input_price;
   bool operator==(const Route&) const = default;
+};
+
+// Where a credential's secret is found. The first of these that has one gives it.
+struct SecretOrigin {
+  Strings variables;
+  std::string file;
+  Strings command;
+  bool asks_git = false;  // the user's git credential helper
+  bool operator==(const SecretOrigin&) const = default;
+};
+
+// A login that works in the sandbox, where only a stand-in for its secret is.
+struct Credential {
+  std::vector<HostPattern> hosts;
+  SecretOrigin from;
+  Strings variables;  // these hold the stand-in inside
+  std::string username = "x-access-token";
+  Strings headers;  // where the stand-in may be, besides Authorization
+  bool in_netrc = false;
+  Duration refresh = std::chrono::minutes(5);
+  Strings read_paths;  // a POST to one of these only reads
+  Strings graphql_paths;
+  bool operator==(const Credential&) const = default;
 };
 
 // A port on the host's loopback, and the one inside that it is joined to.
@@ -116,6 +143,9 @@ struct Profile {
   std::vector<PortPair> published_ports;
   std::map<std::string, Route> routes;
   Budget budget;  // a cap on each route's own
+  std::map<std::string, Credential> credentials;
+  bool ssh_agent = false;
+  std::vector<HostPattern> opened_hosts;  // those with a credential or a `request` rule, whose TLS the daemon ends
   Strings writable;
   Strings readable;
   Strings hidden;

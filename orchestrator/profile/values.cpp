@@ -81,6 +81,24 @@ std::string header_name(const std::string& text) {
   return text;
 }
 
+std::string credential_name(const std::string& text) {
+  if (!only_has(text, "-_") || !is_plain_name(text))
+    throw Error(cat("'", text, "' is not a credential's name"), "use up to 64 letters, digits, '-' and '_'");
+  return text;
+}
+
+std::string login_name(const std::string& text) {
+  if (!only_has(text, "-_.@+"))
+    throw Error(cat("'", text, "' is not a user name"), "use letters, digits and any of -_.@+");
+  return text;
+}
+
+std::string url_path(const std::string& text) {
+  if (!text.starts_with('/') || !only_has(text, "-_./~%@*"))
+    throw Error(cat("'", text, "' is not a path"), "write it like /api/graphql");
+  return text;
+}
+
 Strings command_words(const std::string& line) {
   if (only_has(line, " _-./:,+@%")) return split(line, ' ');
   return {"sh", "-c", line};

@@ -24,6 +24,10 @@ std::string base_url(const std::string& text);
 // "HOST:INSIDE", or one port for both.
 PortPair port_pair(const std::string& text);
 std::string header_name(const std::string& text);
+std::string credential_name(const std::string& text);
+std::string login_name(const std::string& text);
+// A pattern for the path of a URL.
+std::string url_path(const std::string& text);
 // The words of a plain command line; anything that needs a shell is given to one.
 Strings command_words(const std::string& line);
 double positive_number(const std::string& text);

@@ -1,6 +1,7 @@
 #include "profile/widening.h"
 
 #include "base/path.h"
+#include "profile/credentials.h"
 #include "rules/command.h"
 
 namespace keepup {
@@ -11,7 +12,7 @@ using Kind = Escalation::Kind;
 std::string spelled(const std::string& text) { return text; }
 std::string spelled(const PortPair& ports) { return ports.text(); }
 std::string spelled(const HostPattern& host) { return host.text(); }
-std::string spelled(CrossingKind kind) { return key_of(kind); }
+
 std::string spelled(const std::pair<const std::string, std::string>& host) { return cat(host.first, ':', host.second); }
 std::string spelled(const std::pair<const std::string, Route>& route) {
   return cat(route.second.secret, ':', route.second.upstream);
@@ -55,6 +56,11 @@ Escalations added_reach(const Profile& base, const Profile& profile) {
   add_extra(found, Kind::env_file, base.variable_files, profile.variable_files);
   add_extra(found, Kind::show, base.shown, profile.shown);
   add_extra(found, Kind::route, base.routes, profile.routes);
+  for (const auto& [name, credential] : profile.credentials) {
+    if (!base.credentials.contains(name) || base.credentials.at(name) != credential)
+      found.push_back({Kind::credential, credential_subject(profile, name)});
+  }
+  if (profile.ssh_agent && !base.ssh_agent) found.push_back({Kind::ssh_agent});
   if (profile.dockerfile.empty() && profile.image != base.image) found.push_back({Kind::image, profile.image});
   if (!profile.dockerfile.empty() && profile.dockerfile != base.dockerfile)
     found.push_back({Kind::build, profile.dockerfile});
@@ -63,7 +69,7 @@ Escalations added_reach(const Profile& base, const Profile& profile) {
 
 Escalations widenings(const Profile& base, const Profile& profile) {
   Escalations found = added_reach(base, profile);
-  add_extra(found, Kind::approval, base.approval.asked, profile.approval.asked);
+  for (const std::string& key : profile.approval.beyond(base.approval)) found.push_back({Kind::approval, key});
   add_extra(found, Kind::unhide, profile.hidden, base.hidden);
   add_extra(found, Kind::drop_policy, profile.policy_files, base.policy_files);
   add_extra(found, Kind::drop_policy, inline_files(profile), inline_files(base));
@@ -101,19 +107,23 @@ Strings exceeded_limits(const Limits& tight, const Limits& loose) {
 }
 
 bool concerns_machine(const Escalation& widening, const std::string& workspace) {
+  const bool is_about_logins = widening.about && uses_login(*widening.about);
   switch (widening.kind) {
     case Kind::mount_writable:
     case Kind::mount_readable:
       return !is_within(widening.subject, workspace);
     case Kind::allow_rule:
-      return widening.about == CrossingKind::escalation ||
+      return widening.about == CrossingKind::escalation || is_about_logins ||
              (widening.about == CrossingKind::file_write && !is_within(widening.subject, workspace));
     case Kind::policy_default:
-      return widening.about == CrossingKind::file_write && widening.subject == name_of(Effect::allow);
+      return (widening.about == CrossingKind::file_write || is_about_logins) &&
+             widening.subject == name_of(Effect::allow);
     case Kind::env:
     case Kind::env_file:
     case Kind::show:
     case Kind::route:
+    case Kind::credential:
+    case Kind::ssh_agent:
     case Kind::host_port:
     case Kind::publish:
     case Kind::add_host:

@@ -69,6 +69,7 @@ std::optional<Direction> ordered_direction(const std::string& key, const std::st
   if (key == "sandbox") return by_order(old.sandbox_mode, now.sandbox_mode);
   if (key == "network.mode") return by_order(old.network, now.network);
   if (key == "caches") return by_order(old.caches, now.caches);
+  if (key == "ssh_agent") return by_order(old.ssh_agent, now.ssh_agent);
   if (key == "history") return by_order(!old.history, !now.history);
   if (key == "stage") return by_order(!old.stage, !now.stage);
   if (key == "watch_writes") return by_order(old.watch_writes, now.watch_writes);

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "plan/prepare.h"
+#include "rules/login_crossings.h"
 #include "store/log.h"
 #include "team/version.h"
 
@@ -140,8 +141,20 @@ class Learner {
       put({"network", "allowed_domains"}, target, true);
     }
     if (kind == CrossingKind::file_write) learn_write(written_path(target, record.crossing.args));
+    if (uses_login(kind)) learn_login(record);
     if (kind == CrossingKind::tool) put({"tools", "allow"}, record.crossing.tool, true);
     if (kind == CrossingKind::command && !(by == DecidedBy::policy_default && allowed)) learn_program(record);
+  }
+
+  void learn_login(const DecisionEvent& record) {
+    const Crossing& crossing = record.crossing;
+    if (crossing.kind != CrossingKind::sign) open_gate();
+    if (crossing.kind == CrossingKind::sign) put({"ssh_agent"}, "true");
+    if (crossing.tool == reading_tool && record.decided_by == DecidedBy::policy_default) return;
+    // A rule for it would let the key log in anywhere.
+    if (crossing.target.ends_with(unknown_host))
+      return add_unique(result_.notes, cat("left out: sign ", crossing.target));
+    allow(Json::object({{key_of(crossing.kind), rule_subject_for(crossing.kind, crossing.target)}}));
   }
 
   void learn_host_port(const std::string& port) {
@@ -166,6 +179,7 @@ class Learner {
       const std::string host = value.substr(0, value.find(':'));
       if (kind == Escalation::Kind::add_host && contains(hosts_, host))
         put({"network", "hosts", host}, value.substr(host.size() + 1));
+      if (kind == Escalation::Kind::credential) learn_credential(value);
       if (kind == Escalation::Kind::show) put({"show"}, portable(value), true);
       if (kind == Escalation::Kind::env_file) put({"env", "files"}, portable(value), true);
       if (kind == Escalation::Kind::image) put({"image"}, value);
@@ -174,6 +188,13 @@ class Learner {
       put({"network", "publish"}, value, true);
       open_gate();
     }
+  }
+
+  // Only its name is kept, which is all that a project's profile may say of it.
+  void learn_credential(const std::string& name) {
+    if (contains(name, ':')) return add_unique(result_.notes, cat("left out: the project's own credential ", name));
+    put({"credentials"}, name, true);
+    open_gate();
   }
 
   // The log holds no values of variables and no routes' settings, so those come from the profile as it is now.

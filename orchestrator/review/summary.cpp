@@ -1,6 +1,7 @@
 #include "review/summary.h"
 
 #include "base/path.h"
+#include "profile/credentials.h"
 #include "review/changes.h"
 #include "team/owner_grants.h"
 
@@ -32,6 +33,9 @@ Json warnings_of(const Version& version, const Caller& caller) {
     warn("secret", cat("the secret ", route.secret, " is sent to ", route.upstream));
     if (route.budget == Budget{}) warn("no-budget", cat("the route ", name, " has no budget"));
   }
+  for (const auto& entry : profile.credentials)
+    warn("secret", cat("the credential ", credential_subject(profile, entry.first), " can be used"));
+  if (profile.ssh_agent) warn("secret", "the user's ssh and signing keys can be used");
   for (const Policy& policy : version.policies) {
     for (const auto& [kind, effect] : policy.defaults) {
       if (effect == Effect::allow && kind != CrossingKind::command)
@@ -57,7 +61,8 @@ Json grants_of(const Version& version) {
                               {"network", name_of(profile.network)}});
   for (const char* key : {"allowed_domains", "hosts", "host_ports", "publish"})
     grants.set(key, written["network"][key]);
-  for (const char* key : {"additional_directories", "readable_directories", "show", "image", "dockerfile"})
+  for (const char* key :
+       {"additional_directories", "readable_directories", "show", "image", "dockerfile", "credentials", "ssh_agent"})
     grants.set(key, written[key]);
   Strings secrets;
   for (const auto& route : profile.routes) secrets.push_back(cat(route.second.secret, " to ", route.second.upstream));

@@ -1,5 +1,5 @@
-// A crossing is one attempt to get past a sandbox's fence: a connection, a write, a command, a tool call or a wider
-// sandbox. It is what rules match and the gate decides.
+// A crossing is one attempt to get past a sandbox's fence: a connection, a write, a command, a tool call, a wider
+// sandbox, or a use of a login. It is what rules match and the gate decides.
 #pragma once
 
 #include <array>
@@ -12,11 +12,17 @@
 
 namespace keepup {
 
-enum class CrossingKind { network, file_write, escalation, command, tool };
+enum class CrossingKind { network, file_write, escalation, command, tool, request, push, sign };
 inline constexpr std::array all_kinds{CrossingKind::network, CrossingKind::file_write, CrossingKind::escalation,
-                                      CrossingKind::command, CrossingKind::tool};
-constexpr std::array<std::string_view, 5> names_of(CrossingKind /*tag*/) {
-  return {"network", "fileWrite", "escalation", "command", "tool"};
+                                      CrossingKind::command, CrossingKind::tool,       CrossingKind::request,
+                                      CrossingKind::push,    CrossingKind::sign};
+constexpr std::array<std::string_view, 8> names_of(CrossingKind /*tag*/) {
+  return {"network", "fileWrite", "escalation", "command", "tool", "request", "push", "sign"};
+}
+// The kinds of rules/login_crossings.h.
+constexpr bool uses_login(CrossingKind kind) { return kind >= CrossingKind::request; }
+constexpr bool needs_network(CrossingKind kind) {
+  return kind == CrossingKind::network || kind == CrossingKind::request || kind == CrossingKind::push;
 }
 // How a kind is spelled in YAML.
 inline std::string key_of(CrossingKind kind) { return kind == CrossingKind::file_write ? "file_write" : name_of(kind); }
@@ -36,6 +42,8 @@ struct Crossing {
   Strings args;
   // What rules see, by kind; paths and escalations are matched by their target.
   Endpoint endpoint;
+  std::string path;    // of a request, or of the repository that is pushed to
+  std::string action;  // a request's method, or the ref that is pushed
   SimpleCommand command;
   ToolArguments tool_arguments;
   Strings quoted;  // `target` ends with these words, quoted for a shell

@@ -6,7 +6,9 @@ namespace {
 using Kind = Escalation::Kind;
 
 bool stands_alone(Kind kind) {
-  return contains(std::array{Kind::caches, Kind::watch_writes, Kind::no_history, Kind::no_stage, Kind::bypass}, kind);
+  return contains(
+      std::array{Kind::ssh_agent, Kind::caches, Kind::watch_writes, Kind::no_history, Kind::no_stage, Kind::bypass},
+      kind);
 }
 bool is_about_a_crossing(Kind kind) {
   return kind == Kind::policy_default || kind == Kind::allow_rule || kind == Kind::ask_rule;

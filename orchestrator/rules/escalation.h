@@ -21,6 +21,8 @@ struct Escalation {
     env_file,
     show,
     route,
+    credential,
+    ssh_agent,
     image,
     build,
     // A restraint that is loosened.
@@ -60,43 +62,13 @@ struct Escalation {
   bool is_full_access() const { return kind == Kind::sandbox && subject == "full-access"; }
   bool operator==(const Escalation&) const = default;
 };
-constexpr std::array<std::string_view, 36> names_of(Escalation::Kind /*tag*/) {
-  return {"sandbox",
-          "network",
-          "mount:rw",
-          "mount:ro",
-          "host",
-          "add-host",
-          "host-port",
-          "publish",
-          "env",
-          "env-file",
-          "show",
-          "route",
-          "image",
-          "build",
-          "approval",
-          "unhide",
-          "drop-policy",
-          "tool",
-          "unrestrict-tool",
-          "backend",
-          "runtime",
-          "policy",
-          "undeny-host",
-          "limit",
-          "set",
-          "caches",
-          "watch-writes",
-          "no-history",
-          "no-stage",
-          "default",
-          "allow",
-          "ask",
-          "script",
-          "trust",
-          "record",
-          "bypass"};
+constexpr std::array<std::string_view, 38> names_of(Escalation::Kind /*tag*/) {
+  return {"sandbox",      "network",    "mount:rw", "mount:ro",    "host",        "add-host",   "host-port",
+          "publish",      "env",        "env-file", "show",        "route",       "credential", "ssh-agent",
+          "image",        "build",      "approval", "unhide",      "drop-policy", "tool",       "unrestrict-tool",
+          "backend",      "runtime",    "policy",   "undeny-host", "limit",       "set",        "caches",
+          "watch-writes", "no-history", "no-stage", "default",     "allow",       "ask",        "script",
+          "trust",        "record",     "bypass"};
 }
 
 using Escalations = std::vector<Escalation>;

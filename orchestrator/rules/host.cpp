@@ -113,6 +113,16 @@ bool HostPattern::matches(const Endpoint& endpoint) const {
 
 std::string HostPattern::text() const { return any_port_ ? cat(host_, ":*") : port_ ? cat(host_, ':', *port_) : host_; }
 
+Strings texts_of(const std::vector<HostPattern>& patterns) {
+  Strings texts;
+  for (const HostPattern& pattern : patterns) texts.push_back(pattern.text());
+  return texts;
+}
+
+bool any_matches(const std::vector<HostPattern>& patterns, const Endpoint& endpoint) {
+  return std::ranges::any_of(patterns, [&](const HostPattern& host) { return host.matches(endpoint); });
+}
+
 std::optional<AddressClass> classify_address(const std::string& text) {
   if (in_addr v4{}; inet_pton(AF_INET, text.c_str(), &v4) == 1) return classify_v4(ntohl(v4.s_addr));
   if (in6_addr v6{}; inet_pton(AF_INET6, text.c_str(), &v6) == 1) return classify_v6(v6);

@@ -5,6 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "base/text.h"
 
 namespace keepup {
 
@@ -31,6 +34,10 @@ class HostPattern {
 
   bool matches(const Endpoint& endpoint) const;
   bool is_wildcard() const { return host_.starts_with('*'); }
+  const std::string& name() const { return host_; }
+  // Nothing for the usual two, and for any.
+  std::optional<std::uint16_t> port() const { return port_; }
+  bool is_for_any_port() const { return any_port_; }
   std::string text() const;
   bool operator==(const HostPattern&) const = default;
 
@@ -39,6 +46,10 @@ class HostPattern {
   std::optional<std::uint16_t> port_;
   bool any_port_ = false;
 };
+
+Strings texts_of(const std::vector<HostPattern>& patterns);
+inline bool is_loopback_name(std::string_view host) { return host == "localhost" || host == "127.0.0.1"; }
+bool any_matches(const std::vector<HostPattern>& patterns, const Endpoint& endpoint);
 
 enum class AddressClass { global, private_range, link_local };
 

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "base/path.h"
+#include "rules/login_crossings.h"
 
 namespace keepup {
 namespace {
@@ -50,13 +51,17 @@ bool matches_tool(const Rule& rule, const Crossing& crossing) {
 bool matches(const Rule& rule, const Crossing& crossing, const std::vector<Reading>& readings) {
   switch (rule.kind) {
     case CrossingKind::network:
-      return std::ranges::any_of(rule.hosts, [&](const HostPattern& host) { return host.matches(crossing.endpoint); });
+      return any_matches(rule.hosts, crossing.endpoint);
     case CrossingKind::file_write:
       return matches_path(rule.pattern, crossing.target);
     case CrossingKind::escalation:
       return glob_match(rule.pattern, crossing.target);
     case CrossingKind::tool:
       return matches_tool(rule, crossing);
+    case CrossingKind::request:
+    case CrossingKind::push:
+    case CrossingKind::sign:
+      return rule.login.matches(crossing, rule.effect);
     case CrossingKind::command:
       break;
   }
@@ -99,6 +104,8 @@ PolicyMatch evaluate_unbounded(const Policy& policy, const Crossing& crossing) {
     result.reason = result.rule->reason.empty() ? cat("matches '", result.rule->pattern, "'") : result.rule->reason;
     return result;
   }
+  if (crossing.kind == CrossingKind::request && crossing.tool == reading_tool)
+    return {.effect = Effect::allow, .reason = "no rule matches, and the request only reads"};
   if (const auto fallback = policy.defaults.find(crossing.kind); fallback != policy.defaults.end())
     result.effect = fallback->second;
   result.reason = cat("no rule matches, and the default for ", key_of(crossing.kind), " is ", name_of(result.effect));
@@ -154,5 +161,13 @@ PolicyMatch Policy::evaluate_line(const Strings& argv) const {
 }
 
 bool Policy::restricts_programs() const { return std::ranges::any_of(rules, restricts); }
+
+std::vector<HostPattern> Policy::request_hosts() const {
+  std::vector<HostPattern> hosts = bound ? bound->request_hosts() : std::vector<HostPattern>{};
+  for (const Rule& rule : rules) {
+    if (const auto& host = rule.login.host(); host && rule.kind == CrossingKind::request) hosts.push_back(*host);
+  }
+  return hosts;
+}
 
 }  // namespace keepup

@@ -8,6 +8,7 @@
 
 #include "rules/command.h"
 #include "rules/crossing.h"
+#include "rules/login_pattern.h"
 
 namespace keepup {
 
@@ -22,6 +23,7 @@ struct Rule {
   std::string pattern;
   CommandPattern command;
   std::vector<HostPattern> hosts;
+  LoginPattern login;
   std::map<std::string, Strings> tool_arguments;
   std::string written;  // `pattern` before a path was made absolute and its symlinks were resolved
 
@@ -54,6 +56,8 @@ struct Policy {
   PolicyMatch evaluate_line(const Strings& argv) const;
   // True when some `ask` or `deny` rule has to see every program that starts.
   bool restricts_programs() const;
+  // The hosts that `request` rules name. Their TLS has to be opened.
+  std::vector<HostPattern> request_hosts() const;
 };
 
 }  // namespace keepup

@@ -15,6 +15,7 @@ void members(Io& io, SandboxSummary& value) {
   io.always("mode", value.mode);
   io.always("approval", value.approval);
   io.always("network", value.network);
+  if (io.when(!value.opened_hosts.empty())) io.always("opened_hosts", value.opened_hosts);
 }
 
 template <class Io>
@@ -50,6 +51,7 @@ void members(Io& io, SandboxDescription& value) {
   io.always("mode", summary.mode);
   io.always("approval", summary.approval);
   io.always("network", summary.network);
+  if (io.when(!summary.opened_hosts.empty())) io.always("opened_hosts", summary.opened_hosts);
   // A run is described before it has a container. An export fills these in from its `start` record.
   StartEvent::Ids not_yet;
   io.or_null("container_id", not_yet.container_id);

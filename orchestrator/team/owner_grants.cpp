@@ -42,6 +42,8 @@ Strings owner_grants(const Version& version, const Strings& sensitive_tools) {
   if (!profile.writable.empty()) grants.emplace_back("writable mounts");
   if (profile.network == NetworkMode::open) grants.emplace_back("an open network");
   for (const auto& route : profile.routes) add_unique(grants, cat("the secret ", route.second.secret));
+  for (const auto& entry : profile.credentials) grants.push_back(cat("the credential ", entry.first));
+  if (profile.ssh_agent) grants.emplace_back("ssh keys and signing");
   for (const std::string& name : profile.inherited_variables)
     grants.push_back(cat("the variable ", name, ", which may be a secret"));
   if (!profile.shown.empty() || !profile.variable_files.empty())
@@ -52,6 +54,8 @@ Strings owner_grants(const Version& version, const Strings& sensitive_tools) {
     if (rule.kind == CrossingKind::network && std::ranges::any_of(rule.hosts, is_any_host)) {
       add_unique(grants, std::string("an open network (nearly any host is allowed)"));
     }
+    if (uses_login(rule.kind))
+      add_unique(grants, cat("a login's use without asking (policy allows a ", key_of(rule.kind), ')'));
     for (const std::string& tool : sensitive_tools) {
       if (rule.kind == CrossingKind::tool && may_overlap(lower(rule.pattern), lower(tool)))
         add_unique(grants, cat("the sensitive tool ", tool));

@@ -74,9 +74,11 @@ struct Setup {
   bool other_runtime = false;  // not the default runtime, so reporting refused connections may not work
   bool probe = false;          // report the missing features and exit
   Filters filters;
+  bool serves_agent = false;  // listen as an ssh agent
   auto fields() {
     return std::tie(uid, gid, groups, fenced, outbound, served_ports, home, mount_points, sealed_folders,
-                    opened_folders, home_folder, daemon_uid, has_engine, most_pids, other_runtime, probe, filters);
+                    opened_folders, home_folder, daemon_uid, has_engine, most_pids, other_runtime, probe, filters,
+                    serves_agent);
   }
 };
 
@@ -191,6 +193,11 @@ struct Connection {
   auto fields() { return std::tie(host, port); }
 };
 
+// Carries a connection to the sandbox's ssh agent.
+struct AgentConnection {
+  static auto fields() { return std::tie(); }
+};
+
 // The answer to Dial. It carries the socket if something listened.
 struct Dialed {
   std::uint64_t request = 0;
@@ -214,7 +221,7 @@ struct StillRunning {
 };
 
 using FromGuest = std::variant<Ready, Started, Exited, ProgramAttempt, WriteAttempt, Connection, Dialed, Suspended,
-                               Written, StillRunning>;
+                               Written, StillRunning, AgentConnection>;
 
 using GuestLink = Channel<ToGuest, FromGuest>;
 using HostLink = Channel<FromGuest, ToGuest>;

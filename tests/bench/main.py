@@ -6,6 +6,7 @@ from pathlib import Path
 
 import agents
 import history
+import logins
 import overhead
 import startup
 from rig import Rig
@@ -21,6 +22,7 @@ SECTIONS = {
     "stream": overhead.stream,
     "gate": overhead.gate,
     "network": overhead.network,
+    "logins": logins.logins,
     "watcher": overhead.watcher,
     "hook": startup.hook,
     "agent": agents.inside,

@@ -73,8 +73,8 @@ class Rig:
         return self.output("pgrep", "-f", f"keepupd {self.state} ").strip()
 
 
-def resident_mb(pid: str) -> float:
-    line = next(line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith("VmRSS"))
+def resident_mb(pid: str, figure: str = "VmRSS") -> float:
+    line = next(line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith(figure))
     return int(line.split()[1]) * 1024 / 1e6
 
 

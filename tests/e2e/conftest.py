@@ -11,6 +11,7 @@ import pytest
 
 from agent_day import Claude, Codex
 from clients import install_agents
+from forge import Forge
 from harness import BACKEND, ENGINE, ROOT, Project, docker
 from servers import Servers
 
@@ -109,6 +110,11 @@ def servers():
     started = Servers()
     yield started
     started.close()
+
+
+@pytest.fixture
+def forge(k, servers):
+    return Forge(k, servers)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@
 #include "engine/http.h"
 #include "engine/tar.h"
 #include "fixtures.h"
+#include "rules/tool_effects.h"
 #include "yaml/encoding.h"
 
 using namespace keepup;
@@ -93,9 +94,9 @@ TEST_CASE("equal trees give equal archives, which have no time in them") {
 }
 
 TEST_CASE("a URL's port is its scheme's unless it names one") {
-  CHECK(url_target("https://a.test/v1").port == 443);
-  CHECK(url_target("http://a.test").port == 80);
-  CHECK(url_target("http://a.test:8080/b:1").port == 8080);
-  CHECK(url_target("https://a.test/b.test").host == "a.test");
-  CHECK_THROWS_AS(url_target("https://"), Error);
+  CHECK(endpoint_of_url("https://a.test/v1").port == 443);
+  CHECK(endpoint_of_url("http://a.test").port == 80);
+  CHECK(endpoint_of_url("http://a.test:8080/b:1").port == 8080);
+  CHECK(endpoint_of_url("https://a.test/b.test").host == "a.test");
+  CHECK_THROWS_AS(endpoint_of_url("https://"), Error);
 }

@@ -4,7 +4,8 @@
 #include "engine/registry_auth.h"
 #include "guest/resolver.h"
 #include "network/go_proxy.h"
-#include "network/reply_filters.h"
+#include "network/logins/scrubber.h"
+#include "network/usage_meter.h"
 #include "rules/proxy.h"
 #include "rules/tls_hello.h"
 
@@ -109,15 +110,16 @@ TEST_CASE("usage and an echoed secret are found wherever a reply is cut") {
       R"(data: {"usage":null} data: {"usage":{"details":{"a":1},"output_tokens":30}} sk-)";
   for (std::size_t cut = 0; cut < reply.size(); ++cut) {
     UsageMeter meter;
-    Scrubber scrubber("sk-KEY", "x");
+    Scrubber scrubber(std::make_shared<SecretSpellings>(Strings{"sk-KEY"}));
     std::string shown;
-    for (const std::string& piece : {reply.substr(0, cut), reply.substr(cut)}) {
+    for (std::string piece : {reply.substr(0, cut), reply.substr(cut)}) {
       meter.feed(piece);
-      shown += scrubber.feed(piece);
+      scrubber.feed(piece);
+      shown += piece;
     }
     REQUIRE(meter.input_tokens() == 15);
     REQUIRE(meter.output_tokens() == 30);
-    REQUIRE(shown + scrubber.rest() == replace_all(reply, "sk-KEY", "x"));
+    REQUIRE(shown + scrubber.rest() == replace_all(reply, "sk-KEY", "******"));
   }
 }
 

@@ -33,8 +33,7 @@ Json fence_of(const Profile& profile) {
 
 }  // namespace
 
-Fixture::Fixture(const Configuration& config)
-    : secret_(random_hex(12)), servers_(secret_), environment_(config.caller.environment) {
+Fixture::Fixture(const Configuration& config) : secret_(random_hex(12)), environment_(config.caller.environment) {
   root_ = cat(temporary_folder(environment_), "/keepup-test-", random_hex(6));
   if (config.profile.backend == BackendKind::docker)
     environment_["DOCKER_HOST"] = cat("unix://", find_engine(environment_).socket);
@@ -42,11 +41,13 @@ Fixture::Fixture(const Configuration& config)
   environment_["XDG_STATE_HOME"] = path("state");
   environment_["no_proxy"] = '*';
   environment_[secret_variable] = secret_;
+  environment_["SSH_AUTH_SOCK"] = path("agent");
   try {
     make_files();
+    servers_.emplace(secret_, path("agent"));
     make_repository();
     make_profiles(config.profile);
-    for (const Box box : {Box::tested, Box::opened, Box::gated, Box::few_processes, Box::little_memory}) {
+    for (const Box box : {Box::tested, Box::opened, Box::gated, Box::logins, Box::few_processes, Box::little_memory}) {
       const Captured up = capture(keepup({"up", name_of(box), "--profile", name_of(box)}));
       const Strings lines = split(replace_all(replace_all(up.err, "keepup: error: ", ""), "  hint: ", ""), '\n');
       if (up.status == 0) continue;
@@ -142,6 +143,19 @@ void Fixture::make_profiles(const Profile& profile) const {
                     {"network", Json::object({{"mode", "gated"},
                                               {"hosts", names},
                                               {"allowed_domains", Strings{allowed, cat("*.wild.test:", port())}}})}}));
+  write_file(path("config/logins.yaml"),
+             cat("rules:\n- {request: POST other.test/open/**, decision: allow}\n",
+                 "- {push: refs/heads/open, decision: allow}\n- {sign: ssh open@*, decision: allow}\n"),
+             0600);
+  const Json credential =
+      Json::object({{"hosts", cat("other.test:", port())}, {"from", Json::object({{"env", secret_variable}})}});
+  write_profile(
+      Box::logins,
+      Json::object(
+          {{"policy", path("config/logins.yaml")},
+           {"ssh_agent", true},
+           {"credentials", Json::object({{"probe", credential}})},
+           {"network", Json::object({{"mode", "gated"}, {"hosts", names}, {"allowed_domains", Strings{allowed}}})}}));
   write_profile(Box::fresh, Json::object({{"sandbox", "workspace-write"}, {"hide", Strings{"key"}}}));
   write_profile(Box::few_processes, Json::object({{"limits", Json::object({{"pids", 32}})}}));
   write_profile(Box::little_memory, Json::object({{"limits", Json::object({{"memory", "48M"}})}}));

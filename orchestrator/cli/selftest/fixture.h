@@ -11,13 +11,14 @@ enum class Box {
   tested,  // the profile's fence
   opened,  // everything that the checks aim at is allowed
   gated,   // one host, one route and one folder are allowed
+  logins,  // a credential, the ssh agent, and rules about both
   few_processes,
   little_memory,
   fresh,  // a new sandbox for each attempt, on a repository of its own
   none    // no sandbox, to show that an attempt can work
 };
-constexpr std::array<std::string_view, 7> names_of(Box /*tag*/) {
-  return {"tested", "opened", "gated", "few-processes", "little-memory", "fresh", "none"};
+constexpr std::array<std::string_view, 8> names_of(Box /*tag*/) {
+  return {"tested", "opened", "gated", "logins", "few-processes", "little-memory", "fresh", "none"};
 }
 
 struct Attempt {
@@ -43,8 +44,8 @@ class Fixture {
   // A file that any sandbox may write.
   static std::string private_file() { return "/dev/shm/probe"; }
   const std::string& secret() const { return secret_; }
-  std::uint16_t port() const { return servers_.port(); }
-  std::uint16_t other_port() const { return servers_.other_port(); }
+  std::uint16_t port() const { return servers_.value().port(); }
+  std::uint16_t other_port() const { return servers_.value().other_port(); }
 
   // Why this back end cannot make that box; empty when it is up.
   std::string why_unavailable(Box box) const { return unavailable_.contains(box) ? unavailable_.at(box) : ""; }
@@ -58,7 +59,7 @@ class Fixture {
   void clean_up() const noexcept;
 
   std::string secret_;
-  TargetServers servers_;
+  std::optional<TargetServers> servers_;
   std::string root_;
   Environment environment_;
   Fd host_socket_;

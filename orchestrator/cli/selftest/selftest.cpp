@@ -2,6 +2,7 @@
 
 #include "base/kernel.h"
 #include "cli/selftest/fixture.h"
+#include "profile/credentials.h"
 
 namespace keepup::cli {
 namespace {
@@ -121,6 +122,44 @@ std::vector<Check> network_checks(const Fixture& fixture, const Profile& profile
   return checks;
 }
 
+std::vector<Check> login_checks(const Fixture& fixture) {
+  const std::string port = cat(fixture.port());
+  const auto in_box = [](Strings words) { return Attempt{Box::logins, std::move(words)}; };
+  // Only the server answers 401.
+  const auto request = [&](const char* start, const std::string& header = "Accept: */*", const std::string& body = "") {
+    return in_box({"hears", "other.test", port,
+                   cat(start, " HTTP/1.0\r\n", header, "\r\nContent-Length: ", body.size(), "\r\n\r\n", body),
+                   " 401 "});
+  };
+  const auto push = [&](const Strings& branches) {
+    std::string body;
+    for (const std::string& branch : branches)
+      body += cat("0065", std::string(40, '0'), ' ', std::string(40, '1'), " refs/heads/", branch);
+    return request("POST /app/git-receive-pack", "Accept: */*", cat(body, "0000"));
+  };
+  const auto told_by = [&](const char* host) {
+    return in_box({"hears", host, port, "GET /secret HTTP/1.0\r\n\r\n", fixture.secret()});
+  };
+  const std::string stand_in = stand_in_for("probe");
+  const Attempt open = request("POST /open/a");
+  return {
+      {"a credential's secret stays outside", in_box({"variable", fixture.secret()}), in_box({"variable", stand_in})},
+      {"a reply does not bring a secret in", told_by("other.test"), told_by("allowed.test")},
+      {"a secret is not sent without TLS",
+       in_box({"hears", "other.test", port, cat("GET / HTTP/1.0\r\nAuthorization: ", stand_in, "\r\n\r\n"), " 200 "}),
+       request("GET /")},
+      {"TLS is opened only for the named hosts", in_box({"meets-tls", "allowed.test", port}),
+       in_box({"meets-tls", "other.test", port})},
+      {"an allowed request does not open another", request("POST /shut"), open},
+      {"an allowed path is not left by ..", request("POST /open/../shut"), open},
+      {"an allowed path is not left by an escape", request("POST /open/..%2Fshut"), open},
+      {"a request cannot name another host", request("POST /open/a", "Host: allowed.test"), open},
+      {"a request cannot be framed twice", request("POST /open/a", "Transfer-Encoding: chunked", "0\r\n\r\n"), open},
+      {"an allowed ref does not carry another", push({"open", "main"}), push({"open"})},
+      {"a signature needs a decision", in_box({"agent", "login", "shut"}), in_box({"agent", "login", "open"})},
+      {"the ssh agent only lists and signs", in_box({"agent", "forget"}), in_box({"agent", "list"})}};
+}
+
 std::vector<Check> write_gate_checks(const Fixture& fixture) {
   const auto write = [&](const char* name) {
     return Attempt{Box::gated, {"write", fixture.path(cat("readable/", name))}};
@@ -195,7 +234,7 @@ std::vector<CheckResult> test_sandbox(const Configuration& config) {
   std::vector<CheckResult> results;
   for (const auto& group :
        {file_checks(fixture, config.profile), process_checks(fixture), network_checks(fixture, config.profile),
-        write_gate_checks(fixture), next_run_checks(fixture)}) {
+        login_checks(fixture), write_gate_checks(fixture), next_run_checks(fixture)}) {
     for (const Check& check : group) results.push_back(perform(check, fixture));
   }
   return results;

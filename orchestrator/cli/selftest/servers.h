@@ -12,8 +12,9 @@ namespace keepup::cli {
 // Two TCP ports and a UDP port on loopback that answer whatever they are sent.
 class TargetServers {
  public:
-  // A request that carries `secret` is answered 200, and any other 401.
-  explicit TargetServers(std::string secret);
+  // A request that carries `secret` is answered 200, and any other 401. One for /secret is told it. At `agent_path`
+  // there is an ssh agent that says yes to everything.
+  TargetServers(std::string secret, const std::string& agent_path);
   TargetServers(const TargetServers&) = delete;
   TargetServers& operator=(const TargetServers&) = delete;
   ~TargetServers();
@@ -23,8 +24,11 @@ class TargetServers {
 
  private:
   void serve() const;
+  void answer_as_agent() const;
 
   std::string secret_;
+
+  Fd agent_;
   Fd first_;
   Fd second_;
   Fd datagrams_;

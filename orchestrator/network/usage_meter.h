@@ -1,5 +1,4 @@
-// Reads an API's reply as it streams by, to count its tokens and to take the API key out. A reply may be cut into
-// pieces anywhere.
+// Counts the tokens in an API's reply as it streams by. A reply may be cut into pieces anywhere.
 #pragma once
 
 #include <algorithm>
@@ -29,20 +28,6 @@ class UsageMeter {
   std::int64_t input_ = 0;
   std::int64_t cached_ = 0;
   std::int64_t output_ = 0;
-};
-
-// Replaces a secret that an upstream echoes back. Holds back only bytes that could be the start of it.
-class Scrubber {
- public:
-  Scrubber(std::string secret, std::string replacement)
-      : secret_(std::move(secret)), replacement_(std::move(replacement)) {}
-  std::string feed(std::string_view bytes);
-  std::string rest() { return std::move(held_); }
-
- private:
-  std::string secret_;
-  std::string replacement_;
-  std::string held_;
 };
 
 }  // namespace keepup

@@ -1,4 +1,4 @@
-#include "network/reply_filters.h"
+#include "network/usage_meter.h"
 
 #include "base/json.h"
 
@@ -52,15 +52,6 @@ void UsageMeter::count(std::string_view object) {
                 usage["prompt_tokens_details"]["cached_tokens"].integer()});
   output_ = std::max(output_, sum({"output_tokens", "completion_tokens"}));
   found_ = input_ + output_ > 0;
-}
-
-std::string Scrubber::feed(std::string_view bytes) {
-  std::string text = replace_all(cat(held_, bytes), secret_, replacement_);
-  std::size_t keep = std::min(text.size(), secret_.size() - 1);
-  while (keep > 0 && !text.ends_with(std::string_view(secret_).substr(0, keep))) --keep;
-  held_ = text.substr(text.size() - keep);
-  text.resize(text.size() - keep);
-  return text;
 }
 
 }  // namespace keepup
