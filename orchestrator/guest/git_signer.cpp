@@ -21,7 +21,10 @@ std::string signature_of(const std::string& format, const std::string& key, cons
   ssh::Reader reader(reply);
   const bool is_signed = reader.byte() == ssh::success;
   std::string text(reader.string());
-  if (!is_signed) throw Error(text);
+  if (!is_signed) {
+    const Strings lines = split(replace_all(text, "\nhint: ", "\n"), '\n');
+    throw Error(lines.at(0), lines.size() > 1 ? lines.back() : "");
+  }
   return text;
 }
 

@@ -10,7 +10,7 @@
 namespace keepup {
 
 bool ServerConnection::can_serve(const Destination& wanted) {
-  return &wanted == &destination && !is_spent && stream.unread().empty() &&
+  return wanted == destination && !is_spent && stream.unread().empty() &&
          stream.receive() == Stream::Received::none_yet;
 }
 
@@ -40,6 +40,11 @@ Destination::Destination(const std::string& url, const Profile& profile, const E
     : Destination(endpoint_of_url(url), url.starts_with("http:") ? Scheme::http : Scheme::https, Naming::exact, profile,
                   caller) {
   base_path_ = split_address(url).second;
+}
+
+bool Destination::operator==(const Destination& other) const {
+  return endpoint_.text() == other.endpoint_.text() && scheme_ == other.scheme_ && naming_ == other.naming_ &&
+         base_path_ == other.base_path_;
 }
 
 Strings Destination::permitted_addresses() const {

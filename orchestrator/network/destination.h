@@ -1,6 +1,8 @@
 // Reaches a server on a sandbox's behalf: by the caller's proxy and certificates, and the profile's fixed addresses.
 #pragma once
 
+#include <future>
+
 #include "network/http/message.h"
 #include "network/http/stream.h"
 #include "network/upstream.h"
@@ -13,23 +15,7 @@ struct Objection {
   std::string reason;
 };
 
-class Destination;
-
-// A connection that takes HTTP requests.
-struct ServerConnection {
-  Fd socket;
-  Stream stream;
-  const Destination& destination;
-  std::string address;
-  std::optional<std::string> proxy_login;  // set when it leads to a proxy that takes each request itself
-  bool was_used = false;
-  bool is_spent = false;
-
-  // False also when the server has closed it, or has sent something that nobody asked for.
-  bool can_serve(const Destination& wanted);
-  // The destination alone says where a request goes. With a Host of its own, it could reach another site there.
-  void address_request(HttpHead& request) const;
-};
+struct ServerConnection;
 
 class Destination {
  public:
@@ -43,6 +29,7 @@ class Destination {
   Destination(const std::string& url, const Profile& profile, const Environment& caller);
 
   const Endpoint& endpoint() const { return endpoint_; }
+  bool operator==(const Destination& other) const;
   // Both throw an Objection, or an Error. `open` gives no socket when the caller's proxy declines to make a tunnel.
   Upstream open(const RelayContext& context) const;
   std::unique_ptr<ServerConnection> connect(const RelayContext& context) const;
@@ -60,5 +47,24 @@ class Destination {
   std::string proxy_;
   Strings fixed_addresses_;
 };
+
+// A connection that takes HTTP requests.
+struct ServerConnection {
+  Fd socket;
+  Stream stream;
+  Destination destination;
+  std::string address;
+  std::optional<std::string> proxy_login;  // set when it leads to a proxy that takes each request itself
+  bool was_used = false;
+  bool is_spent = false;
+
+  // False also when the server has closed it, or has sent something that nobody asked for.
+  bool can_serve(const Destination& wanted);
+  // The destination alone says where a request goes. With a Host of its own, it could reach another site there.
+  void address_request(HttpHead& request) const;
+};
+
+// One that is still being made.
+using ComingConnection = std::future<std::unique_ptr<ServerConnection>>;
 
 }  // namespace keepup

@@ -38,6 +38,8 @@ class Forge(http.server.BaseHTTPRequestHandler):
         self.send_response(200 if self.headers["Authorization"] == f"Bearer {TOKEN}" else 403)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(sum(map(len, pieces))))
+        if self.path.startswith("/last"):
+            self.send_header("Connection", "close")
         self.end_headers()
         self.wfile.writelines(pieces)
 
@@ -86,7 +88,9 @@ def start_forge(rig: Rig) -> http.server.ThreadingHTTPServer:
 def start_mitmproxy(rig: Rig) -> "subprocess.Popen[str]":
     """It does the same work: it verifies the server, sets the header, and streams."""
     settings = [f"ssl_verify_upstream_trusted_ca={rig.env['SSL_CERT_FILE']}", "stream_large_bodies=64k", "http2=false"]
-    settings += [f"modify_headers=/~q/Authorization/Bearer {TOKEN}", "listen_host=127.0.0.1"]
+    addon = rig.home / "swap.py"
+    addon.write_text(f"def requestheaders(flow):\n    flow.request.headers['Authorization'] = 'Bearer {TOKEN}'\n")
+    settings += [f"scripts={addon}", "listen_host=127.0.0.1"]
     proxy = rig.start("mitmdump", "-q", "-p", str(MITMPROXY_PORT), *(f"--set={setting}" for setting in settings))
     for _ in range(300):
         with socket.socket() as probe:
@@ -151,6 +155,11 @@ def logins(rig: Rig) -> None:
         rig.output(KEEPUP, "up", "box", "-p", "forge")
         for title, words, most in (
             ("a new connection", f"--no-sessionid -H 'Connection: close' '{URL}/?[1-200]'", 3),
+            (
+                "a new connection, when the server keeps none",
+                f"--no-sessionid -H 'Connection: close' '{URL}/last?[1-200]'",
+                3,
+            ),
             ("a request on an open one", f"'{URL}/?[1-1000]'", 0.5),
             ("a request for a path that has not been logged", f"'{URL}/'$RANDOM'/[1-500]'", None),
         ):

@@ -11,6 +11,10 @@ constexpr Duration look_interval(100);
 // A body that takes longer than this to arrive has its request confirmed.
 constexpr Duration admission_lifetime = std::chrono::seconds(1);
 
+bool is_safe_to_repeat(const HttpHead& request) {
+  return !request.has_body() && (request.method == "GET" || request.method == "HEAD");
+}
+
 }  // namespace
 
 bool Exchange::run(const Destination& destination) {
@@ -59,6 +63,11 @@ Stream& Exchange::send_head(const Destination& destination) {
     head.erase("Sec-WebSocket-Extensions");
   }
   std::unique_ptr<ServerConnection>& server = connection_.server;
+  if (connection_.first != nullptr && connection_.first->valid()) {
+    server = connection_.first->get();
+    // The server may be closing it just now, and a client does not try again on a connection that is new to it.
+    if (server->was_used && !is_safe_to_repeat(request_)) server.reset();
+  }
   if (!server || !server->can_serve(*outgoing_.destination))
     server = outgoing_.destination->connect(connection_.context);
   connection_.traffic.address = server->address;
@@ -159,7 +168,7 @@ bool Exchange::download(Stream& server) {
   // A server may close a connection that it has kept, just as a request arrives. Whether that may be sent again is for
   // the client to say, unless it only reads.
   if (connection_.server->was_used && phase_ == Phase::head && server.unread().empty()) {
-    if (request_.has_body() || (request_.method != "GET" && request_.method != "HEAD")) throw Hangup{};
+    if (!is_safe_to_repeat(request_)) throw Hangup{};
     phase_ = Phase::again;
     return true;
   }

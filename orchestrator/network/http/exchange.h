@@ -12,6 +12,7 @@ namespace keepup {
 struct ProxyConnection {
   Stream& client;
   RelayContext& context;
+  ComingConnection* first = nullptr;
   std::unique_ptr<ServerConnection> server;
   Traffic traffic;
 };

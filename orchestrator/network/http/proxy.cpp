@@ -10,7 +10,7 @@ namespace {
 class ProxySession {
  public:
   ProxySession(Stream& client, RelayContext& context, const ProxySettings& settings)
-      : client_(client), context_(context), settings_(settings), connection_{client, context} {}
+      : client_(client), context_(context), settings_(settings), connection_{client, context, settings.first} {}
 
   Traffic run() {
     try {
@@ -109,6 +109,7 @@ class ProxySession {
   // Closing with something unread would reset the connection, and the last reply could be lost.
   void close_gently() {
     constexpr int patience_ms = 500;
+    if (settings_.pool != nullptr) settings_.pool->keep(std::move(connection_.server));
     connection_.server.reset();
     client_.finish();
     for (const auto deadline = Clock::now() + std::chrono::seconds(10); Clock::now() < deadline;) {

@@ -2,8 +2,8 @@
 // plain HTTP through the caller's proxy. It keeps connections alive, carries WebSocket, and charges the egress limit.
 #pragma once
 
-#include "network/destination.h"
 #include "network/http/filter.h"
+#include "network/http/server_pool.h"
 
 namespace keepup {
 
@@ -19,6 +19,8 @@ struct ProxySettings {
   ErrorForm error_form = ErrorForm::model_api;
   // Told why the destination's addresses are off limits.
   std::function<void(const std::string&)> on_objection;
+  ServerPool* pool = nullptr;         // gets the connection to the server when the client is done
+  ComingConnection* first = nullptr;  // what was taken from it for the first request
 };
 
 // Serves the client's requests until it is done.

@@ -47,13 +47,9 @@ void OpenedHosts::share_trust(const HostPath& folder) {
 Traffic OpenedHosts::serve(int socket, const OpenedConnection& opened, RelayContext& context) {
   constexpr char tls_handshake = 0x16;
   const Endpoint& endpoint = opened.endpoint;
-  char first = 0;
-  if (!context.wait_for(socket, POLLIN) || recv(socket, &first, 1, MSG_PEEK | MSG_DONTWAIT) <= 0) return {};
-  const bool is_encrypted = first == tls_handshake;
-  Stream client(socket, context);
-  if (const std::string failure = is_encrypted ? client.shake_hands(authority().session_as(endpoint.host)) : "";
-      !failure.empty())
-    return {.failure = explain_handshake(failure)};
+  char opening = 0;
+  if (!context.wait_for(socket, POLLIN) || recv(socket, &opening, 1, MSG_PEEK | MSG_DONTWAIT) <= 0) return {};
+  const bool is_encrypted = opening == tls_handshake;
 
   const auto destination = [&](Destination::Naming naming) {
     return Destination(endpoint, is_encrypted ? Destination::Scheme::https : Destination::Scheme::http,
@@ -62,6 +58,15 @@ Traffic OpenedHosts::serve(int socket, const OpenedConnection& opened, RelayCont
   };
   const Destination by_name = destination(Destination::Naming::exact);
   const Destination by_wildcard = destination(Destination::Naming::wildcard);
+  // Only a host that has been allowed is called ahead of the request.
+  ComingConnection first = is_encrypted && !opened.is_host_undecided
+                               ? pool_.take(opened.admit_host() ? by_name : by_wildcard, context)
+                               : ComingConnection();
+  Stream client(socket, context);
+  if (const std::string failure = is_encrypted ? client.shake_hands(authority().session_as(endpoint.host)) : "";
+      !failure.empty())
+    return {.failure = explain_handshake(failure)};
+
   const RequestGate::Connection connection{opened, plan_, caller_, gate_, names_, by_name, by_wildcard};
   const auto make_filters = [&] {
     ProxyFilters filters = proxy_filters(RequestGate(connection));
@@ -75,7 +80,7 @@ Traffic OpenedHosts::serve(int socket, const OpenedConnection& opened, RelayCont
   const auto on_objection = [&](const std::string& reason) {
     gate_()->record_decision(network_crossing(endpoint), {false, DecidedBy::fence, reason});
   };
-  return proxy_http(client, context, {by_wildcard, make_filters, ErrorForm::as_asked, on_objection});
+  return proxy_http(client, context, {by_wildcard, make_filters, ErrorForm::as_asked, on_objection, &pool_, &first});
 }
 
 }  // namespace keepup

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "gate/gate.h"
+#include "network/http/server_pool.h"
 #include "network/logins/keyring.h"
 #include "network/relay_context.h"
 #include "network/tls/authority.h"
@@ -53,6 +54,7 @@ class OpenedHosts {
   Keyring* keyring_;
   const CurrentGate& gate_;
   RequestNames names_;
+  ServerPool pool_;
   std::once_flag making_;
   std::unique_ptr<Authority> authority_;
 };

@@ -51,7 +51,7 @@ Strings known_names(std::string_view known_hosts, const HostKey& host, const std
   Strings of_key;
   Strings of_authority;
   for (const std::string& line : split(known_hosts, '\n')) {
-    Strings words = split(replace_each(line, "\t", ' '), ' ');
+    Strings words = split(replace_each(line, "\t\r", ' '), ' ');
     if (!line.starts_with('@')) words.insert(words.begin(), "");
     if (words.size() < 4) continue;
     if (words[0] == "@revoked" && (words[3] == key || words[3] == authority)) return {};

@@ -63,9 +63,9 @@ def test_npm_installs_from_a_private_registry_and_asks_to_publish(forge):
     forge.pages["/@team%2fapp"] = lambda request: as_json({}, 200 if request.command == "PUT" else 404)
     k.write(k.home / ".npmrc", f"@team:registry={URL}/\n//forge.test/:_authToken={TOKEN}\n")
     k.write("package.json", '{"name": "@team/app", "version": "1.0.0"}')
-    k.env["npm_config_update_notifier"] = "false"
+    k.write(".npmrc", "update-notifier=false\n")
     assert ok(forge.run("npm install --no-audit @team/tool >&2; node -r @team/tool -e 0")) == "private\n"
-    refused(forge.run("npm publish"), 75, "PUT forge.test:443/@team%2Fapp")
+    refused(forge.run("npm publish"), 1, "PUT forge.test:443/@team%2Fapp")
     assert forge.writes() == []
     k.resolve("--allow")
     ok(forge.run("npm publish"))
@@ -112,7 +112,7 @@ def test_gh_queries_freely_and_asks_before_a_mutation(forge):
     assert ok(gh("api user; gh auth token")).split() == ["served", "keepup-github-stand-in"]
     forge.requests.clear()
     mutation = "api graphql -f query='mutation { deleteRef { id } }'"
-    refused(gh(mutation), 75, "POST api.github.com:443/graphql")
+    refused(gh(mutation), 1, "POST api.github.com:443/graphql")
     assert forge.writes() == []
     assert "deleteRef" in json.dumps(k.resolve("--allow"))
     ok(gh(mutation))
@@ -186,7 +186,7 @@ def test_the_secret_goes_only_to_its_own_hosts_and_follows_no_redirect(forge):
 
 def test_a_secret_is_not_sent_without_tls(forge, servers):
     port = servers.http(address=(ADDRESS, 0))
-    forge.define("from: {env: FORGE_TOKEN}", hosts="forge.test")
+    forge.define("from: {env: FORGE_TOKEN}", hosts="forge.test:*")
     assert "only over TLS" in ok(forge.run(f"get http://forge.test:{port}/"))
     assert servers.requests == []
     assert ok(forge.run(f"curl -sS http://forge.test:{port}/")) == "served\n"
@@ -223,11 +223,10 @@ def test_a_project_may_name_a_credential_once_it_is_trusted_and_never_say_what_r
     k.write(".keepup/profiles/team.yaml", "extends: workspace-write\ncredentials: [forge]\n")
     refused(k.ww(script, *flags), 75, "credential")
     assert forge.requests == []
-    ok(k("trust", "--yes"))
+    k.resolve("--allow")
     assert ok(k.ww(script, *flags)) == "served\n"
     for source in (f"command: touch {k.base}/ran", "file: ~/.netrc", "git: true"):
         k.write(".keepup/profiles/team.yaml", f"credentials: {{own: {{hosts: other.test, from: {{{source}}}}}}}\n")
-        k("trust", "--yes")
         refused(k.ww("true", *flags), 125, "team.yaml:1", "only the user's own layer")
     k.write(".keepup/profiles/team.yaml", "extends: forge\ncredentials: {forge: {hosts: other.test}}\n")
     refused(k.ww("true", *flags), 125, "and not change it")
@@ -253,7 +252,7 @@ def test_a_later_run_without_the_credential_gets_nothing_for_the_stand_in(forge)
 @pytest.mark.parametrize("hosts, reason", [(NAMES, "self-signed"), (["elsewhere.test"], "mismatch")])
 def test_a_bad_certificate_is_named_and_gets_no_secret(forge, servers, hosts, reason):
     port = servers.http(address=(ADDRESS, 0), tls=forge.certify("dubious", hosts))
-    forge.define("from: {env: FORGE_TOKEN}", hosts="forge.test")
+    forge.define("from: {env: FORGE_TOKEN}", hosts="forge.test:*")
     env = {"SSL_CERT_FILE": str(forge.folder / "dubious.pem")}
     result = forge.run(f"get --fail-with-body {URL}:{port}/", env={} if hosts == NAMES else env)
     assert result.returncode == 22 and "dubious" in result.stdout and reason in result.stdout, result
@@ -261,8 +260,8 @@ def test_a_bad_certificate_is_named_and_gets_no_secret(forge, servers, hosts, re
 
 
 def test_a_client_that_needs_http_2_is_told_why(forge):
-    only_h2 = f"""node -e 'require("http2").connect("{URL}").on("error", e => process.exit(3)).request()'"""
-    refused(forge.run(only_h2), 3, "HTTP/2")
+    only_h2 = f"""node -e 'require("http2").connect("{URL}").request()'"""
+    refused(forge.run(only_h2), 1, "HTTP/2")
     assert ok(forge.run(f"get --http2 -w '%{{http_version}}' {URL}")) == "served\n1.1"
 
 
@@ -276,11 +275,13 @@ def test_events_arrive_as_they_are_sent_and_connections_are_kept(forge):
     forge.pages["/port"] = lambda request: (200, {}, [b"%d\n" % request.client_address[1]])
     assert "second" in ok(forge.run(f"get -N {URL}/events | {{ read first; touch heard; cat; }}"))
     assert len(set(ok(forge.run(f"get {URL}/port {URL}/port {URL}/port")).split())) == 1
+    ports = ok(forge.run(f"for n in 1 2 3 4 5 6; do get {URL}/port; done")).split()
+    assert len(set(ports)) < len(ports) and not set(ports) & set(ok(forge.run(f"get {URL}/port")).split())
 
 
 def test_websocket_messages_pass_both_ways_without_the_secret(forge):
     k = forge.k
-    forge.define("from: {env: FORGE_TOKEN}", hosts="forge.test")
+    forge.define("from: {env: FORGE_TOKEN}", hosts="forge.test:*")
     server = k.spawn(
         [
             "/usr/bin/python3",

@@ -24,8 +24,8 @@ def test_reads_pass_writes_ask_and_a_refusal_names_its_rule(forge):
     k = forge.k
     assert ok(forge.run(f"code {URL}/a; code -I {URL}/a; code -d x {URL}/repos/a/b/pulls")).split() == ["200"] * 3
     denied = forge.run(f"get --fail-with-body {URL}/admin/users")
-    assert denied.returncode == 77 and "no-admin" in denied.stdout and "403" in denied.stderr
-    refused(forge.run(f"get -fX DELETE {URL}/repos/a/b"), 75, "DELETE forge.test:443/repos/a/b")
+    assert denied.returncode == 22 and "no-admin" in denied.stdout and "403" in denied.stderr
+    refused(forge.run(f"get -fX DELETE {URL}/repos/a/b"), 22, "DELETE forge.test:443/repos/a/b")
     assert forge.writes() == ["POST /repos/a/b/pulls"]
     assert k.resolve("--allow")["kind"] == "request"
     ok(forge.run(f"get -fX DELETE {URL}/repos/a/b"))
@@ -66,7 +66,7 @@ def test_a_rule_alone_opens_a_host_for_its_requests_and_no_others(forge):
     k = forge.k
     k.policy("rules: [{request: GET other.test/public/**, decision: allow}]\n")
     assert ok(k.ww("curl -sS https://other.test/public/a", *forge.flags)) == "served\n"
-    refused(k.ww("curl -fsS https://other.test/private", *forge.flags), 75, "other.test:443")
+    refused(k.ww("curl -fsS https://other.test/private", *forge.flags), 22, "other.test:443")
     assert len(forge.requests) == 1
 
 
@@ -78,30 +78,30 @@ def test_an_opened_host_is_not_reached_under_another_name(forge):
 
 def test_check_replay_and_learn(forge):
     k = forge.k
-    for flag, target, status in [
-        ("--request", f"POST {URL}/repos/a/b/pulls", 0),
-        ("--request", "GET forge.test/a/../admin", 77),
-        ("--request", "DELETE forge.test/a", 75),
-        ("--push", "forge.test/app.git refs/heads/main", 77),
-        ("--push", "refs/heads/agent/a", 0),
-        ("--sign", "commit", 75),
+    for flag, target, decision in [
+        ("--request", f"POST {URL}/repos/a/b/pulls", "allow"),
+        ("--request", "GET forge.test/a/../admin", "deny"),
+        ("--request", "DELETE forge.test/a", "ask"),
+        ("--push", "forge.test/app.git refs/heads/main", "deny"),
+        ("--push", "refs/heads/agent/a", "allow"),
+        ("--sign", "commit", "ask"),
     ]:
-        assert k("policy", "check", flag, target).returncode == status, target
-    refused(k("policy", "check", "--request", "forge.test"), 2, "--request", "POST api.example.com")
+        assert k.json("policy", "check", flag, target)["decision"] == decision, target
+    refused(k("policy", "check", "--request", "forge.test"), 125, "--request", "POST api.example.com")
     forge.run(f"get -fd x {URL}/issues")
     k.resolve("--allow")
     ok(forge.run(f"get -fd x {URL}/issues"))
-    learned = ok(k("profile", "learn", "--last"))
+    learned = ok(k("profile", "learn", "last", "--name", "learned")) + k.read(".keepup/drafts/learned.yaml")
     assert "POST forge.test:443/issues" in learned and "forge" in learned.partition("credentials")[2]
     stricter = k.write(k.base / "stricter.yaml", "rules: [{request: POST forge.test/issues, decision: deny}]\n")
-    assert "POST forge.test:443/issues" in k("policy", "replay", stricter).stdout
+    assert "POST forge.test:443/issues" in k("policy", "replay", "last", "-p", "forge", "--policy", stricter).stdout
 
 
 def test_git_fetches_and_pushes_its_own_branches_and_never_main(forge):
     forge.repository()
     ok(forge.run(f"git clone -q {URL}/app.git /tmp/a; {COMMIT}; git push origin HEAD:agent/one; git fetch"))
     for refs in ("main", "+main", ":main", "main HEAD:agent/two"):
-        refused(forge.run(f"git push --no-verify origin {refs}"), 77, "remote rejected", "main is reviewed", "not-main")
+        refused(forge.run(f"git push --no-verify origin {refs}"), 1, "remote rejected", "main is reviewed", "not-main")
     assert forge.branches() == ["agent/one", "main"]
     assert forge.writes().count("POST /app.git/git-receive-pack") == 1
 
@@ -109,7 +109,7 @@ def test_git_fetches_and_pushes_its_own_branches_and_never_main(forge):
 def test_a_push_over_a_mebibyte(forge):
     forge.repository()
     ok(forge.run("head -c 5M /dev/urandom > large; git add large; git commit -qm large"))
-    refused(forge.run("git push origin main"), 77, "main is reviewed")
+    refused(forge.run("git push origin main"), 1, "main is reviewed")
     ok(forge.run("git push origin HEAD:agent/large"))
     assert forge.branches() == ["agent/large", "main"]
 
@@ -154,7 +154,7 @@ def test_git_lfs_downloads_freely_and_asks_once_to_upload(forge):
         """git lfs install; git lfs track '*.bin'; echo one > a.bin; echo two > b.bin
            git add -A; git commit -qm files"""
     )
-    refused(forge.run("git push origin HEAD:agent/files"), 75, "objects/batch")
+    refused(forge.run("git push origin HEAD:agent/files"), 1, "objects/batch")
     assert forge.objects == {}
     k.resolve("--allow")
     ok(forge.run("git push origin HEAD:agent/files"))
@@ -168,5 +168,6 @@ def test_a_remote_that_is_written_for_ssh_works_with_a_credential(forge):
 
 def test_push_rules_that_cannot_hold_are_pointed_out(forge):
     forge.repository()
+    forge.k.policy("rules: [{id: not-main, push: refs/heads/main, decision: deny}]\n")
     assert "not-main is not enforced" in forge.k.ww("true", "--allow-host", "forge.test").stderr
     assert "not enforced" not in forge.run("true").stderr

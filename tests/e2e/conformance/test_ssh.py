@@ -41,7 +41,9 @@ def start_sshd(k, key, kind="ed25519", more=""):
         f"Host box\n HostName box.test\n Port {port}\n IdentityFile ~/.ssh/own\n IdentitiesOnly yes\n",
     )
     names = [
-        flag for name in ("box.test", "alias.test") for flag in (f"--add-host={name}:127.0.0.1", f"--allow-host={name}")
+        flag
+        for name in ("box.test", "alias.test")
+        for flag in (f"--add-host={name}:127.0.0.1", f"--allow-host={name}:{port}")
     ]
     return ["--ssh-agent", *names]
 
@@ -50,8 +52,8 @@ def start_sshd(k, key, kind="ed25519", more=""):
 def test_a_login_names_its_user_and_host(k, key, kind, hashed):
     flags = start_sshd(k, key, kind)
     if hashed:
-        k.host("ssh-keygen -qH")
-    refused(k.ww("ssh box true", *flags), 75, "ssh tester@box.test")
+        k.host("ssh-keygen -qHf ~/.ssh/known_hosts")
+    refused(k.ww("ssh box true", *flags), 255, "ssh tester@box.test")
     assert k.resolve("--allow")["kind"] == "sign"
     assert ok(k.ww("ssh box echo there; ! grep -r PRIVATE ~", *flags)) == "there\n"
 
@@ -67,11 +69,11 @@ def test_the_sandbox_cannot_rename_a_host(k, key):
     flags = start_sshd(k, key)
     k.policy("rules: [{sign: ssh *@alias.test, decision: allow}, {sign: ssh *@box.test, decision: deny}]\n")
     renamed = "ssh -o StrictHostKeyChecking=no -o HostName=alias.test box true"
-    refused(k.ww(renamed, *flags), 77, "ssh tester@box.test")
+    refused(k.ww(renamed, *flags), 255, "ssh tester@box.test")
     k.write(k.home / ".ssh/known_hosts", "")
     k.policy("rules: [{sign: ssh *@alias.test, decision: allow}]\n")
     for _ in range(2):
-        refused(k.ww(renamed, *flags), 75, "ssh tester@(unknown host)")
+        refused(k.ww(renamed, *flags), 255, "ssh tester@(unknown host)")
     assert (k.home / ".ssh/known_hosts").read_text() == ""
 
 
@@ -111,11 +113,13 @@ def signing(request, k, key):
 
 def test_commits_and_tags_are_signed_as_the_users_settings_say(k, signing):
     commit = "git commit -q --allow-empty -m 'a subject'"
-    refused(k.ww(commit, "--ssh-agent"), 75, "sign commit")
+    refused(k.ww(commit, "--ssh-agent"), 128, "sign commit")
     assert "a subject" in str(k.resolve("--allow"))
     ok(k.ww(f"{commit}; test ! -e ~/.gnupg", "--ssh-agent"))
     k.host("git verify-commit HEAD")
-    refused(k.ww("git tag -sm one v1", "--ssh-agent"), 75, "sign tag")
+    # Where ssh does not sign, git before 2.44 makes the tag all the same.
+    assert "denied sign tag" in k.ww("git tag -sm one v0", "--ssh-agent").stderr
+    assert "SIGNATURE" not in k.host("git cat-file -p v0 || true")
     k.resolve("--allow")
     result = k.ww("git tag -sm one v1", "--ssh-agent")
     assert ok(result) == "" and "unsigned" not in result.stderr
