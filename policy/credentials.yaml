@@ -15,7 +15,7 @@ npm:
   hosts: ["registry.npmjs.org:443"]
   from:
     env: [NPM_TOKEN, NODE_AUTH_TOKEN]
-    command: sed -n 's|^//registry.npmjs.org/:_authToken *= *"\{0,1\}\([^"$]*\)"\{0,1\}$|\1|p' ~/.npmrc
+    command: sed -n 's|^//registry.npmjs.org/:_authToken *= *"\{0,1\}\([^"$]*\)"\{0,1\}[[:space:]]*$|\1|p' ~/.npmrc
   env: [NPM_TOKEN, NODE_AUTH_TOKEN]
   reads: [/-/npm/v1/security/advisories/bulk, /-/npm/v1/security/audits/quick, /-/npm/v1/security/audits]
 pypi:

@@ -50,6 +50,11 @@ bool show_errors(const Subprocess& process, std::string& errors, std::size_t& sh
   return goes_on;
 }
 
+bool has_exited(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, static_cast<id_t>(pid), &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == pid;
+}
+
 }  // namespace
 
 Captured capture(const Subprocess& process) {
@@ -66,11 +71,18 @@ Captured capture(const Subprocess& process) {
   const auto deadline = Clock::now() + process.timeout;
   for (std::size_t shown = 0; open[0].fd >= 0 || open[1].fd >= 0;) {
     const auto left = std::chrono::ceil<Duration>(deadline - Clock::now()).count();
-    if (left <= 0 || (process.on_error_output && !show_errors(process, result.err, shown))) {
+    const bool is_wanted =
+        (!process.is_wanted || process.is_wanted()) && result.out.size() + result.err.size() <= process.most_output;
+    if (left <= 0 || !is_wanted || (process.on_error_output && !show_errors(process, result.err, shown))) {
       kill(process.keeps_terminal ? pid : -pid, SIGKILL);
       break;
     }
-    if (poll(open.data(), open.size(), static_cast<int>(std::min<Duration::rep>(left, 1000))) <= 0) continue;
+    // What it has left running, such as an agent, may keep the pipes open.
+    const bool is_over = has_exited(pid);
+    const int ready =
+        poll(open.data(), open.size(), is_over ? 0 : static_cast<int>(std::min<Duration::rep>(left, 1000)));
+    if (ready == 0 && is_over) break;
+    if (ready <= 0) continue;
     for (pollfd& stream : open) {
       if (stream.revents == 0) continue;
       std::array<char, 16384> buffer;

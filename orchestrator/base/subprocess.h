@@ -11,6 +11,9 @@
 
 namespace keepup {
 
+// Asked about once a second. False kills the program.
+using StillWanted = std::function<bool()>;
+
 struct Subprocess {
   Strings argv;  // argv[0] is a path
   Environment environment;
@@ -23,6 +26,9 @@ struct Subprocess {
   // Called with stderr as it comes, and with empty text after each quiet second. Returning false kills the program.
   // When this is set, `Captured::err` holds only the end of stderr.
   std::function<bool(std::string_view)> on_error_output;
+  StillWanted is_wanted;
+  // A program that prints more is killed.
+  std::size_t most_output = std::string::npos;
 };
 
 struct Captured {

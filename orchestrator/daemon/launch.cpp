@@ -61,7 +61,7 @@ class Launcher {
     // Where a person had to be asked, a spare would be a sandbox that was created before their answer.
     const std::size_t spares = asked || !spec_.plan.fence.is_boundary() ? 0 : static_cast<std::size_t>(config.spares);
 
-    spec_.logins = Logins::open(spec_.plan, config.caller, run_.gate->log().redact);
+    open_logins();
     HistorySetup history = set_up_history(spec_, histories_, *run_.client);
     AgentRun agent(spec_.plan, config.caller, run_.launch.resets_agent || config.profile.stage, *run_.client);
     const std::future<void> reading = read_workspace_ahead(spec_, histories_, warnings_, run_.client);
@@ -90,6 +90,17 @@ class Launcher {
 
  private:
   bool is_run() const { return run_.launch.action == wire::Action::run; }
+
+  void open_logins() {
+    std::optional<Clock::time_point> tell_at = Clock::now() + std::chrono::seconds(2);
+    spec_.logins = Logins::open(spec_.plan, spec_.config.caller, run_.gate->log().redact, [&] {
+      if (tell_at && Clock::now() > *tell_at) {
+        run_.client->tell("waiting for the program that gives a credential's secret");
+        tell_at.reset();
+      }
+      return !run_.client->is_gone();
+    });
+  }
 
   SandboxSummary summary() const {
     SandboxSummary made = summary_of(spec_.plan.profile);

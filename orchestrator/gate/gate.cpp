@@ -1,8 +1,29 @@
 #include "gate/gate.h"
 
+#include "digest/digest.h"
 #include "rules/login_crossings.h"
 
 namespace keepup {
+namespace {
+
+constexpr std::int64_t most_logged_uses = 20'000;
+
+// True for a push, a signature or a GraphQL mutation, of which no two are alike although their targets are.
+bool is_use_of_its_own(const Crossing& stored) { return uses_login(stored.kind) && stored.args.size() > 2; }
+
+// The same decision under the same key is logged once, and then counted.
+std::string log_key(const Crossing& stored, const Decision& decision) {
+  // A crossing can be allowed and then overruled, time after time. Under one key each change would be logged.
+  if (decision.decided_by.overrules()) return cat(stored.id(), " (", decision.decided_by.text(), ")");
+  // One address may be both read and written to, as GraphQL's is, and a read must not hide a refused write.
+  if (stored.kind == CrossingKind::request && stored.tool == reading_tool && stored.target.starts_with("POST "))
+    return cat(stored.id(), " (read)");
+  if (decision.allowed && is_use_of_its_own(stored))
+    return cat(stored.id(), " (", sha256_hex(shell_line(stored.args)).substr(0, 16), ")");
+  return stored.id();
+}
+
+}  // namespace
 
 Gate::Gate(Database& database, GateSettings settings, std::shared_ptr<Prompter> prompter)
     : database_(database),
@@ -94,15 +115,11 @@ Decision Gate::seek_answer(const Crossing& stored, const PolicyMatch& match, con
 }
 
 Decision Gate::record(const Crossing& stored, Decision decision) {
-  // A crossing can be allowed and then overruled, time after time. Under one key each change would be logged; under
-  // two, each decision is logged once.
-  // One address may also be both read and written to, as GraphQL's is, and a read must not hide a refused write.
-  const bool is_plain_read =
-      stored.kind == CrossingKind::request && stored.tool == reading_tool && stored.target.starts_with("POST ");
-  const std::string key = decision.decided_by.overrules() ? cat(stored.id(), " (", decision.decided_by.text(), ")")
-                          : is_plain_read                 ? cat(stored.id(), " (read)")
-                                                          : stored.id();
   const std::lock_guard lock(recording_);
+  if (decision.allowed && is_use_of_its_own(stored) && ++uses_ > most_logged_uses)
+    decision = {false, DecidedBy::limit,
+                cat("this command has pushed, signed or mutated ", most_logged_uses, " times")};
+  const std::string key = log_key(stored, decision);
   if (!decision.allowed && !tally_.has_room_for(key)) return decision;
   try {
     log_.append_decision(key, stored, decision);
@@ -112,7 +129,7 @@ Decision Gate::record(const Crossing& stored, Decision decision) {
   }
   // An agent's telemetry is logged, but is nothing that the user or the agent has to be told of.
   if (decision.decided_by == DecidedBy::recipe) return decision;
-  tally_.add(key, stored, decision);
+  tally_.add(decision.allowed && is_use_of_its_own(stored) ? stored.id() : key, stored, decision);
   if (denial_file_ && !decision.allowed) {
     DecidedCrossing denial{stored, decision};
     denial.decision.reason = log_.redact(decision.reason);

@@ -74,6 +74,7 @@ class Gate {
   mutable std::mutex policies_mutex_;
   std::list<Policy> later_policies_;
   std::mutex recording_;  // keeps the log and the tally in one order
+  std::int64_t uses_ = 0;
   RunLog log_;
   DenialTally tally_;
   std::shared_ptr<DenialFile> denial_file_;

@@ -212,7 +212,11 @@ class Inspector {
         guarded.push_back(path);
       }
     }
-    for (const std::string& named : open_roots_.empty() ? Strings{} : profile_.own_files) {
+    Strings obeyed = profile_.own_files;
+    // A sandbox that could add an authority of its own could have a secret sent to any server.
+    for (const char* name : trusted_roots_variables) obeyed.push_back(variable(caller_.environment, name));
+    std::erase(obeyed, "");
+    for (const std::string& named : open_roots_.empty() ? Strings{} : obeyed) {
       Strings places;
       places.push_back(follow_links(named, &places));
       std::erase_if(places, [&](const std::string& place) { return !is_beneath_any(place, open_roots_); });

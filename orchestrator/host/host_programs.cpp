@@ -3,6 +3,12 @@
 #include "base/path.h"
 
 namespace keepup {
+namespace {
+
+// All that a shell might take for a word of `text`.
+Strings possible_words(const std::string& text) { return split(replace_each(text, ":=\t\n'\"`<>;|&()", ' '), ' '); }
+
+}  // namespace
 
 HostPrograms::HostPrograms(const Caller& caller, const HostFacts& host)
     : home_(caller.folders.home), writable_(host.writable), environment_(caller.environment) {
@@ -33,7 +39,7 @@ bool HostPrograms::is_sandboxes(const std::string& path) const {
 
 std::string HostPrograms::sandboxes_path_in(const std::string& text) const {
   const std::string spelled = replace_all(replace_all(text, "${HOME}/", "~/"), "$HOME/", "~/");
-  Strings words = split(replace_each(spelled, ":=\t\n'\"<>;|&()", ' '), ' ');
+  Strings words = possible_words(spelled);
   words.push_back(spelled);
   for (const std::string& word : words) {
     if (contains(word, '/') && is_sandboxes(expand_path(word, home_, home_))) return word;
@@ -41,18 +47,33 @@ std::string HostPrograms::sandboxes_path_in(const std::string& text) const {
   return {};
 }
 
-Captured HostPrograms::run(Strings argv, const std::string& input) const {
+std::string HostPrograms::sandboxes_program_in(const std::string& text) const {
+  for (const std::string& word : possible_words(text)) {
+    std::string program = contains(word, '/') ? "" : find_program(word, environment_);
+    if (!program.empty() && is_sandboxes(program)) return program;
+  }
+  return {};
+}
+
+Captured HostPrograms::run(Strings argv, const std::string& input, const StillWanted& is_wanted) const {
   const std::string name = argv.at(0);
   argv[0] = contains(name, '/') ? expand_path(name, home_, home_) : find_program(name, environment_);
   if (argv[0].empty()) throw Error(cat(name, " is not on PATH"), "install it, or give its full path");
   for (const std::string& word : argv) {
-    if (const std::string path = sandboxes_path_in(word); !path.empty())
+    std::string path = sandboxes_path_in(word);
+    if (path.empty()) path = sandboxes_program_in(word);
+    if (!path.empty())
       throw Error(cat(path, " lies where a sandbox can write, so it is not used outside one"),
                   "move it out of the project");
   }
   // Long enough for a person to type a passphrase or touch a key.
-  return capture(
-      {.argv = argv, .environment = environment_, .folder = home_, .input = input, .timeout = std::chrono::minutes(2)});
+  return capture({.argv = argv,
+                  .environment = environment_,
+                  .folder = home_,
+                  .input = input,
+                  .timeout = std::chrono::minutes(2),
+                  .is_wanted = is_wanted,
+                  .most_output = std::size_t{1} << 20U});
 }
 
 std::string failure_of(const std::string& program, const Captured& result) {

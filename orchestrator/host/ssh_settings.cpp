@@ -149,7 +149,10 @@ class SshCopier {
     if (keyword == "identityfile") return copy_identity(arguments.front());
     if (keyword.ends_with("knownhostsfile")) return ssh_line(keyword, {put(new_name(), known_hosts(arguments))});
     // What a program would decide counts as not matched.
-    if (keyword == "match" && has_text(lower(line), "exec")) return "Match !all\n";
+    const auto runs = [](const std::string& word) {
+      return matches_any(std::array{"exec", "!exec", "exec=*", "!exec=*"}, lower(word));
+    };
+    if (keyword == "match" && std::ranges::any_of(arguments, runs)) return "Match !all\n";
     const bool is_portable =
         keyword == "match" || keyword == "identitiesonly" || matches_any(portable_ssh_keywords, keyword);
     return is_portable ? cat(trim(line.substr(0, line.find(" #"))), '\n') : "";

@@ -44,7 +44,8 @@ void add_client_settings(SandboxPlan& plan, const Credential& credential, const 
       add_to_home_file(plan, ".npmrc", cat("//", authority_of(host), "/:_authToken=", stand_in, '\n'));
     if (plan.profile.ssh_agent || !host.matches({host.name(), 443})) continue;
     // With no agent, a remote that is written for ssh works over HTTPS.
-    for (const std::string& start : {cat("git@", host.name(), ':'), cat("ssh://git@", host.name(), '/')})
+    for (const std::string& start :
+         {cat("git@", host.name(), ':'), cat("ssh://git@", host.name(), '/'), cat("ssh://git@", host.name(), ":22/")})
       git += git_config_lines({cat("url.https://", host.name(), "/.insteadof"), start});
   }
   add_to_home_file(plan, ".gitconfig", git);
@@ -124,8 +125,7 @@ void add_login_variables(Environment& variables, const SandboxPlan& plan) {
     for (const std::string& name : entry.second.from.variables) variables.erase(name);
   }
   for (const auto& [name, credential] : plan.profile.credentials) {
-    for (const std::string& holder : credential.variables.empty() ? credential.from.variables : credential.variables)
-      variables[holder] = stand_in_for(name);
+    for (const std::string& holder : credential.holders()) variables[holder] = stand_in_for(name);
   }
   if (plan.setup.serves_agent) variables["SSH_AUTH_SOCK"] = ssh::agent_socket;
   if (plan.trust_files.empty()) return;

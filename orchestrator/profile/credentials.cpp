@@ -95,6 +95,8 @@ void check_project_credentials(const Profile& profile) {
                       "; only the user's own layer may"),
                   remedy);
     }
+    if (setting.path[2] == "reads" || setting.path[2] == "graphql")
+      throw Error(cat(setting.place, ": a project's file may not say which requests only read"), remedy);
     const auto is_users = [&](const Setting& other) { return defines(other, name) && other.layer != Layer::project; };
     if ((*built_in_credentials().root)[name].is_map() || std::ranges::any_of(profile.settings, is_users))
       throw Error(cat(setting.place, ": a project's file may name the credential '", name, "', and not change it"),
@@ -103,12 +105,18 @@ void check_project_credentials(const Profile& profile) {
 }
 
 void complete_credentials(Profile& profile, const Caller& caller) {
+  std::map<std::string, std::string> held;
   for (const auto& [name, credential] : profile.credentials) {
     const Setting naming = credential_setting(profile, name);
     look_up_credential(profile, name, caller);
     if (credential.hosts.empty() || credential.from == SecretOrigin{}) {
       throw Error(cat(naming.place, ": the credential '", name, "' is incomplete"),
                   "give it 'hosts', and 'from' with env, file, command or git");
+    }
+    for (const std::string& holder : credential.holders()) {
+      if (const std::string& other = held.try_emplace(holder, name).first->second; other != name)
+        throw Error(cat(naming.place, ": the credentials '", other, "' and '", name, "' both set ", holder),
+                    "give one of them another 'env'");
     }
     if (credential.from.asks_git && credential.hosts.front().is_wildcard())
       throw Error(cat(naming.place, ": git cannot be asked for the login of ", credential.hosts.front().text()),

@@ -97,6 +97,7 @@ struct Credential {
   Duration refresh = std::chrono::minutes(5);
   Strings read_paths;  // a POST to one of these only reads
   Strings graphql_paths;
+  const Strings& holders() const { return variables.empty() ? from.variables : variables; }
   bool operator==(const Credential&) const = default;
 };
 

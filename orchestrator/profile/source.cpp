@@ -22,6 +22,11 @@ Caller locate_caller(const std::string& folder, Environment environment) {
     throw Error(cat("the folder ", folder, " does not exist"), "name a folder to start in");
   Caller caller{.folders = folders_of(environment), .folder = *real, .workspace = *real};
   caller.environment = std::move(environment);
+  // The daemon opens these, and is in another folder.
+  for (const char* name : trusted_roots_variables) {
+    if (!variable(caller.environment, name).empty())
+      caller.environment[name] = absolute_path(caller.environment[name], *real);
+  }
   for (std::string above = *real; above != "/"; above = parent_of(above)) {
     // A repository of dotfiles in the home folder does not make all of it one project.
     if (above == caller.folders.home) break;

@@ -20,6 +20,9 @@ constexpr std::array<std::string_view, 5> names_of(Layer /*tag*/) {
 // The folder of the system, user or project layer.
 std::string layer_folder(const Caller& caller, Layer layer);
 
+// The caller's variables that name the authorities by which the daemon verifies servers. The first that is set counts.
+inline constexpr std::array trusted_roots_variables{"SSL_CERT_FILE", "CURL_CA_BUNDLE"};
+
 // Finds the workspace that `folder` belongs to. Throws when the folder does not exist.
 Caller locate_caller(const std::string& folder, Environment environment);
 

@@ -11,6 +11,13 @@ Strings kind_keys() {
   return keys;
 }
 
+std::string Crossing::id() const {
+  // A yes to adding commits to a ref is no yes to losing them.
+  const std::string change = kind == CrossingKind::push && args.size() > 1 ? args[1] : "";
+  const char* loss = change == "deletion" ? " (deletion)" : change.ends_with("rewrite") ? " (rewrite)" : "";
+  return cat("keepup:", name_of(kind), ':', target, loss);
+}
+
 Crossing network_crossing(const Endpoint& endpoint) {
   return {.kind = CrossingKind::network,
           .target = endpoint.text(),

@@ -48,7 +48,8 @@ struct Crossing {
   ToolArguments tool_arguments;
   Strings quoted;  // `target` ends with these words, quoted for a shell
 
-  std::string id() const { return cat("keepup:", name_of(kind), ':', target); }
+  // What an answer is given for.
+  std::string id() const;
 };
 
 Crossing network_crossing(const Endpoint& endpoint);

@@ -14,12 +14,13 @@ Strings pattern_words(const std::string& text) {
   return split(text, ' ');
 }
 
-// `path_match` also covers all that lies beneath a match. The added name stops that.
-bool matches_whole(const std::string& pattern, const std::string& path) {
-  return path_match(cat(pattern, "/\n"), cat(path, "/\n"));
-}
+constexpr std::array http_methods{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY", "PURGE",
+                                  // WebDAV's
+                                  "PROPFIND", "PROPPATCH", "MKCOL", "COPY", "MOVE", "LOCK", "UNLOCK", "REPORT",
+                                  "SEARCH", "MERGE", "CHECKOUT", "MKACTIVITY", "MKCALENDAR"};
 
 std::string without_git_suffix(std::string repository) {
+  if (repository.ends_with('/')) repository.pop_back();
   if (repository.ends_with(".git")) repository.erase(repository.rfind('.'));
   return repository;
 }
@@ -35,20 +36,22 @@ LoginPattern::LoginPattern(CrossingKind kind, const std::string& text) {
 void LoginPattern::read_address(const std::string& text) {
   if (text.find_first_of("?#") != std::string::npos)
     throw Error(cat("'", text, "' has a query"), "rules see only the path; remove the rest");
+  if (text.find_first_of("{}") != std::string::npos)
+    throw Error(cat("'", text, "' has braces, which stand for nothing here"), "write * for any one segment");
   const auto [host, path] = split_address(text);
   if (host != "*" && host != "*:*") host_.emplace(host);
   if (path.empty()) return;
   const std::string normal = normal_path(resolve_dot_segments(path));
   const Strings lenient = lenient_readings(normal);
-  // Not those without a suffix, which would turn `*.json` into `*`.
   paths_ = {normal, lenient[1], lenient[3]};
+  // Without its suffix, `*.json` would be `*`.
+  if (!has_text(normal, "*.")) append_all(paths_, {lenient[0], lenient[2]});
 }
 
 void LoginPattern::read_request(const std::string& text) {
   const Strings words = pattern_words(text);
   action_ = upper(words.empty() ? "" : words[0]);
-  const auto is_letter = [](char letter) { return (letter >= 'A' && letter <= 'Z') || letter == '-'; };
-  if (words.size() != 2 || (action_ != "*" && !std::ranges::all_of(action_, is_letter)) || words[1].starts_with('/')) {
+  if (words.size() != 2 || (action_ != "*" && !contains(http_methods, action_)) || words[1].starts_with('/')) {
     throw Error(cat("'", text, "' is not a method and an address"),
                 "write it like \"POST api.example.com/repos/*/pulls\", with * for any method");
   }
@@ -80,7 +83,8 @@ bool LoginPattern::matches_place(const Crossing& crossing, bool restricts) const
   if (host_ && !host_->matches(crossing.endpoint)) return false;
   if (!restricts) {
     const std::string path = crossing.kind == CrossingKind::push ? without_git_suffix(crossing.path) : crossing.path;
-    return std::ranges::any_of(plain_readings(path), [&](const auto& one) { return matches_whole(paths_[0], one); });
+    return std::ranges::any_of(plain_readings(path),
+                               [&](const auto& one) { return path_matches_whole(paths_[0], one); });
   }
   return path_matches_any(paths_, crossing.path) ||
          std::ranges::any_of(lenient_readings(crossing.path),

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/path.h"
 
 namespace keepup {
 namespace {
@@ -105,6 +106,11 @@ std::string normal_path(std::string_view path) {
     path.remove_prefix(escaped ? 3 : 1);
   }
   return normal;
+}
+
+bool path_matches_whole(const std::string& pattern, const std::string& path) {
+  // No path holds the added name.
+  return path_match(cat(pattern, "/\n"), cat(path, "/\n"));
 }
 
 Strings plain_readings(const std::string& normal) { return {normal, replace_all(normal, "%2F", "/")}; }

@@ -13,6 +13,9 @@ std::string resolve_dot_segments(std::string_view path);
 std::string normal_path(std::string_view path);
 std::string percent_decoded(std::string_view text);
 
+// Like `path_match`, without all that lies beneath a match.
+bool path_matches_whole(const std::string& pattern, const std::string& path);
+
 // The normal path, and the same with `%2F` read as a slash.
 Strings plain_readings(const std::string& normal);
 // What a lenient server may make of a path, in lower case. The first is the most lenient.

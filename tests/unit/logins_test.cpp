@@ -72,6 +72,8 @@ TEST_CASE("a request rule allows what is plain, and restricts all that a server 
                              "POST a.test/repos/x/pullsy", "POST a.test/repos/x/y/pulls"})
     CHECK(by(target) == "none");
   CHECK(matched_by(CrossingKind::request, "GET a.test/a/**", "HEAD a.test/a/b/c") == "all");
+  CHECK(matched_by(CrossingKind::request, "PUT a.test/app.git/hooks", "PUT a.test/app/hooks") == "restrict");
+  CHECK(matched_by(CrossingKind::request, "PUT a.test/*.json", "PUT a.test/notes") == "none");
 }
 
 TEST_CASE("a push rule names a ref, and may name a repository") {
@@ -82,6 +84,7 @@ TEST_CASE("a push rule names a ref, and may name a repository") {
   CHECK(by("refs/heads/agent/*", "a.test/app.git refs/heads/agents") == "none");
   CHECK(by("refs/heads/main", "a.test/app.git refs/heads/Main") == "restrict");
   CHECK(by("a.test/app refs/heads/main", "a.test/app.git refs/heads/main") == "all");
+  CHECK(by("a.test/app.git/ refs/heads/main", "a.test/app.git refs/heads/main") == "all");
   CHECK(by("a.test/app.git refs/heads/main", "a.test/App refs/heads/main") == "restrict");
   CHECK(by("a.test/app.git refs/heads/main", "a.test/other.git refs/heads/main") == "none");
 }
@@ -95,12 +98,18 @@ TEST_CASE("a host that is not known may be any that a sign rule restricts") {
 }
 
 TEST_CASE("a subject that could match nothing is an error") {
-  for (const char* text : {"a.test/path", "POST /path", "POST a.test/a?b",
+  for (const char* text : {"a.test/path", "POST /path", "POST a.test/a?b", "PSOT a.test", "GET a.test/repos/{owner}",
                            "POST\xc2\xa0"
                            "a.test"})
     CHECK_THROWS_AS(LoginPattern(CrossingKind::request, text), Error);
   CHECK_THROWS_WITH(LoginPattern(CrossingKind::push, "main"), says("full ref"));
   CHECK_THROWS_AS(LoginPattern(CrossingKind::sign, "ssh a.test:22"), Error);
+}
+
+TEST_CASE("a secret is masked however a URL or JSON escapes it") {
+  std::string text = GENERATE("Ab%2Fcd%2Bef", "Ab/cd%2Bef", "Ab%2fcd%2bef", "Ab/cd\\u002Bef", "Ab\\/cd+ef");
+  SecretSpellings({"Ab/cd+ef"}).mask(text);
+  CHECK(text == std::string(text.size(), '*'));
 }
 
 TEST_CASE("a push's refs are read once they have all come") {

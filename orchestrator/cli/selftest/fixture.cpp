@@ -144,7 +144,7 @@ void Fixture::make_profiles(const Profile& profile) const {
                                               {"hosts", names},
                                               {"allowed_domains", Strings{allowed, cat("*.wild.test:", port())}}})}}));
   write_file(path("config/logins.yaml"),
-             cat("rules:\n- {request: POST other.test/open/**, decision: allow}\n",
+             cat("rules:\n- {request: 'POST other.test:*/open/**', decision: allow}\n",
                  "- {push: refs/heads/open, decision: allow}\n- {sign: ssh open@*, decision: allow}\n"),
              0600);
   const Json credential =

@@ -26,7 +26,7 @@ void CredentialSwap::prepare(Outgoing& request) {
     const std::string original = keyring_.original_of(request.head.value(name));
     if (!with_secret(original, stand_in, {})) continue;
     if (!is_encrypted_) throw Refusal{403, cat("the credential '", name_, "' is sent only over TLS; use https")};
-    const Secret secret = keyring_.secret_of(name_);
+    const Secret secret = keyring_.secret_of(name_, is_wanted_);
     const std::string swapped = with_secret(original, stand_in, secret).value_or("");
     request.head.set(name == "authorization" ? "Authorization" : name, swapped);
     used_ = secret.value;
@@ -36,7 +36,7 @@ void CredentialSwap::prepare(Outgoing& request) {
 
 ProxyFilter::Head CredentialSwap::on_head(HttpHead& reply, bool can_repeat) {
   if (reply.status != 401 || used_.empty() || std::exchange(has_renewed_, true)) return Head::pass;
-  return keyring_.renew(name_, used_) && can_repeat ? Head::again : Head::pass;
+  return keyring_.renew(name_, used_, is_wanted_) && can_repeat ? Head::again : Head::pass;
 }
 
 }  // namespace keepup

@@ -3,6 +3,7 @@
 
 #include "network/http/filter.h"
 #include "network/logins/keyring.h"
+#include "network/relay_context.h"
 
 namespace keepup {
 
@@ -13,8 +14,11 @@ std::optional<std::string> with_secret(const std::string& value, const std::stri
 class CredentialSwap : public ProxyFilter {
  public:
   // The credential has to be one for the host that the request goes to.
-  CredentialSwap(Keyring& keyring, const std::string& name, const Credential& credential, bool is_encrypted)
-      : keyring_(keyring), name_(name), credential_(credential), is_encrypted_(is_encrypted) {}
+  CredentialSwap(Keyring& keyring, const std::string& name, const Credential& credential, bool is_encrypted,
+                 const RelayContext& context)
+      : keyring_(keyring), name_(name), credential_(credential), is_encrypted_(is_encrypted), is_wanted_([&context] {
+          return !context.is_stopped();
+        }) {}
 
   void prepare(Outgoing& request) override;
   // After a 401, a short-lived secret is fetched again, and the request is made once more.
@@ -25,6 +29,7 @@ class CredentialSwap : public ProxyFilter {
   const std::string& name_;
   const Credential& credential_;
   bool is_encrypted_;
+  StillWanted is_wanted_;
   std::string used_;
   bool has_renewed_ = false;
 };

@@ -10,9 +10,10 @@ constexpr std::size_t largest_secret = std::size_t{16} << 10U;
 // A sandbox can draw a 401 at will, and must not have the user's command run without end.
 constexpr std::size_t most_fetches_a_minute = 20;
 
-Secret ask_git(const HostPrograms& programs, const HostPattern& host) {
+Secret ask_git(const HostPrograms& programs, const HostPattern& host, const StillWanted& is_wanted) {
   const std::string authority = host.port().value_or(443) == 443 ? host.name() : host.text();
-  const Captured answer = programs.run({"git", "credential", "fill"}, cat("protocol=https\nhost=", authority, "\n\n"));
+  const Captured answer =
+      programs.run({"git", "credential", "fill"}, cat("protocol=https\nhost=", authority, "\n\n"), is_wanted);
   Secret secret;
   for (const std::string& line : split(answer.out, '\n')) {
     if (line.starts_with("username=")) secret.username = line.substr(line.find('=') + 1);
@@ -23,8 +24,8 @@ Secret ask_git(const HostPrograms& programs, const HostPattern& host) {
   return secret;
 }
 
-std::string command_output(const HostPrograms& programs, const Strings& command) {
-  const Captured result = programs.run(command);
+std::string command_output(const HostPrograms& programs, const Strings& command, const StillWanted& is_wanted) {
+  const Captured result = programs.run(command, {}, is_wanted);
   if (result.status != 0)
     throw Error(cat("its command ended with status ", result.status), failure_of(shell_line(command), result));
   if (trim(result.out).empty())
@@ -41,7 +42,8 @@ Secret checked(Secret secret) {
 
 }  // namespace
 
-Keyring::Keyring(const Profile& profile, const Caller& caller, const HostFacts& host, Redactor redact)
+Keyring::Keyring(const Profile& profile, const Caller& caller, const HostFacts& host, Redactor redact,
+                 const StillWanted& is_wanted)
     : caller_(caller),
       writable_(host.writable),
       credentials_(profile.credentials),
@@ -49,14 +51,14 @@ Keyring::Keyring(const Profile& profile, const Caller& caller, const HostFacts& 
       redact_(std::move(redact)) {
   for (const auto& entry : credentials_) {
     try {
-      refresh(entry.first, logins_[entry.first]);
+      refresh(entry.first, logins_[entry.first], is_wanted);
     } catch (const Error& error) {
       throw error.at(credential_setting(profile, entry.first).place);
     }
   }
 }
 
-Secret Keyring::fetch(const Credential& credential) const {
+Secret Keyring::fetch(const Credential& credential, const StillWanted& is_wanted) const {
   const SecretOrigin& from = credential.from;
   std::vector<std::function<Secret()>> ways;
   if (!from.variables.empty()) {
@@ -77,8 +79,9 @@ Secret Keyring::fetch(const Credential& credential) const {
       return {text};
     });
   }
-  if (!from.command.empty()) ways.emplace_back([&]() -> Secret { return {command_output(programs_, from.command)}; });
-  if (from.asks_git) ways.emplace_back([&] { return ask_git(programs_, credential.hosts.front()); });
+  if (!from.command.empty())
+    ways.emplace_back([&]() -> Secret { return {command_output(programs_, from.command, is_wanted)}; });
+  if (from.asks_git) ways.emplace_back([&] { return ask_git(programs_, credential.hosts.front(), is_wanted); });
   Strings failures;
   Strings remedies;
   for (const auto& way : ways) {
@@ -92,7 +95,7 @@ Secret Keyring::fetch(const Credential& credential) const {
   throw Error(join(failures, "; "), join(remedies, "; or "));
 }
 
-void Keyring::refresh(const std::string& name, Login& login) {
+void Keyring::refresh(const std::string& name, Login& login, const StillWanted& is_wanted) {
   constexpr std::size_t most_recent = 4;
   const Credential& credential = credentials_.at(name);
   const bool runs_a_program = !credential.from.command.empty() || credential.from.asks_git;
@@ -103,7 +106,7 @@ void Keyring::refresh(const std::string& name, Login& login) {
   }
   attempts.push_back(Clock::now());
   try {
-    login.secret = fetch(credential);
+    login.secret = fetch(credential, is_wanted);
   } catch (const Error& error) {
     throw Error(cat("the credential '", name, "' has no secret: ", error.what()), error.hint());
   }
@@ -118,21 +121,21 @@ void Keyring::refresh(const std::string& name, Login& login) {
   spellings_ = std::make_shared<const SecretSpellings>(all);
 }
 
-Secret Keyring::secret_of(const std::string& name) {
+Secret Keyring::secret_of(const std::string& name, const StillWanted& is_wanted) {
   const Credential& credential = credentials_.at(name);
   Login& login = logins_.at(name);
   const std::lock_guard lock(login.fetching);
   // A file costs next to nothing to read.
   const bool is_only_a_file = credential.from == SecretOrigin{.file = credential.from.file};
-  if (is_only_a_file || Clock::now() - login.attempts.back() >= credential.refresh) refresh(name, login);
+  if (is_only_a_file || Clock::now() - login.attempts.back() >= credential.refresh) refresh(name, login, is_wanted);
   return login.secret;
 }
 
-bool Keyring::renew(const std::string& name, const std::string& used) {
+bool Keyring::renew(const std::string& name, const std::string& used, const StillWanted& is_wanted) {
   Login& login = logins_.at(name);
   const std::lock_guard lock(login.fetching);
   // Another request may have renewed it meanwhile.
-  if (login.secret.value == used) refresh(name, login);
+  if (login.secret.value == used) refresh(name, login, is_wanted);
   return login.secret.value != used;
 }
 

@@ -18,12 +18,13 @@ struct Secret {
 class Keyring {
  public:
   // Fetches each secret, and throws for one that cannot be had. `redact` is told of them all, now and later.
-  Keyring(const Profile& profile, const Caller& caller, const HostFacts& host, Redactor redact);
+  Keyring(const Profile& profile, const Caller& caller, const HostFacts& host, Redactor redact,
+          const StillWanted& is_wanted);
 
   // Throws when it is due, and cannot be had. The message may be shown inside; the hint may not.
-  Secret secret_of(const std::string& name);
+  Secret secret_of(const std::string& name, const StillWanted& is_wanted);
   // A server has refused `used`. True if there is another now.
-  bool renew(const std::string& name, const std::string& used);
+  bool renew(const std::string& name, const std::string& used, const StillWanted& is_wanted);
   // The secrets in use, and the last few before them.
   std::shared_ptr<const SecretSpellings> spellings() const;
   // Throws when one of a command's variables holds a secret.
@@ -41,8 +42,8 @@ class Keyring {
     std::deque<Clock::time_point> attempts;  // the newest fetches
   };
 
-  Secret fetch(const Credential& credential) const;
-  void refresh(const std::string& name, Login& login);
+  Secret fetch(const Credential& credential, const StillWanted& is_wanted) const;
+  void refresh(const std::string& name, Login& login, const StillWanted& is_wanted);
 
   const Caller caller_;
   const Strings writable_;

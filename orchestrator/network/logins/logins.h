@@ -12,11 +12,12 @@ struct Logins {
   std::shared_ptr<AgentProxy> agent;
 
   // This runs the user's programs, so it is for after the launch has been admitted.
-  static Logins open(const SandboxPlan& plan, const Caller& caller, const Redactor& redact) {
+  static Logins open(const SandboxPlan& plan, const Caller& caller, const Redactor& redact,
+                     const StillWanted& is_wanted) {
     Logins logins;
     if (plan.profile.ssh_agent) logins.agent = std::make_shared<AgentProxy>(plan, caller);
     if (plan.profile.credentials.empty()) return logins;
-    logins.keyring = std::make_shared<Keyring>(plan.profile, caller, plan.host, redact);
+    logins.keyring = std::make_shared<Keyring>(plan.profile, caller, plan.host, redact, is_wanted);
     logins.keyring->require_outside(plan.variables);
     return logins;
   }

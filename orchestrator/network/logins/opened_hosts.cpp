@@ -72,7 +72,7 @@ Traffic OpenedHosts::serve(int socket, const OpenedConnection& opened, RelayCont
     ProxyFilters filters = proxy_filters(RequestGate(connection));
     for (const auto& [name, credential] : plan_.profile.credentials) {
       if (any_matches(credential.hosts, endpoint))
-        filters.push_back(std::make_unique<CredentialSwap>(*keyring_, name, credential, is_encrypted));
+        filters.push_back(std::make_unique<CredentialSwap>(*keyring_, name, credential, is_encrypted, context));
     }
     if (filters.size() > 1) filters.push_back(std::make_unique<SecretScrub>([this] { return keyring_->spellings(); }));
     return filters;

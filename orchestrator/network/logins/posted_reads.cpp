@@ -87,6 +87,8 @@ bool is_lfs_download(std::string_view body) {
          request["operation"].text() == "download";
 }
 
+bool is_lfs_lock_query(std::string_view body) { return has_only(unambiguous_json(body), {"ref", "cursor", "limit"}); }
+
 bool is_read_as_json(const std::string& content_type, std::string_view body) {
   const std::string type = replace_all(replace_all(lower(content_type), " ", ""), ";charset=utf-8", "");
   // curl calls any body a form, and so may the server. With no separator, the form has one field, of no use.

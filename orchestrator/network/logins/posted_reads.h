@@ -11,6 +11,8 @@ bool is_graphql_query(std::string_view body);
 std::string graphql_summary(std::string_view body);
 // True for a Git LFS batch request that asks where to download objects.
 bool is_lfs_download(std::string_view body);
+// True for a Git LFS request that asks who holds locks.
+bool is_lfs_lock_query(std::string_view body);
 // True when a server can take a body of this type for nothing but UTF-8 JSON.
 bool is_read_as_json(const std::string& content_type, std::string_view body);
 

@@ -6,6 +6,7 @@
 #include "digest/state_names.h"
 #include "git/ancestry.h"
 #include "git/push_protocol.h"
+#include "network/http/inflater.h"
 #include "network/refusal.h"
 #include "rules/login_crossings.h"
 
@@ -16,11 +17,21 @@ constexpr std::size_t most_refs = 1000;
 // Telling a rewrite from a fast-forward runs git.
 constexpr std::size_t most_examined = 16;
 
-PushCommands read_commands(RequestBody& body) {
-  for (std::size_t size = 5;;) {
+PushCommands read_commands(RequestBody& body, bool is_gzipped) {
+  Inflater inflater;
+  std::string inflated;
+  for (std::size_t size = 5, fed = 0;;) {
     const std::string_view start = body.peek(size);
-    if (auto push = parse_push(start)) return std::move(*push);
-    if (body.has_all_come() || start.size() >= RequestBody::largest_peek)
+    if (is_gzipped) inflater.feed(start.substr(std::exchange(fed, start.size())));
+    for (bool has_more = is_gzipped; has_more && inflated.size() < RequestBody::largest_peek;) {
+      const std::string piece = inflater.next();
+      inflated += piece;
+      has_more = !piece.empty();
+    }
+    // Git's probe names no ref, and nothing may follow it.
+    auto push = parse_push(is_gzipped ? inflated : start);
+    if (push && (!push->updates.empty() || body.has_all_come())) return std::move(*push);
+    if (body.has_all_come() || std::max(start.size(), inflated.size()) >= RequestBody::largest_peek)
       throw Error("its list of refs has no end, or is over 1M");
     size = start.size() + 1;
   }
@@ -41,7 +52,7 @@ std::string change_of(const RefUpdate& update, bool examines, const SandboxPlan&
 
 std::vector<Decision> decide_push(const PushRequest& request, Gate& gate, const SandboxPlan& plan,
                                   const Caller& caller) {
-  const PushCommands push = read_commands(request.body);
+  const PushCommands push = read_commands(request.body, request.is_gzipped);
   if (push.updates.size() > most_refs) throw Error(cat("it has more than ", most_refs, " refs; push them in parts"));
   std::vector<Crossing> crossings;
   std::vector<PolicyMatch> matches;

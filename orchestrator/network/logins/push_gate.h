@@ -11,6 +11,7 @@ struct PushRequest {
   Endpoint endpoint;
   std::string repository;
   RequestBody& body;
+  bool is_gzipped = false;  // as JGit sends a small one
 };
 
 // Gives the decisions that allow it. If one ref is refused, it throws the Refusal that makes git print why, for them

@@ -31,6 +31,7 @@ Strings overriding_methods(const HttpHead& request) {
 }
 
 bool is_fetch(const HttpHead& request, RequestBody& body) {
+  if (request.value("content-type") != "application/x-git-upload-pack-request") return false;
   const std::string_view start = body.peek(1024);
   if (request.value("content-encoding").empty()) return starts_like_fetch(start);
   Inflater inflater;
@@ -81,11 +82,12 @@ void RequestGate::make_plain(HttpHead& request) const {
 Crossing RequestGate::crossing_for(const HttpHead& request, const std::string& path, RequestBody& body) const {
   Crossing crossing = request_crossing(request.method, endpoint(), path);
   bool is_graphql = false;
-  bool is_listed = path.ends_with("/info/lfs/locks/verify");
+  bool is_listed = false;
   for (const auto& [name, credential] : connection_.plan.profile.credentials) {
     if (!any_matches(credential.hosts, endpoint())) continue;
     is_graphql = is_graphql || path_matches_any(credential.graphql_paths, lenient_readings(path).front());
-    is_listed = is_listed || contains(credential.read_paths, path);
+    is_listed = is_listed || std::ranges::any_of(credential.read_paths,
+                                                 [&](const auto& one) { return path_matches_whole(one, path); });
   }
   const bool is_bare = request.query().empty() && !contains(path, ';');
   if (request.method != "POST") {
@@ -96,11 +98,15 @@ Crossing RequestGate::crossing_for(const HttpHead& request, const std::string& p
     return crossing;
   }
   bool reads = is_listed || (path.ends_with("/git-upload-pack") && is_fetch(request, body));
-  if (is_graphql || path.ends_with("/objects/batch")) {
+  const bool is_lfs = request.value("content-type").starts_with("application/vnd.git-lfs+json");
+  const bool is_batch = is_lfs && path.ends_with("/objects/batch");
+  if (is_graphql || is_batch || (is_lfs && path.ends_with("/locks/verify"))) {
     const std::string_view json = body.peek(RequestBody::largest_peek);
     const bool is_known = body.has_all_come() && request.value("content-encoding").empty() &&
                           is_read_as_json(request.value("content-type"), json);
-    reads = is_known && (is_graphql ? is_graphql_query(json) : is_lfs_download(json));
+    reads = is_known && (is_graphql ? is_graphql_query(json)
+                         : is_batch ? is_lfs_download(json)
+                                    : is_lfs_lock_query(json));
     if (is_graphql && !reads) crossing.args.push_back(graphql_summary(json));
   }
   if (reads && is_bare) crossing.tool = reading_tool;
@@ -134,15 +140,16 @@ void RequestGate::decide(Crossing crossing) {
 }
 
 void RequestGate::admit_push(const HttpHead& request, const std::string& path, RequestBody& body) {
+  const std::string encoding = request.value("content-encoding");
   if (request.method != "POST" || !path.ends_with(push_service) || !request.query().empty() ||
-      !request.value("content-encoding").empty())
+      (!encoding.empty() && encoding != "gzip"))
     throw Error("it may be a push, and is not sent as git sends one");
   // Its refs decide a push. A rule about requests can only stop it.
   const Crossing crossing = request_crossing(request.method, endpoint(), path);
   const PolicyMatch match = gate_->policy().evaluate(crossing);
   if (match.is_restricted_by_rule()) obey(crossing, gate_->decide(crossing, match));
   admit_host(match);
-  const PushRequest push{endpoint(), path.substr(0, path.size() - push_service.size()), body};
+  const PushRequest push{endpoint(), path.substr(0, path.size() - push_service.size()), body, !encoding.empty()};
   for (const Decision& decision : decide_push(push, *gate_, connection_.plan, connection_.caller))
     obey(crossing, decision);
 }

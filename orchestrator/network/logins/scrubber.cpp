@@ -22,6 +22,12 @@ std::string within_base64(const std::string& secret, std::size_t lead) {
   return base64(std::string(lead, '\0') + secret).substr(first, (lead + secret.size()) * 8 / 6 - first);
 }
 
+std::string with_lower_case_escapes(std::string escaped) {
+  for (std::size_t at = escaped.find('%'); at != std::string::npos; at = escaped.find('%', at + 1))
+    escaped.replace(at, 3, lower(escaped.substr(at, 3)));
+  return escaped;
+}
+
 }  // namespace
 
 SecretSpellings::SecretSpellings(const Strings& secrets) {
@@ -29,7 +35,9 @@ SecretSpellings::SecretSpellings(const Strings& secrets) {
   constexpr std::size_t shortest_encoded = 6;
   for (const std::string& secret : secrets) {
     const std::string in_json = replace_all(replace_all(secret, "\\", "\\\\"), "\"", "\\\"");
-    append_all(spellings_, {secret, url_escape(secret), in_json, replace_all(in_json, "/", "\\/")});
+    append_all(spellings_, {secret, in_json, replace_all(in_json, "/", "\\/"), replace_all(in_json, "+", "\\u002B")});
+    for (const std::string& in_url : {url_escape(secret), replace_all(url_escape(secret), "%2F", "/")})
+      append_all(spellings_, {in_url, with_lower_case_escapes(in_url)});
     for (std::size_t lead = 0; lead < 3 && secret.size() >= shortest_encoded; ++lead) {
       const std::string encoded = within_base64(secret, lead);
       append_all(spellings_, {encoded, replace_all(encoded, "/", "\\/")});

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/sockets.h"
+#include "digest/digest.h"
 #include "network/http/stream.h"
 #include "network/refusal.h"
 #include "network/ssh/known_hosts.h"
@@ -108,9 +109,10 @@ class AgentProxy::Client {
       crossing = sign_crossing(object.kind);
       crossing.args = object.summary;
       const std::string key = proxy_.git_.choose_key(format, asked);
-      crossing.args.push_back(cat(format, " key ", abridged(key, 200)));
+      append_all(crossing.args, {cat(format, " key ", abridged(key, 200)), cat("sha256:", sha256_hex(payload))});
       decision = gate_->decide(crossing);
-      if (decision.allowed) return cat(ssh::success, ssh::sized(proxy_.git_.sign(format, key, payload)));
+      const auto is_wanted = [&] { return !context_.is_stopped(); };
+      if (decision.allowed) return cat(ssh::success, ssh::sized(proxy_.git_.sign(format, key, payload, is_wanted)));
     } catch (const Error& error) {
       decision = gate_->record_decision(crossing, {false, DecidedBy::fence, error.what()});
     }

@@ -84,7 +84,8 @@ std::string GitSigning::choose_key(const std::string& format, const std::string&
   return std::string(trim(asked));
 }
 
-std::string GitSigning::sign_by_ssh(const std::string& key, const std::string& payload) const {
+std::string GitSigning::sign_by_ssh(const std::string& key, const std::string& payload,
+                                    const StillWanted& is_wanted) const {
   const std::string folder = child_of(folders_.state, cat("signing-", random_hex(8)));
   const ScopeExit remove([&] { remove_tree(folder); });
   make_folders(folder, 0700);
@@ -94,16 +95,17 @@ std::string GitSigning::sign_by_ssh(const std::string& key, const std::string& p
   if (is_public_ssh_key(key)) write_file(key_file, key.starts_with("key::") ? key.substr(5) : key, 0600);
   write_file(data, payload, 0600);
   const std::string program = setting("gpg.ssh.program", "ssh-keygen");
-  const Captured result = programs_.run({program, "-Y", "sign", "-n", "git", "-f", key_file, data});
+  const Captured result = programs_.run({program, "-Y", "sign", "-n", "git", "-f", key_file, data}, {}, is_wanted);
   const auto signature = read_file(cat(data, ".sig"));
   if (result.status != 0 || !signature) throw Error(failure_of(program, result));
   return *signature;
 }
 
-std::string GitSigning::sign(const std::string& format, const std::string& key, const std::string& payload) const {
-  if (format == "ssh") return sign_by_ssh(key, payload);
+std::string GitSigning::sign(const std::string& format, const std::string& key, const std::string& payload,
+                             const StillWanted& is_wanted) const {
+  if (format == "ssh") return sign_by_ssh(key, payload, is_wanted);
   const std::string program = setting(cat("gpg.", format, ".program"), format == "x509" ? "gpgsm" : "gpg");
-  const Captured result = programs_.run({program, "--status-fd=2", "-bsau", key}, payload);
+  const Captured result = programs_.run({program, "--status-fd=2", "-bsau", key}, payload, is_wanted);
   if (result.status != 0 || !has_text(result.err, "[GNUPG:] SIG_CREATED ")) throw Error(failure_of(program, result));
   return result.out;
 }

@@ -21,12 +21,13 @@ class GitSigning {
   // The key to use for what git inside has asked for. Throws unless that is the settings' own, or a public ssh key,
   // with which no more can be signed than the agent would sign.
   std::string choose_key(const std::string& format, const std::string& asked) const;
-  std::string sign(const std::string& format, const std::string& key, const std::string& payload) const;
+  std::string sign(const std::string& format, const std::string& key, const std::string& payload,
+                   const StillWanted& is_wanted) const;
 
  private:
   std::string setting(const std::string& key, const std::string& otherwise = {}) const;
   std::string own_key(const std::string& format) const;
-  std::string sign_by_ssh(const std::string& key, const std::string& payload) const;
+  std::string sign_by_ssh(const std::string& key, const std::string& payload, const StillWanted& is_wanted) const;
 
   Folders folders_;
   HostPrograms programs_;

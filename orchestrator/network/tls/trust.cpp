@@ -8,6 +8,7 @@
 #include "digest/digest.h"
 #include "host/tool_settings.h"
 #include "plan/logins.h"
+#include "profile/source.h"
 #include "wire/ssh_format.h"
 
 namespace keepup {
@@ -63,7 +64,7 @@ std::string java_key_store(const std::string& pem) {
 
 // The libraries' own default suits only the system that they were built for, and keepup's packages take them to others.
 std::string authorities_file(const Environment& caller) {
-  for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+  for (const char* name : trusted_roots_variables) {
     if (!variable(caller, name).empty()) return caller.at(name);
   }
   for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",

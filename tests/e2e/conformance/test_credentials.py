@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import os
 import shutil
 import time
 import urllib.parse
@@ -217,6 +218,47 @@ def test_a_sandbox_cannot_choose_what_fetches_a_secret(forge):
     assert not (k.base / "ran").exists()
 
 
+def test_a_link_from_the_path_into_the_project_fetches_no_secret(forge):
+    k = forge.k
+    k.write("fetch", f"#!/bin/sh\necho {TOKEN}\n").chmod(0o755)
+    k.host("mkdir ~/bin; ln -s $PWD/fetch ~/bin/linked; cp fetch ~/bin/copied")
+    k.env["PATH"] = f"{k.home}/bin:{k.env['PATH']}"
+    forge.define("from: {command: \"sh -c 'linked | cat'\"}")
+    refused(forge.run("true"), 125, "linked lies where a sandbox can write")
+    forge.define("from: {command: \"sh -c 'copied | cat'\"}")
+    assert ok(forge.run(f"get {URL}")) == "served\n"
+
+
+def test_a_command_that_floods_lingers_or_hangs(forge):
+    k = forge.k
+    forge.define("from: {command: 'yes'}")
+    refused(forge.run("true"), 125, "has no secret")
+    k.write(k.home / "token", TOKEN)
+    forge.define("from: {command: \"sh -c 'timeout 100 tail -f --pid $PPID /dev/null & cat token'\"}")
+    assert ok(forge.run(f"get {URL}")) == "served\n"
+    forge.define("from: {command: \"sh -c 'echo $$ > pid; exec sleep 100'\"}")
+    waiting = k.start("run", "-p", "forge", "--", "true")
+    assert "waiting for the program" in waiting.stderr.readline()
+    waiting.kill()
+    eventually(lambda: not os.path.exists(f"/proc/{int(k.read(k.home / 'pid'))}"))
+
+
+def test_a_sandbox_cannot_add_to_the_authorities_that_servers_are_verified_by(forge):
+    shutil.copy(forge.folder / "good.pem", forge.k.workspace / "roots.pem")
+    env = {"SSL_CERT_FILE": "roots.pem"}
+    assert ok(forge.run(f"get {URL}", env=env)) == "served\n"
+    assert forge.run("echo mine >> roots.pem", env=env).returncode != 0
+    assert "mine" not in forge.k.read("roots.pem")
+
+
+def test_two_credentials_cannot_share_a_variable(forge):
+    other = "credentials: {other: {hosts: other.test, from: {env: FORGE_TOKEN}%s}}\n"
+    forge.k.profile("both", "extends: forge\n" + other % "")
+    refused(forge.k.ww("true", "-p", "both"), 125, "both set FORGE_TOKEN")
+    forge.k.profile("both", "extends: forge\n" + other % ", env: OTHER")
+    assert ok(forge.k.ww("echo $OTHER", "-p", "both")) == "keepup-other-stand-in\n"
+
+
 def test_a_project_may_name_a_credential_once_it_is_trusted_and_never_say_what_runs(forge):
     k = forge.k
     script, flags = f"curl -sS --oauth2-bearer $FORGE_TOKEN {URL}", ["-p", "team", *forge.flags]
@@ -228,6 +270,8 @@ def test_a_project_may_name_a_credential_once_it_is_trusted_and_never_say_what_r
     for source in (f"command: touch {k.base}/ran", "file: ~/.netrc", "git: true"):
         k.write(".keepup/profiles/team.yaml", f"credentials: {{own: {{hosts: other.test, from: {{{source}}}}}}}\n")
         refused(k.ww("true", *flags), 125, "team.yaml:1", "only the user's own layer")
+    k.write(".keepup/profiles/team.yaml", "credentials: {own: {hosts: other.test, from: {env: A}, reads: /a}}\n")
+    refused(k.ww("true", *flags), 125, "which requests only read")
     k.write(".keepup/profiles/team.yaml", "extends: forge\ncredentials: {forge: {hosts: other.test}}\n")
     refused(k.ww("true", *flags), 125, "and not change it")
     assert not (k.base / "ran").exists()

@@ -124,6 +124,21 @@ def test_a_push_says_what_it_does_to_each_ref(forge):
     assert changes == ["creation", "fast-forward", "rewrite", "deletion"]
 
 
+def test_an_answer_for_a_ref_does_not_cover_losing_its_commits(forge):
+    k = forge.k
+    forge.repository()
+    push = "git push -f origin HEAD:topic"
+    refused(forge.run(push), 1, "refs/heads/topic")
+    k.resolve("--allow", "--scope", "always")
+    ok(forge.run(f"{push}; {COMMIT}; {push}; {COMMIT}; {push}"))
+    assert len([record for record in k.records("decision", kind="push") if record["args"][1] == "fast-forward"]) == 2
+    refused(forge.run("git push origin :topic"), 1, "refs/heads/topic")
+    k.resolve("--deny")
+    refused(forge.run(f"git commit -q --amend -m other; {push}"), 1, "refs/heads/topic")
+    k.resolve("--allow")
+    ok(forge.run(push))
+
+
 def test_the_prompt_shows_the_commits_and_the_opened_hosts(forge):
     k = forge.k
     forge.repository()
@@ -145,6 +160,32 @@ def test_a_push_in_disguise_is_refused(forge):
     script = "gzip -k push\n" + "\n".join(f"code {one}" for one in tries)
     assert forge.run(script).stdout.split() == ["403"] * len(tries)
     assert forge.requests == []
+
+
+def test_a_compressed_push_is_decided_by_its_refs(forge):
+    forge.repository()
+    ok(forge.run("git push origin HEAD:agent/a"))
+    head = forge.k.host("git rev-parse HEAD").strip()
+    for ref in ("main", "agent/a"):
+        line = f"{head} {'0' * 40} refs/heads/{ref}"
+        headers = "-H 'Content-Encoding: gzip' -H 'Content-Type: application/x-git-receive-pack-request'"
+        post = f"code --data-binary @- {headers} {URL}/app.git/git-receive-pack"
+        status = forge.run(f"printf '{len(line) + 4:04x}{line}0000' | gzip | {post}").stdout
+        assert status.strip() == ("403" if ref == "main" else "200")
+    assert forge.branches() == ["main"]
+
+
+def test_a_post_is_a_read_only_if_all_of_it_says_so(forge):
+    forge.define("from: {env: FORGE_TOKEN}, reads: /search/*")
+    lfs = "-H 'Content-Type: application/vnd.git-lfs+json'"
+    reads = [f"-d x {URL}/search/code", f"{lfs} -d '{{}}' {URL}/a/locks/verify"]
+    writes = [
+        f"-d x {URL}/search/code/index",
+        f"{lfs} -d '{{\"text\": 1}}' {URL}/a/info/lfs/locks/verify",
+        f"-d '0000&text=1' {URL}/a/git-upload-pack",
+        f'-d \'{{"operation": "download"}}\' {URL}/a/objects/batch',
+    ]
+    assert forge.run("\n".join(f"code {one}" for one in reads + writes)).stdout.split() == ["200"] * 2 + ["403"] * 4
 
 
 def test_git_lfs_downloads_freely_and_asks_once_to_upload(forge):
