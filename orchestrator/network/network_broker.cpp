@@ -26,7 +26,7 @@ class WhileAllowed : public ProxyFilter {
 };
 
 // The guest could send any descriptor.
-bool has_option(const Fd& socket, int option, int wanted) {
+bool has_socket_option(const Fd& socket, int option, int wanted) {
   int value = 0;
   socklen_t length = sizeof value;
   return getsockopt(socket.get(), SOL_SOCKET, option, &value, &length) == 0 && value == wanted;
@@ -79,7 +79,7 @@ NetworkBroker::~NetworkBroker() {
 }
 
 void NetworkBroker::start(const Endpoint& endpoint, Fd socket, std::function<void(int)> work) {
-  if (!has_option(socket, SO_PROTOCOL, IPPROTO_TCP)) return;
+  if (!has_socket_option(socket, SO_PROTOCOL, IPPROTO_TCP)) return;
   const auto shared = std::make_shared<Fd>(std::move(socket));
   if (workers_.start([shared, job = std::move(work)] { job(shared->get()); })) return;
   reset_on_close(shared->get());
@@ -105,7 +105,9 @@ void NetworkBroker::on_connection(const wire::Connection& connection, Fd socket)
 }
 
 void NetworkBroker::on_agent_connection(Fd socket) {
-  if (!logins_.agent || !has_option(socket, SO_DOMAIN, AF_UNIX) || !has_option(socket, SO_TYPE, SOCK_STREAM)) return;
+  if (!logins_.agent || !has_socket_option(socket, SO_DOMAIN, AF_UNIX) ||
+      !has_socket_option(socket, SO_TYPE, SOCK_STREAM))
+    return;
   workers_.start([this, shared = std::make_shared<Fd>(std::move(socket))] {
     logins_.agent->serve(shared->get(), plan_, context_, gate_);
   });

@@ -4,7 +4,6 @@ import base64
 import http.server
 import json
 import ssl
-import subprocess
 
 from servers import TcpServer
 

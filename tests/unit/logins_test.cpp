@@ -98,9 +98,8 @@ TEST_CASE("a host that is not known may be any that a sign rule restricts") {
 }
 
 TEST_CASE("a subject that could match nothing is an error") {
-  for (const char* text : {"a.test/path", "POST /path", "POST a.test/a?b", "PSOT a.test", "GET a.test/repos/{owner}",
-                           "POST\xc2\xa0"
-                           "a.test"})
+  for (const char* text :
+       {"a.test/path", "POST /path", "POST a.test/a?b", "PSOT a.test", "GET a.test/repos/{owner}", "POST\u00a0a.test"})
     CHECK_THROWS_AS(LoginPattern(CrossingKind::request, text), Error);
   CHECK_THROWS_WITH(LoginPattern(CrossingKind::push, "main"), says("full ref"));
   CHECK_THROWS_AS(LoginPattern(CrossingKind::sign, "ssh a.test:22"), Error);

@@ -7,7 +7,7 @@ namespace keepup {
 namespace {
 
 constexpr Duration silence_limit = std::chrono::minutes(30);
-constexpr Duration look_interval(100);
+constexpr Duration recheck_interval(100);
 // A body that takes longer than this to arrive has its request confirmed.
 constexpr Duration admission_lifetime = std::chrono::seconds(1);
 
@@ -81,7 +81,7 @@ void Exchange::fetch(const Destination& destination) {
   Stream& server = send_head(destination);
   phase_ = Phase::head;
   parser_.emplace(request_.method == "HEAD" ? HttpParser::Kind::reply_to_head : HttpParser::Kind::reply);
-  for (auto next_look = Clock::now() + look_interval; phase_ != Phase::done && phase_ != Phase::again;) {
+  for (auto next_look = Clock::now() + recheck_interval; phase_ != Phase::done && phase_ != Phase::again;) {
     const bool has_sent = upload(server);
     if (download(server) || has_sent) {
       last_moved_ = Clock::now();
@@ -90,14 +90,15 @@ void Exchange::fetch(const Destination& destination) {
     }
     if (Clock::now() < next_look) continue;
     look_around();
-    next_look = Clock::now() + look_interval;
+    next_look = Clock::now() + recheck_interval;
   }
 }
 
 void Exchange::look_around() {
   const auto is_allowed = [](const auto& filter) { return filter->is_still_allowed(); };
   if (connection_.context.is_stopped() || !std::ranges::all_of(filters_, is_allowed)) throw Hangup{};
-  if (has_begun_reply_ && phase_ != Phase::done && client_.queued() == 0 && Clock::now() - last_heard_ >= look_interval)
+  if (has_begun_reply_ && phase_ != Phase::done && client_.queued() == 0 &&
+      Clock::now() - last_heard_ >= recheck_interval)
     release(ProxyFilter::Release::pause);
   if (phase_ != Phase::websocket && Clock::now() - last_moved_ > silence_limit)
     throw Error(cat("no answer for ", format_duration(silence_limit)));
@@ -114,7 +115,7 @@ void Exchange::wait(const Stream& server) {
   std::array<pollfd, 3> waiting{{{watches_client ? client_.socket() : -1, static_cast<short>(of_client), 0},
                                  {of_server != 0 ? server.socket() : -1, static_cast<short>(of_server), 0},
                                  {connection_.context.stopped.fd(), POLLIN, 0}}};
-  poll(waiting.data(), waiting.size(), static_cast<int>(look_interval.count()));
+  poll(waiting.data(), waiting.size(), static_cast<int>(recheck_interval.count()));
   if (waiting[2].revents != 0) throw Hangup{};
   if (is_sent && (waiting[0].revents & (POLLRDHUP | POLLHUP | POLLERR)) != 0) lose_client();
 }

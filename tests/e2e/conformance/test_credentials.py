@@ -32,7 +32,8 @@ def test_curl_node_python_and_java_need_no_settings(anyone, servers):
             System.out.write(c.getInputStream().readAllBytes()); }} }}""",
     )
     script = f"""get {URL}; curl -sS -u me:$FORGE_TOKEN {URL}; python3 get.py; java Get.java
-        /usr/bin/python3 -c 'import os, requests; print(requests.get("{URL}", auth=("me", os.environ["FORGE_TOKEN"])).text)'
+        /usr/bin/python3 -c 'import os, requests; auth = ("me", os.environ["FORGE_TOKEN"]); \\
+          print(requests.get("{URL}", auth=auth).text)'
         node -e 'fetch("{URL}", {{headers: {{authorization: process.env.FORGE_TOKEN}}}})
                  .then(r => r.text()).then(console.log)'"""
     assert ok(forge.run(script)).split() == ["served"] * 6

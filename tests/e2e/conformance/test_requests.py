@@ -91,7 +91,7 @@ def test_check_replay_and_learn(forge):
     forge.run(f"get -fd x {URL}/issues")
     k.resolve("--allow")
     ok(forge.run(f"get -fd x {URL}/issues"))
-    learned = ok(k("profile", "learn", "last", "--name", "learned")) + k.read(".keepup/drafts/learned.yaml")
+    learned = ok(k("profile", "learn", "last", "--name", "learned")) + k.read(".keepup/profiles/learned.yaml")
     assert "POST forge.test:443/issues" in learned and "forge" in learned.partition("credentials")[2]
     stricter = k.write(k.base / "stricter.yaml", "rules: [{request: POST forge.test/issues, decision: deny}]\n")
     assert "POST forge.test:443/issues" in k("policy", "replay", "last", "-p", "forge", "--policy", stricter).stdout
@@ -129,7 +129,7 @@ def test_an_answer_for_a_ref_does_not_cover_losing_its_commits(forge):
     forge.repository()
     push = "git push -f origin HEAD:topic"
     refused(forge.run(push), 1, "refs/heads/topic")
-    k.resolve("--allow", "--scope", "always")
+    k.resolve("--allow", "--scope", "project")
     ok(forge.run(f"{push}; {COMMIT}; {push}; {COMMIT}; {push}"))
     assert len([record for record in k.records("decision", kind="push") if record["args"][1] == "fast-forward"]) == 2
     refused(forge.run("git push origin :topic"), 1, "refs/heads/topic")

@@ -118,7 +118,7 @@ def test_commits_and_tags_are_signed_as_the_users_settings_say(k, signing):
     ok(k.ww(f"{commit}; test ! -e ~/.gnupg", "--ssh-agent"))
     k.host("git verify-commit HEAD")
     # Where ssh does not sign, git before 2.44 makes the tag all the same.
-    assert "denied sign tag" in k.ww("git tag -sm one v0", "--ssh-agent").stderr
+    assert "needs approval: sign tag" in k.ww("git tag -sm one v0", "--ssh-agent").stderr
     assert "SIGNATURE" not in k.host("git cat-file -p v0 || true")
     k.resolve("--allow")
     result = k.ww("git tag -sm one v1", "--ssh-agent")
@@ -131,7 +131,8 @@ def test_a_repository_cannot_choose_the_program_that_signs(k, signing):
     k.write("planted", f"#!/bin/sh\ntouch {k.base}/ran\n").chmod(0o755)
     k.host(f"git config gpg.program {k.workspace}/planted; git config gpg.ssh.program {k.workspace}/planted")
     k.ww("git commit --allow-empty -m one", "--ssh-agent")
-    own = "-c gpg.program=$(git config --global gpg.openpgp.program) -c gpg.ssh.program=$(git config --global gpg.ssh.program)"
+    own = "-c gpg.program=$(git config --global gpg.openpgp.program)"
+    own += " -c gpg.ssh.program=$(git config --global gpg.ssh.program)"
     ok(k.ww(f"git {own} commit --allow-empty -m two", "--ssh-agent"))
     assert not (k.base / "ran").exists()
 
