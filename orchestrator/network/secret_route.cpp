@@ -8,6 +8,9 @@
 namespace keepup {
 namespace {
 
+// A budget is charged after the reply, so this bounds what one request can spend beyond it.
+constexpr std::int64_t largest_route_body = std::int64_t{32} << 20U;
+
 // With `..` a request could use the key outside the upstream's base path, and TRACE would echo the key back.
 bool stays_in_route(const HttpHead& request) {
   std::string path = lower(request.path());
@@ -22,7 +25,8 @@ class RouteAdmission : public ProxyFilter {
  public:
   explicit RouteAdmission(std::function<Decision(bool is_new)> decide) : decide_(std::move(decide)) {}
 
-  void admit(HttpHead& request, RequestBody& /*body*/) override {
+  void admit(HttpHead& request, RequestBody& body) override {
+    body.limit_to(largest_route_body);
     if (!stays_in_route(request)) throw Refusal{400, "a route takes neither '..' in a path nor TRACE or CONNECT"};
     obey(decide_(true));
   }

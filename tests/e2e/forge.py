@@ -5,7 +5,7 @@ import http.server
 import json
 import ssl
 
-from servers import TcpServer
+from servers import TcpServer, read_body
 
 TOKEN = "made-up-Token/4711+0815"
 NAMES = ("forge.test", "other.test", "github.com", "api.github.com", "gitlab.com", "registry.npmjs.org")
@@ -27,17 +27,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def pieces(self):
-        if self.headers["Transfer-Encoding"] != "chunked":
-            yield self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            return
-        while size := int(self.rfile.readline(), 16):
-            yield self.rfile.read(size)
-            self.rfile.readline()
-        self.rfile.readline()
-
     def do_GET(self):
-        self.body = b"".join(self.pieces())
+        self.body = read_body(self)
         self.token = token_in(self.headers["Authorization"] or self.headers["PRIVATE-TOKEN"])
         self.server.forge.requests.append((self.command, self.path, self.token))
         self.server.forge.last = self

@@ -22,6 +22,17 @@ class UnixServer(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
 
 
+def read_body(request):
+    if request.headers["Transfer-Encoding"] != "chunked":
+        return request.rfile.read(int(request.headers.get("Content-Length", 0)))
+    pieces = []
+    while size := int(request.rfile.readline(), 16):
+        pieces.append(request.rfile.read(size))
+        request.rfile.readline()
+    request.rfile.readline()
+    return b"".join(pieces)
+
+
 def echo(connection):
     while data := connection.recv(65536):
         connection.sendall(data)
@@ -79,7 +90,7 @@ class Servers:
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
-                self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                self.body = read_body(self)
                 requests.append(self)
                 status, headers, pieces = reply(self)
                 if isinstance(pieces, list):

@@ -69,9 +69,9 @@ class ProxySession {
       refusal = {502, connection_.traffic.failure = error.what()};
     }
     if (exchange.has_begun_reply()) throw Hangup{};
-    // After a 400 it is not known where the next request starts.
+    // After a 400 it is not known where the next request starts, and after a 413 it is too far off.
     request.keeps_alive = request.keeps_alive && !request.is_version_1_0 && !body.is_withheld() &&
-                          refusal.status != 400 && refusal.status != 502;
+                          refusal.status != 400 && refusal.status != 413 && refusal.status != 502;
     answer(refusal, request);
     return request.keeps_alive && skip_rest(body);
   }

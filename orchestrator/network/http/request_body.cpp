@@ -1,6 +1,19 @@
 #include "network/http/request_body.h"
 
+#include "base/units.h"
+#include "network/refusal.h"
+
 namespace keepup {
+
+void RequestBody::limit_to(std::int64_t largest) {
+  largest_ = largest;
+  check_size(parser_.head().length.value_or(0));
+}
+
+void RequestBody::check_size(std::uint64_t size) const {
+  if (largest_ && std::cmp_greater(size, *largest_))
+    throw Refusal{413, cat("a request may have at most ", format_size(*largest_), " of body")};
+}
 
 bool RequestBody::read_more() {
   if (has_all_come()) return false;
@@ -14,6 +27,7 @@ bool RequestBody::read_more() {
     const std::size_t taken = parser_.feed(client_.unread(), kept_);
     size_ += std::ssize(kept_);
     client_.consume(taken);
+    check_size(static_cast<std::uint64_t>(size_));
     if (taken > 0) return true;
     const Stream::Received received = client_.receive();
     if (received == Stream::Received::none_yet) return false;

@@ -17,6 +17,8 @@ class RequestBody {
   RequestBody(Stream& client, HttpParser& parser, RelayContext& context)
       : client_(client), parser_(parser), context_(context), memory_(context.body_bytes) {}
 
+  // Refuses a larger body: at once if its length is declared, and otherwise when that much has come.
+  void limit_to(std::int64_t largest);
   // The start of the body, which stays to be sent. Waits for `size` bytes, up to `largest_peek`, or for the end.
   std::string_view peek(std::size_t size);
   bool has_all_come() const { return parser_.is_done(); }
@@ -38,6 +40,7 @@ class RequestBody {
   // False when nothing has come.
   bool read_more();
   void await_more();
+  void check_size(std::uint64_t size) const;
 
   Stream& client_;
   HttpParser& parser_;
@@ -46,6 +49,7 @@ class RequestBody {
   std::string kept_;
   std::size_t given_ = 0;
   std::int64_t size_ = 0;
+  std::optional<std::int64_t> largest_;
   bool has_memory_ = false;
   bool has_dropped_ = false;
   bool was_invited_ = false;

@@ -103,6 +103,9 @@ def test_a_body_that_is_too_large_is_told_the_limit(k, servers):
     post = "head -c {} /dev/zero | curl -s --data-binary @- $MODEL_URL/a"
     assert ok(k.ww(post.format("1M"), "-p", "agent", env=ENV)) == str(1 << 20)
     assert "32M of body" in ok(k.ww(post.format("64M"), "-p", "agent", env=ENV))
+    chunked = "head -c {} /dev/zero | curl -s -X POST -T - $MODEL_URL/a"
+    assert ok(k.ww(chunked.format("32M"), "-p", "agent", env=ENV)) == str(32 << 20)
+    assert "32M of body" in ok(k.ww(chunked.format("33M"), "-p", "agent", env=ENV))
 
 
 def test_a_route_that_cannot_work_stops_the_launch(k):
