@@ -30,6 +30,8 @@ class Instance {
   virtual std::string id() const = 0;
   // A folder that the sandbox can read, as `wire::guest_folder`.
   virtual HostPath shared_folder() const = 0;
+  // By this, the same back end makes another instance in this one's network namespace.
+  virtual std::string network_handle() const { return id(); }
 
   // Files through which the guest enters its cgroups, when nothing has put it there.
   virtual std::vector<int> cgroup_procs_files() const { return {}; }

@@ -1,5 +1,6 @@
 #include "backend/build_context.h"
 
+#include "backend/context_sources.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -12,8 +13,13 @@ constexpr std::size_t largest_context = std::size_t{256} << 20U;
 
 class Packer {
  public:
-  Packer(const std::string& dockerfile, const Strings& hidden)
-      : root_(real_path_so_far(parent_of(dockerfile))), dockerfile_(base_name(dockerfile)), hidden_(hidden) {
+  Packer(const Profile& profile, const Strings& hidden)
+      : root_(real_path_so_far(profile.build.context.empty() ? parent_of(profile.dockerfile) : profile.build.context)),
+        text_(dockerfile_text(profile)),
+        hidden_(hidden) {
+    const std::string path = child_of(real_path_so_far(parent_of(profile.dockerfile)), base_name(profile.dockerfile));
+    dockerfile_ = is_beneath(path, root_) ? relative_to(path, root_) : ".keepup.Dockerfile";
+    if (!profile.build.context.empty()) sources_ = context_sources(text_);
     for (const std::string& line : split(read_file(child_of(root_, ".dockerignore")).value_or(""), '\n')) {
       const std::string_view pattern = trim(line);
       if (pattern.empty() || pattern.starts_with('#')) continue;
@@ -22,10 +28,10 @@ class Packer {
     }
   }
 
-  std::string pack() {
-    tar_.add_file(dockerfile_, read_file(child_of(root_, dockerfile_)).value_or(""), 0644);
+  BuildRequest pack(const BuildOptions& options) {
+    tar_.add_file(dockerfile_, text_, 0644);
     add_folder(root_);
-    return tar_.finish();
+    return {dockerfile_, tar_.finish(), options.arguments, options.target};
   }
 
  private:
@@ -36,13 +42,19 @@ class Packer {
     return last != ignored_.rend() && last->second;
   }
 
+  // True also for a folder on the way to a source.
+  bool may_be_read(const std::string& name) const {
+    return !sources_ ||
+           std::ranges::any_of(*sources_, [&](const std::string& pattern) { return may_reach(pattern, name); });
+  }
+
   void add_folder(const std::string& folder) {
     const bool has_exceptions = std::ranges::any_of(ignored_, [](const auto& rule) { return !rule.second; });
     for (const std::string& entry : list_folder(folder)) {
       const std::string path = child_of(folder, entry);
       const std::string name = relative_to(path, root_);
       const FileInfo info = file_info(path).value_or(FileInfo{});
-      if (name == dockerfile_ || contains(hidden_, path)) continue;
+      if (name == dockerfile_ || contains(hidden_, path) || !may_be_read(name)) continue;
       const bool ignored = is_ignored(name);
       if (!ignored) add_entry(path, name, info);
       if (info.is_folder() && (!ignored || has_exceptions)) add_folder(path);
@@ -60,7 +72,9 @@ class Packer {
   }
 
   std::string root_;
+  std::string text_;
   std::string dockerfile_;
+  std::optional<Strings> sources_;
   const Strings& hidden_;
   std::vector<std::pair<std::string, bool>> ignored_;
   TarWriter tar_;
@@ -68,8 +82,8 @@ class Packer {
 
 }  // namespace
 
-std::string build_context(const std::string& dockerfile, const Strings& hidden_paths) {
-  return Packer(dockerfile, hidden_paths).pack();
+BuildRequest build_request(const Profile& profile, const Strings& hidden_paths) {
+  return Packer(profile, hidden_paths).pack(profile.build);
 }
 
 }  // namespace keepup

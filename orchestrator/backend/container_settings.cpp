@@ -45,6 +45,7 @@ Json binds(const SandboxPlan& plan, const RuntimeFolder& runtime, const EngineTr
 Json private_folders(const SandboxPlan& plan, const Image& image, const EngineTraits& engine) {
   const char* starts_empty = engine.is_podman ? ",notmpcopyup" : "";
   Json folders = Json::object();
+  if (plan.setup.keeps_user) return folders;
   // An image's volumes would be writable, on the host's disk, despite the read-only root.
   for (const std::string& volume : image.volumes) {
     if (!contains(plan.setup.mount_points, volume)) folders.set(volume, cat("ro", starts_empty));
@@ -57,7 +58,17 @@ Json private_folders(const SandboxPlan& plan, const Image& image, const EngineTr
   return folders;
 }
 
-const char* network_mode(const SandboxPlan& plan) {
+// An image that starts as root does so to hand its files to another user, and to become that user. None of these gives
+// a hold on the network, which a service shares with the sandbox.
+Strings service_capabilities(const SandboxPlan& plan, const Image& image) {
+  const std::string& own = plan.profile.services.at(plan.service).user;
+  const std::string& user = own.empty() ? image.user : own;
+  if (!contains(std::array{"", "0", "root"}, user.substr(0, user.find(':')))) return {};
+  return {"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID", "KILL", "NET_BIND_SERVICE"};
+}
+
+std::string network_mode(const SandboxPlan& plan) {
+  if (plan.network == NetworkNamespace::joined) return cat("container:", plan.joined_network);
   if (plan.network == NetworkNamespace::closed) return "none";
   return plan.network == NetworkNamespace::bridged ? "bridge" : "host";
 }
@@ -71,9 +82,12 @@ Json host_settings(const SandboxPlan& plan, const Image& image, const RuntimeFol
                            {"Runtime", plan.profile.runtime},
                            // With ids remapped by the engine, no file would be the caller's.
                            {"UsernsMode", "host"},
-                           {"ReadonlyRootfs", true},
+                           {"ReadonlyRootfs", !plan.setup.keeps_user},
+                           // So a killed daemon leaves neither a service's container nor its volumes.
+                           {"AutoRemove", !plan.service.empty()},
                            {"CapDrop", Strings{"ALL"}},
-                           {"CapAdd", guest_capabilities(plan, engine.is_rootless)},
+                           {"CapAdd", plan.setup.keeps_user ? service_capabilities(plan, image)
+                                                            : guest_capabilities(plan, engine.is_rootless)},
                            {"NetworkMode", network_mode(plan)},
                            {"IpcMode", "private"},
                            {"Init", false},
@@ -108,10 +122,10 @@ std::string container_settings(const SandboxPlan& plan, const Image& image, cons
   return Json::object({{"Image", image.id},
                        {"Entrypoint", Strings{wire::guest_program}},
                        {"Cmd", Strings{}},
-                       {"User", "0:0"},
+                       {"User", plan.setup.keeps_user ? plan.profile.services.at(plan.service).user : "0:0"},
                        {"StopSignal", "SIGKILL"},
                        {"WorkingDir", "/"},
-                       {"Hostname", sandbox_hostname},
+                       {"Hostname", plan.service.empty() ? sandbox_hostname : ""},
 
                        {"Healthcheck", Json::object({{"Test", Strings{"NONE"}}})},
                        // Saves most of the start-up time. Podman ignores it, so NetworkMode is what closes the network.

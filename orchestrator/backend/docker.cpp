@@ -75,13 +75,16 @@ class DockerInstance : public LocalInstance {
   // whose creation timed out may appear later still.
   ~DockerInstance() override {
     // The guest is already leaving, and to kill it Docker would start one more program. Podman's wait is a slow poll.
-    if (!id_.empty() && !engine_.traits().is_podman) engine_.await_stop(id_, std::chrono::seconds(1));
+    if (!id_.empty() && !engine_.traits().is_podman)
+      engine_.await_stop(id_, std::chrono::seconds(is_service_ ? 5 : 1), is_service_);
     remove_or_remember(engine_, name_);
     if (id_.empty()) Unremoved::add(engine_.socket(), name_);
   }
 
   void launch(const SandboxPlan& plan, const Image& image, const RuntimeFolder& runtime) override {
     require_runtime(plan.profile);
+    is_service_ = !plan.service.empty();
+    if (is_service_) labels_["keepup.service"] = plan.service;
     try {
       start_within_means(plan, image, runtime);
     } catch (const Error& error) {
@@ -168,6 +171,7 @@ class DockerInstance : public LocalInstance {
   std::string name_;
   std::map<std::string, std::string> labels_;
   std::string id_;
+  bool is_service_ = false;
 };
 
 class DockerBackend : public Backend {

@@ -15,6 +15,7 @@ class GuestProcess {
   // The process at the other end of the link. Call it before the guest has run any command.
   explicit GuestProcess(int link);
 
+  pid_t pid() const { return pid_; }
   // False when the guest is out of this process's sight, or not its to kill.
   bool kill() const;
   // For after `kill`. True once no process of the sandbox can run again.

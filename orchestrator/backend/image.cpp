@@ -61,17 +61,17 @@ Environment for_helpers(const Caller& caller) {
 }
 
 Image built_image(const Engine& engine, const SandboxPlan& plan, const Caller& caller, const Progress& progress) {
-  const std::string tar = build_context(plan.profile.dockerfile, plan.host.hidden_paths);
-  const std::string name = base_name(plan.profile.dockerfile);
-  const std::string reference = tag_for("keepup-build", cat(name, sha256_hex(tar)));
+  const BuildRequest build = build_request(plan.profile, plan.host.hidden_paths);
+  const std::string reference = tag_for("keepup-build", cat(build.dockerfile, sha256_hex(build.tar), build.target,
+                                                            shell_line(to_entries(build.arguments))));
   return inspect_or_make(engine, reference, [&] {
     progress.report(cat("building ", plan.profile.dockerfile));
     // Podman's own builder has BuildKit's features.
     const std::string feature =
         engine.traits().is_podman ? "" : buildkit_feature(best_effort::read_file(plan.profile.dockerfile));
-    if (!feature.empty() && build_with_client(engine, reference, name, tar, for_helpers(caller), progress)) return;
+    if (!feature.empty() && build_with_client(engine, reference, build, for_helpers(caller), progress)) return;
     try {
-      engine.build_image(reference, name, tar, build_auth(for_helpers(caller)), progress);
+      engine.build_image(reference, build, build_auth(for_helpers(caller)), progress);
     } catch (const Error& error) {
       if (feature.empty()) throw;
       throw Error(error.what(), cat("it uses ", feature,
@@ -90,7 +90,7 @@ Image pulled_image(const Engine& engine, const SandboxPlan& plan, const Caller& 
     } catch (const Error& error) {
       throw Error(
           cat(plan.profile.setting("image").place, ": there is no image '", reference, "' here, and ", error.what()),
-          "check the name and 'docker login', or use --image host");
+          cat("check the name and 'docker login'", plan.service.empty() ? ", or use --image host" : ""));
     }
   });
 }

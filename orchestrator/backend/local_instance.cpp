@@ -28,7 +28,7 @@ bool is_barred(const SandboxPlan& plan, const Mount& mount) {
 }  // namespace
 
 std::unique_ptr<wire::Link> LocalInstance::start(const SandboxPlan& plan, const Image& image) {
-  runtime_.fill(plan);
+  runtime_.fill(plan, image);
   const HostPath path = runtime_.link_folder().child(wire::link_name);
   const Fd listener = listen_unix(path);
   launch(plan, image, runtime_);
@@ -57,8 +57,8 @@ void LocalInstance::verify(const SandboxPlan& plan, const wire::Ready& ready) {
   if (plan.setup.other_runtime || !keeps_inodes(ready)) guest_ = {};
   if (!plan.fence.is_boundary()) return;
   const bool by_host = plan.setup.other_runtime && !keeps_inodes(ready);
-  for (std::size_t i = 0; i < plan.fence.mounts().size(); ++i) {
-    const Mount& mount = plan.fence.mounts()[i];
+  for (std::size_t i = 0; i < plan.setup.mount_points.size(); ++i) {
+    const Mount& mount = *plan.fence.mount_at(GuestPath(plan.own_path(plan.setup.mount_points[i])));
     const bool is_keepups_own = mount.role == MountRole::mask || mount.is_kept_by_keepup();
     const std::uint64_t expected = is_keepups_own ? inode_of(runtime_.source_of(mount)) : mount.file.inode;
     const std::uint64_t inside = i < ready.mount_inodes.size() ? ready.mount_inodes[i] : 0;

@@ -20,6 +20,7 @@ class LocalInstance : public Instance {
 
  protected:
   explicit LocalInstance(HostPath folder) : runtime_(std::move(folder)) {}
+  pid_t guest_pid() const { return guest_.pid(); }
 
  private:
   // Makes the container and starts the guest in it. The guest then connects to the socket in the runtime folder.

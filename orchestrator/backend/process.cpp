@@ -1,4 +1,7 @@
+#include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/nsfs.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,7 +32,7 @@ class BwrapLine {
   BwrapLine(const SandboxPlan& plan, const RuntimeFolder& runtime, const Cgroups& cgroups) {
     add({"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1", "--hostname", sandbox_hostname, "--cap-drop",
          "ALL"});
-    if (plan.network != NetworkNamespace::shared) add({"--unshare-net"});
+    if (plan.network != NetworkNamespace::shared && plan.network != NetworkNamespace::joined) add({"--unshare-net"});
     // As any other user the guest would lose its hold on the network namespace. It takes the caller's id itself.
     if (!may_mount()) add({"--unshare-user", "--uid", "0", "--gid", "0"});
     for (const std::string& name : guest_capabilities(plan, true)) add({"--cap-add", cat("CAP_", name)});
@@ -98,10 +101,13 @@ class ProcessInstance : public LocalInstance {
   void launch(const SandboxPlan& plan, const Image& /*image*/, const RuntimeFolder& runtime) override {
     Strings argv = BwrapLine(plan, runtime, cgroups_.emplace(cgroup_name_, plan.profile.limits)).words;
     argv.insert(argv.begin(), bwrap_);
+    if (plan.network == NetworkNamespace::joined) argv = joining(plan.joined_network, std::move(argv));
     pid_ = start_process({.argv = std::move(argv)}, {messages_.get(), messages_.get(), messages_.get()});
   }
 
   std::string id() const override { return name_; }
+
+  std::string network_handle() const override { return cat("/proc/", guest_pid(), "/ns/net"); }
 
   void require_running() const override {
     if (!has_exited()) return;
@@ -137,6 +143,20 @@ class ProcessInstance : public LocalInstance {
   }
 
  private:
+  // bubblewrap cannot join a network namespace, so it is started in it. An ordinary user has the right to enter only
+  // from within the user namespace that owns it.
+  Strings joining(const std::string& handle, Strings bwrap) {
+    Strings argv{find_system_program("nsenter")};
+    if (argv.front().empty()) throw Error("nsenter is not installed", "install the package util-linux");
+    network_ = Fd(open(handle.c_str(), O_RDONLY | O_CLOEXEC));
+    if (network_ && !may_mount()) network_owner_ = Fd(ioctl(network_.get(), NS_GET_USERNS));
+    if (!network_ || (!may_mount() && !network_owner_)) throw system_error("cannot open the sandbox's network");
+    if (network_owner_) append_all(argv, {cat("--user=", shared_path(network_owner_.get())), "--preserve-credentials"});
+    append_all(argv, {cat("--net=", shared_path(network_.get())), "--"});
+    append_all(argv, std::move(bwrap));
+    return argv;
+  }
+
   // bubblewrap is not reaped here, so that its id cannot pass to another process.
   bool has_exited() const {
     siginfo_t info{};
@@ -148,6 +168,8 @@ class ProcessInstance : public LocalInstance {
   std::string cgroup_name_;
   Fd messages_ = memory_file("");
   std::optional<Cgroups> cgroups_;
+  Fd network_;
+  Fd network_owner_;
   pid_t pid_ = 0;
 };
 

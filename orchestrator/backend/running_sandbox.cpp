@@ -2,18 +2,20 @@
 
 #include <cmath>
 
+#include "backend/runtime_folder.h"
 #include "backend/seccomp.h"
-#include "base/account.h"
 #include "base/random.h"
+#include "profile/project/interpolation.h"
 
 namespace keepup {
 
 RunningSandbox::RunningSandbox(const Backend& backend, const SandboxPlan& plan, Image image, const Owner& owner)
     : image_(std::move(image)),
-      user_name_(keepup::user_name(plan.host.user.uid)),
+      user_name_(plan.setup.keeps_user ? "" : name_inside(plan)),
+      fills_in_variables_(!plan.profile.devcontainer.empty()),
       instance_(backend.make_instance(cat("keepup-", random_hex(6)), owner)) {
   wire::Setup setup = plan.setup;
-  setup.filters = compile_filters(plan.fence.held_calls(), setup.has_engine);
+  setup.filters = compile_filters(setup.keeps_user ? HeldCalls::none : plan.fence.held_calls(), setup.has_engine);
   link_ = std::make_unique<wire::GuestLink>(instance_->start(plan, image_));
   ready_ = exchange(setup, instance_->cgroup_procs_files(), std::chrono::seconds(60));
   instance_->verify(plan, ready_);
@@ -54,6 +56,31 @@ Strings RunningSandbox::dropped_limits(const Limits& limits) const {
   if (dropped(std::llround(limits.cpus * 1e5), std::max<std::int64_t>(ready_.cpu_share - 1, 0)))
     keys.emplace_back("limits.cpus");
   return keys;
+}
+
+Strings RunningSandbox::require_limits(const Profile& profile) const {
+  Strings keys = dropped_limits(profile.limits);
+  for (const std::string& key : keys) {
+    if (const Setting& setting = profile.setting(key); setting.layer != Layer::built_in) {
+      throw Error(cat(setting.place, ": the back end did not apply ", key, ' ', setting.value),
+                  "it needs that cgroup controller, which an ordinary user has only under cgroup v2 with delegation; "
+                  "or drop the limit");
+    }
+  }
+  return keys;
+}
+
+Environment RunningSandbox::variables_for(const Environment& own, const std::string& folder) const {
+  Environment of_image = image_.variables;
+  of_image.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+  if (!user_name_.empty()) of_image["USER"] = of_image["LOGNAME"] = user_name_;
+  if (own.contains("HOME")) of_image["HOME"] = own.at("HOME");
+  of_image["PWD"] = folder;
+  Environment variables = of_image;
+  for (const auto& [name, value] : own)
+    variables[name] =
+        fills_in_variables_ && has_text(value, "${containerEnv:") ? with_image_variables(value, of_image) : value;
+  return variables;
 }
 
 bool RunningSandbox::has_ended() const { return wait_readable(link_->fd(), {}); }

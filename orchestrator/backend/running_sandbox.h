@@ -16,11 +16,18 @@ class RunningSandbox {
   std::string id() const { return instance_->id(); }
   HostPath shared_folder() const { return instance_->shared_folder(); }
   const Image& image() const { return image_; }
-  const std::string& user_name() const { return user_name_; }
+  std::string network_handle() const { return instance_->network_handle(); }
+  bool shares_network_with(const RunningSandbox& other) const {
+    return !ready_.network.empty() && ready_.network == other.ready_.network && keeps_inodes();
+  }
+  // All the variables of a command: the image's, and `own` over those.
+  Environment variables_for(const Environment& own, const std::string& folder) const;
   wire::GuestLink& link() const { return *link_; }
 
   // The keys of the limits that the guest does not find applied.
   Strings dropped_limits(const Limits& limits) const;
+  // The same, but throws unless each is only a built-in default.
+  Strings require_limits(const Profile& profile) const;
   // What the guest found that it cannot do, if the plan asked it to look.
   const Strings& missing_features() const { return ready_.missing_features; }
 
@@ -36,6 +43,9 @@ class RunningSandbox {
   // As `abandon`, but returns once nothing inside can run again. Throws when that cannot be confirmed.
   void end() const;
 
+  // Keeps something that the mounts depend on until this is gone.
+  void hold(std::shared_ptr<const void> needed) { needed_ = std::move(needed); }
+
   // Whether the kernel killed the guest for want of memory.
   bool ran_out_of_memory() const { return instance_->ran_out_of_memory(); }
 
@@ -43,9 +53,10 @@ class RunningSandbox {
   wire::Ready exchange(const wire::ToGuest& message, const std::vector<int>& fds, Duration patience) const;
 
   Image image_;
-  std::string user_name_;
+  std::string user_name_;  // empty where the image's own user stays
+  bool fills_in_variables_ = false;
   // Destroyed from the bottom up: with its link closed, the guest is on its way out before the rest is removed.
-
+  std::shared_ptr<const void> needed_;
   std::unique_ptr<Instance> instance_;
   std::unique_ptr<wire::GuestLink> link_;
   wire::Ready ready_;

@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include "backend/service_files.h"
 #include "base/account.h"
 #include "base/path.h"
 #include "base/utf8.h"
 #include "digest/digest.h"
 #include "host/cache_folder.h"
+#include "plan/service_plan.h"
 #include "plan/shell.h"
 #include "wire/ssh_format.h"
 
@@ -32,7 +34,8 @@ std::string group_file(const Identity& user) {
 // Behind the gate, names from --add-host go through the resolver like any other, and the daemon applies them.
 std::string hosts_file(const SandboxPlan& plan) {
   std::string text = cat("127.0.0.1 localhost ", sandbox_hostname, "\n::1 ip6-localhost ip6-loopback\n");
-  if (plan.setup.outbound != wire::Outbound::untouched) return text;
+  for (const std::string& name : service_names(plan.profile)) text += cat("127.0.0.1 ", name, '\n');
+  if (plan.has_resolver) return text;
   for (const auto& [name, address] : plan.profile.host_addresses) text += cat(address, ' ', name, '\n');
   return plan.fence.is_boundary() ? text : text + best_effort::read_file("/etc/hosts");
 }
@@ -50,14 +53,9 @@ void make_link(const std::string& path, const std::string& target) {
   if (symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST) throw system_error(cat("cannot make ", path));
 }
 
-void prepare_cache(const std::string& folder, const Identity& user) {
-  make_folders(folder, 0700);
-  hand_over(folder, user);
-}
-
 }  // namespace
 
-void RuntimeFolder::fill(const SandboxPlan& plan) {
+void RuntimeFolder::fill(const SandboxPlan& plan, const Image& image) {
   make_folders(link_folder(), 0755);
   make_folders(child_of(folder_, "empty-folder"), 0555);
   write_file(child_of(folder_, "empty-file"), "", 0444);
@@ -66,19 +64,20 @@ void RuntimeFolder::fill(const SandboxPlan& plan) {
   for (const char* format : ssh::signing_formats) {
     if (plan.setup.serves_agent) make_link(link_folder().child(cat(ssh::signer_prefix, format)), wire::guest_program);
   }
-  if (plan.fence.is_boundary() || !plan.uses_host_image()) {
-    generate("passwd", passwd_file(plan, user_name(plan.host.user.uid)));
+  if (plan.setup.keeps_user) {
+    service_files_ = copy_service_files(plan, image, folder_);
+  } else if (plan.fence.is_boundary() || !plan.uses_host_image()) {
+    generate("passwd", passwd_file(plan, name_inside(plan)));
     generate("group", group_file(plan.host.user));
   }
   generate("hosts", hosts_file(plan));
-  if (plan.setup.outbound != wire::Outbound::untouched)
-    generate("resolv.conf", cat("nameserver ", wire::resolver_address, '\n'));
+  if (plan.has_resolver) generate("resolv.conf", cat("nameserver ", wire::resolver_address, '\n'));
   // Under an engine these are in the image.
   for (const std::string& path : links_etc(plan) ? plan.host.toolchain.copies : Strings{}) {
     if (const std::string content = best_effort::read_file(path); !content.empty()) generate(base_name(path), content);
   }
   for (const Mount& mount : plan.fence.mounts()) {
-    if (mount.is_kept_by_keepup()) prepare_cache(mount.host_path, plan.host.user);
+    if (mount.is_kept_by_keepup()) make_kept_folder(mount.host_path, plan.host.user);
   }
 }
 
@@ -99,6 +98,11 @@ std::vector<Bind> RuntimeFolder::binds(const SandboxPlan& plan) const {
   std::vector<Bind> all{{HostPath(plan.host.guest_program), GuestPath(wire::guest_program)},
                         {link_folder(), GuestPath(wire::guest_folder)}};
   for (const Mount& mount : plan.fence.mounts()) all.push_back({source_of(mount), mount.guest_path, mount.access});
+  for (const Mount& mount : plan.fence.mounts()) {
+    if (const auto second = plan.second_path(mount.guest_path))
+      all.push_back({source_of(mount), *second, mount.access});
+  }
+  append_all(all, service_files_);
   for (const auto& [inside, generated] : etc_files_) {
     if (!links_etc(plan) && !contains(plan.setup.mount_points, inside.str())) all.push_back({generated, inside});
   }
@@ -125,6 +129,10 @@ std::string RuntimeFolder::keep_file(const std::string& name, const std::string&
   std::string path = child_of(folder_, name);
   write_file(path, content, 0644);
   return path;
+}
+
+std::string name_inside(const SandboxPlan& plan) {
+  return plan.profile.layout.user.empty() ? user_name(plan.host.user.uid) : plan.profile.layout.user;
 }
 
 Strings guest_capabilities(const SandboxPlan& plan, bool mounts) {

@@ -2,6 +2,7 @@
 // mounts that bring those inside.
 #pragma once
 
+#include "engine/engine.h"
 #include "plan/plan.h"
 
 namespace keepup {
@@ -16,6 +17,8 @@ struct Bind {
 // The capabilities that the guest needs while it sets up, and drops before the first command. With `mounts`, also those
 // to mount over files and to make a user namespace.
 Strings guest_capabilities(const SandboxPlan& plan, bool mounts);
+// The name that the caller's id has inside.
+std::string name_inside(const SandboxPlan& plan);
 
 class RuntimeFolder {
  public:
@@ -25,7 +28,7 @@ class RuntimeFolder {
   ~RuntimeFolder();
 
   // Creates the folder and the files in it.
-  void fill(const SandboxPlan& plan);
+  void fill(const SandboxPlan& plan, const Image& image);
   // The only part that the sandbox sees as a folder.
   HostPath link_folder() const;
   // What is really mounted for a planned mount.
@@ -45,6 +48,7 @@ class RuntimeFolder {
 
   HostPath folder_;
   std::map<GuestPath, HostPath> etc_files_;
+  std::vector<Bind> service_files_;
 };
 
 }  // namespace keepup

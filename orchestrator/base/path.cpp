@@ -50,6 +50,17 @@ bool path_matches_any(const Strings& patterns, std::string_view path) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) { return path_match(pattern, path); });
 }
 
+bool may_reach(const std::string& pattern, const std::string& folder) {
+  const Strings wanted = split(pattern, '/');
+  const Strings names = split(folder, '/');
+  for (std::size_t i = 0; i < std::min(wanted.size(), names.size()); ++i) {
+    if (const std::size_t any = wanted[i].find("**"); any != std::string::npos)
+      return glob_match(wanted[i].substr(0, any + 1), names[i]);
+    if (!glob_match(wanted[i], names[i])) return false;
+  }
+  return true;
+}
+
 std::string fixed_part(const std::string& pattern) {
   const std::size_t wildcard = pattern.find_first_of("*?");
   return wildcard == std::string::npos ? pattern : parent_of(pattern.substr(0, wildcard + 1));

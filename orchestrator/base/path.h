@@ -27,6 +27,8 @@ std::string child_of(std::string_view folder, std::string_view name);
 // `*` and `?` stay within a name and `**` spans folders. A pattern that matches a folder covers all beneath it.
 bool path_match(std::string_view pattern, std::string_view path);
 bool path_matches_any(const Strings& patterns, std::string_view path);
+// True when the pattern covers `folder`, or could match something in it.
+bool may_reach(const std::string& pattern, const std::string& folder);
 // The folders of an absolute pattern before its first wildcard; all of one that has none.
 std::string fixed_part(const std::string& pattern);
 

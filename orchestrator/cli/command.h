@@ -71,6 +71,7 @@ Commands doctor_commands();
 Commands daemon_commands();
 Commands manual_commands();
 Commands ps_commands();
+Commands logs_commands();
 Commands completion_commands();
 
 }  // namespace keepup::cli

@@ -32,6 +32,8 @@ std::vector<Option> profile_options(std::vector<Option> more) {
       {"--env-file", "FILE", "set the variables in a .env file", "env.files"},
       {"-C,--cd", "DIR", "start in this folder", "cwd"},
       {"--image", "REF", "use this image instead of the host's toolchain", "image"},
+      {"--devcontainer", "", "take the image, services and set-up from the project's devcontainer.json",
+       "devcontainer"},
       {"--timeout", "TIME", "stop the command after this long, such as 10m", "limits.timeout"},
       {"--memory", "SIZE", "limit memory, such as 2G", "limits.memory"},
       {"--policy", "FILE", "add a policy file", "policy"},
@@ -83,7 +85,9 @@ CrossingKind parse_kind(const std::string& text) { return parse_name<CrossingKin
 
 bool check_trust(const Configuration& config, const wire::Invocation& invocation) {
   if (!config.rejection.empty()) throw Error(config.rejection);
-  for (const std::string& warning : config.warnings) print_notice(cat("warning: ", warning));
+  for (const Strings* lines : {&config.warnings, &config.not_applied}) {
+    for (const std::string& warning : *lines) print_notice(cat("warning: ", warning));
+  }
   if (config.trust.empty() || is_trusted(config, invocation, *open_database())) return true;
   Strings files;
   for (const auto& file : config.trust.files) files.push_back(file.first);

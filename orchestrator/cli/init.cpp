@@ -6,9 +6,10 @@
 #include "client/terminal.h"
 #include "gate/launch.h"
 #include "plan/prepare.h"
+#include "profile/project/devcontainer.h"
 #include "store/approvals.h"
 #include "team/published.h"
-#include "yaml/node.h"
+#include "yaml/convert.h"
 
 namespace keepup::cli {
 namespace {
@@ -60,6 +61,22 @@ std::string first_profile(const std::map<std::string, std::string>& sets) {
 )");
 }
 
+// The key that would use each file in which the project describes its environment. They are only suggested: such a file
+// needs the user's trust, and brings images that may have to be pulled.
+std::map<std::string, std::string> environment_files(const std::string& workspace) {
+  std::map<std::string, std::string> files;
+  if (const std::string path = find_compose_file(workspace); !path.empty()) files["compose"] = base_name(path);
+  if (const Strings paths = find_devcontainer_files(workspace); !paths.empty())
+    files["devcontainer"] = relative_to(paths.front(), workspace);
+  return files;
+}
+
+std::string suggested_keys(const std::map<std::string, std::string>& files) {
+  std::string text = files.empty() ? "" : "\n# The project describes an environment of its own. To use it:\n";
+  for (const auto& [key, file] : files) text += cat("# ", yaml::emit(Json::object({{key, file}})));
+  return text;
+}
+
 // The user asked for these files, and they hold nothing that the project chose. An edit makes keepup ask again.
 void trust_written_files(const Configuration& config) {
   Database database(config.caller.folders.state, Database::Missing::create);
@@ -87,10 +104,11 @@ int init_project(const Arguments& arguments) {
                 "edit those, or remove them to start again");
 
   const auto sets = needed_host_sets(caller.workspace);
+  const auto described = environment_files(caller.workspace);
 
   make_own_folder(folder);
   make_own_folder(parent_of(profile));
-  replace_file(profile, first_profile(sets));
+  replace_file(profile, first_profile(sets) + suggested_keys(described));
   replace_file(config, "# The profile that is used here when no other is named.\nprofile: project\n");
 
   const Configuration after = load_configuration(invocation);
@@ -100,12 +118,17 @@ int init_project(const Arguments& arguments) {
   for (const auto& set : sets) names.push_back(set.first);
   const bool is_trusted = check_trust(after, invocation);
   if (arguments.has("--json")) {
-    print_json(Json::object({{"profile", profile}, {"config", config}, {"host_sets", names}, {"trusted", is_trusted}}));
+    print_json(Json::object({{"profile", profile}, {"config", config}, {"host_sets", names}, {"trusted", is_trusted}})
+                   .merge(Json::object({described.begin(), described.end()})));
     return 0;
   }
   print_line(cat("wrote ", relative_to(profile, caller.folder), ", which allows ",
                  names.empty() ? "no hosts, as there is no lock file" : join(names, ", ")));
   print_line(cat("wrote ", relative_to(config, caller.folder), ", which makes it this project's default"));
+  for (const auto& [key, file] : described) {
+    print_line(cat("found ", file, "; to use ", key == "compose" ? "its services" : "it", ", uncomment '", key,
+                   ":' in the profile", key == "compose" ? "" : ", or pass --devcontainer"));
+  }
   if (before.profile.name != "workspace-write")
     print_notice(cat("warning: here it takes the place of your own default, ", before.profile.name,
                      "; to build on that, change its 'extends:'"));

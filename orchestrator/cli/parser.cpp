@@ -13,19 +13,15 @@ namespace {
 // The first word of a command line picks the few commands whose options are worth building.
 const std::vector<std::pair<std::string, Commands (*)()>>& families() {
   static const std::vector<std::pair<std::string, Commands (*)()>> all{
-      {"run", launch_commands},          {"agent", launch_commands},
-      {"init", init_commands},           {"doctor", doctor_commands},
-      {"up", launch_commands},           {"exec", launch_commands},
-      {"down", launch_commands},         {"ps", ps_commands},
-      {"history", history_commands},     {"diff", history_commands},
-      {"undo", history_commands},        {"checkpoint", history_commands},
-      {"apply", history_commands},       {"discard", history_commands},
-      {"clean", history_commands},       {"sandbox", sandbox_commands},
-      {"approvals", approvals_commands}, {"policy", policy_commands},
-      {"profile", profile_commands},     {"draft", draft_commands},
-      {"audit", audit_commands},         {"serve", server_commands},
-      {"mcp", server_commands},          {"hook", hook_commands},
-      {"daemon", daemon_commands},       {"generate", manual_commands},
+      {"run", launch_commands},         {"agent", launch_commands},    {"init", init_commands},
+      {"doctor", doctor_commands},      {"up", launch_commands},       {"exec", launch_commands},
+      {"down", launch_commands},        {"ps", ps_commands},           {"logs", logs_commands},
+      {"history", history_commands},    {"diff", history_commands},    {"undo", history_commands},
+      {"checkpoint", history_commands}, {"apply", history_commands},   {"discard", history_commands},
+      {"clean", history_commands},      {"sandbox", sandbox_commands}, {"approvals", approvals_commands},
+      {"policy", policy_commands},      {"profile", profile_commands}, {"draft", draft_commands},
+      {"audit", audit_commands},        {"serve", server_commands},    {"mcp", server_commands},
+      {"hook", hook_commands},          {"daemon", daemon_commands},   {"generate", manual_commands},
       {"complete", completion_commands}};
   return all;
 }

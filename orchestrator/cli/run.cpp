@@ -8,6 +8,7 @@
 #include "client/terminal.h"
 #include "gate/redactor.h"
 #include "plan/prepare.h"
+#include "profile/commands.h"
 #include "profile/keys.h"
 #include "store/json_forms.h"
 
@@ -28,10 +29,36 @@ void print_plan(const Json& plan) {
   }
   if (!plan["opened_hosts"].list().empty())
     rows.push_back({"TLS", cat("opened for ", join(plan["opened_hosts"].strings(), ", "))});
+  for (const std::string& step : plan["setup"]["run"].strings()) rows.push_back({"setup", step});
+  if (!plan["setup"]["allowed_domains"].list().empty())
+    rows.push_back({"setup hosts", join(plan["setup"]["allowed_domains"].strings(), " ")});
+  for (const auto& [name, service] : plan["services"].members()) {
+    const std::string what = join(split(cat(service["image"].text(), '\n', service["command"].text()), '\n'), " ");
+    rows.push_back({"service", cat(name, ": ", what, " [", join(service["ports"].strings(), ", "), ']')});
+  }
   for (const char* key : {"variables", "widens", "above_ceiling"}) {
     if (!plan[key].list().empty()) rows.push_back({key, join(plan[key].strings(), " ")});
   }
   print_table(rows);
+}
+
+Json setup_json(const ProjectSetup& setup, const Redactor& redact) {
+  Strings steps;
+  for (const SetupStep& step : setup.steps) steps.push_back(redact(step_line(step)));
+  return Json::object({{"run", steps}, {"inputs", setup.inputs}, {"allowed_domains", texts_of(setup.allowed_hosts)}});
+}
+
+Json services_json(const Profile& profile, const Redactor& redact) {
+  Json all = Json::object();
+  for (const auto& [name, service] : profile.services) {
+    Strings ports;
+    for (const PortPair& pair : service.ports) ports.push_back(pair.text());
+    all.set(name, Json::object({{"image", Json::or_null(redact(service.image))},
+                                {"command", Json::or_null(redact(service.command))},
+                                {"ports", ports},
+                                {"depends_on", service.depends_on}}));
+  }
+  return all;
 }
 
 int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
@@ -40,14 +67,17 @@ int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
   const SandboxPlan plan = plan_for(config);
   Strings variables;
   for (const auto& entry : plan.variables) variables.push_back(entry.first);
-  const Strings command =
-      Redactor(config.profile, config.caller.environment)(command_or_default(arguments.command, plan));
+  const Redactor redact(config.profile, config.caller.environment);
+  const Strings command = redact(command_or_default(arguments.command, plan));
   const Json report = to_json(describe(plan))
                           .merge(Json::object({{"command", command},
                                                {"workspace", plan.workspace.str()},
                                                {"cwd", plan.host.cwd},
                                                {"user", cat(plan.host.user.uid, ':', plan.host.user.gid)},
                                                {"variables", variables},
+                                               {"setup", setup_json(plan.profile.setup, redact)},
+                                               {"services", services_json(plan.profile, redact)},
+                                               {"not_applied", config.not_applied},
                                                {"widens", texts_of(config.escalations)},
                                                {"above_ceiling", texts_of(config.ceiling.exceeded_by(config.profile))},
                                                {"trusted", check_trust(config, invocation)}}));

@@ -38,6 +38,7 @@ class Session {
 
   int attend(wire::Launch launch) {
     launch.can_prompt = prompt_.is_available() && !agent_;
+    launch.shows_progress = isatty(STDERR_FILENO) != 0;
     send(std::move(launch));
     try {
       while (!status_) wait_and_serve();

@@ -23,13 +23,25 @@ Answer answer_of(wire::Choice choice) {
 }  // namespace
 
 void Client::attend(const std::shared_ptr<AnswerWaiter>& waiter, bool can_prompt) {
+  const std::lock_guard lock(mutex_);
+  waiters_.push_back(waiter);
+  if (waiters_.size() > 1) return;
   can_prompt_ = can_prompt;
-  reader_ = std::thread([this, weak = std::weak_ptr(waiter)] { read_messages(weak); });
+  reader_ = std::thread([this] { read_messages(); });
 }
 
-void Client::read_messages(const std::weak_ptr<AnswerWaiter>& waiter) {
+void Client::forget_command() {
+  post([](CommandState& now) { now = {.client_gone = now.client_gone}; });
+}
+
+void Client::read_messages() {
   const auto with_waiter = [&](auto action) {
-    if (const auto alive = waiter.lock()) action(*alive);
+    std::unique_lock lock(mutex_);
+    const std::vector waiters = waiters_;
+    lock.unlock();
+    for (const std::weak_ptr<AnswerWaiter>& waiter : waiters) {
+      if (const auto alive = waiter.lock()) action(*alive);
+    }
   };
   try {
     while (auto received = link_.receive()) {

@@ -31,12 +31,14 @@ class Client : public Prompter {
   ~Client() override { hang_up(); }
 
   wire::ClientLink& link() { return link_; }
-  // Starts taking answers for this waiter, and signals, on a thread of their own.
+  // Starts taking answers for this waiter, and signals, on a thread of their own. A set-up adds its own waiter.
   void attend(const std::shared_ptr<AnswerWaiter>& waiter, bool can_prompt);
   // Waits for the client to leave, and gives the descriptors that it handed back.
   std::vector<Fd> await_leaving(Duration patience);
   void hang_up();
   bool is_gone();
+  // Empties the mailbox for the next command.
+  void forget_command();
 
   template <class Change>
   void post(Change change) {
@@ -55,7 +57,7 @@ class Client : public Prompter {
   void tell(const std::string& line) override;
 
  private:
-  void read_messages(const std::weak_ptr<AnswerWaiter>& waiter);
+  void read_messages();
 
   wire::ClientLink link_;
   std::atomic<bool> can_prompt_ = false;
@@ -63,6 +65,7 @@ class Client : public Prompter {
   std::mutex mutex_;
   std::condition_variable changed_;
   CommandState state_;
+  std::vector<std::weak_ptr<AnswerWaiter>> waiters_;
   int posts_ = 0;
   std::vector<Fd> discarded_;
 };

@@ -20,14 +20,14 @@ void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_
       shorter.count() > 0 && (timeout.count() == 0 || shorter < timeout))
     timeout = shorter;
   const SandboxPlan& plan = sandbox->spec().plan;
-  const bool only_command = run.launch.action == wire::Action::run;
+  const bool only_command = run.launch.has_one_command();
   Gate& gate = *run.gate;
   const std::uint64_t command = sandbox->new_command_number();
   const auto [checkpoint, while_idle] = sandbox->workspace().begin_command(command, step_label(run));
   if (run.client->is_gone()) throw Error("the caller left before the command started");
   const auto began = Clock::now();
   for (const std::string& line : report_changes(while_idle, plan.workspace, gate.log())) run.client->tell(line);
-  run.client->link().send(wire::Starting{});
+  run.report(wire::Starting{});
   Supervision supervision(run, *sandbox, settings, command);
   Ending ending = supervision.wait();
 
@@ -66,7 +66,7 @@ void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_
   }
   gate.finish(true, only_command);
   gate.log().note(ExitEvent{end.status, end.outcome, std::chrono::ceil<Duration>(Clock::now() - began).count()});
-  run.client->link().send(wire::Finished{end.status, end.notes, gate.log().run(), end.outcome, changes.counts});
+  run.report(wire::Finished{end.status, end.notes, gate.log().run(), end.outcome, changes.counts});
 }
 
 }  // namespace keepup

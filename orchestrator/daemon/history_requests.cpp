@@ -13,6 +13,7 @@
 #include "workspace/history/expiry.h"
 #include "workspace/history/readiness.h"
 #include "workspace/history/undo.h"
+#include "workspace/setup/setup_folder.h"
 #include "workspace/stage/apply.h"
 
 namespace keepup {
@@ -155,6 +156,8 @@ class HistoryService {
         empty_cache(cache);
         row.freed += bytes - cache_size(cache).value_or(0);
       }
+      if (const wire::DiskUse setup = clean_setups(caller_.folders, workspace, request_.dry_run); setup.bytes > 0)
+        report.disk.push_back(setup);
       // Conversations cannot be made again, so they are only measured.
       if (const std::string agents = agents_folder(caller_.folders, workspace); exists(agents)) {
         report.disk.push_back({workspace, "agents", cache_size(agents).value_or(0)});

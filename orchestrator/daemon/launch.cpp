@@ -6,11 +6,14 @@
 #include "daemon/command.h"
 #include "daemon/history_launch.h"
 #include "daemon/idle_detector.h"
+#include "daemon/project/project_setup.h"
 #include "daemon/provisioner.h"
 #include "daemon/warnings.h"
 #include "digest/state_names.h"
+#include "gate/advice.h"
 #include "plan/prepare.h"
 #include "profile/keys.h"
+#include "workspace/setup/mount_points.h"
 
 namespace keepup {
 namespace {
@@ -37,26 +40,35 @@ class Launcher {
     spec_.engine_socket = known_engine_socket(spec_.config.caller.environment);
   }
 
-  void launch() {
+  // True if the sandbox was for one command, and is known to have ended.
+  bool launch() {
     const Configuration& config = spec_.config;
-    const std::vector<Grant> mount_answers = add_granted_mounts();
+    const std::vector<Grant> mount_answers = run_.is_setup() ? std::vector<Grant>{} : add_granted_mounts();
     spec_.plan = plan_for(config);
-    Publisher::Listeners listeners = Publisher::listen(spec_.plan);
-    Provisioner provisioner(
-        supply_, config,
-        {[&](const std::string& line) { run_.client->tell(line); }, [&] { return !run_.client->is_gone(); }});
+    Strings not_applied = config.not_applied;
+    Publisher::Listeners listeners = Publisher::listen(spec_.plan, not_applied);
+    Provisioner provisioner(supply_, config,
+                            {[client = run_.client](const std::string& line) { client->tell(line); },
+                             [client = run_.client] { return !client->is_gone(); }});
     if (is_run()) run_.launch.command = command_or_default(run_.launch.command, spec_.plan);
 
     run_.begin(identity_, config, describe(spec_.plan));
     for (const Grant& grant : mount_answers) run_.gate->grants().hold(grant);
     bool asked = !mount_answers.empty();
-    LaunchStatus launch_status = admit_sandbox(*run_.gate, config, run_.launch.invocation, asked);
-    if (launch_status == LaunchStatus::admitted && is_run())
-      launch_status = admit_command(*run_.gate, run_.launch.command);
-    if (launch_status != LaunchStatus::admitted) return run_.refuse(launch_status, config);
+    LaunchStatus launch_status = admit(asked);
+    if (launch_status == LaunchStatus::admitted) {
+      for (const std::string& line : not_applied) run_.client->tell(cat("warning: ", run_.gate->log().redact(line)));
+      launch_status = obtain_kept_folder(provisioner);
+    }
+    if (launch_status != LaunchStatus::admitted) {
+      run_.refuse(launch_status, config);
+      return true;
+    }
     // A person may have taken a while to answer, and the fence has to fit the host as it is now.
     if (Clock::now() - began_ > Duration(200)) {
       spec_.plan = plan_for(config);
+    } else if (!config.kept_folder.empty()) {
+      spec_.plan = plan_for(config, std::move(spec_.plan.host));
     }
     // Where a person had to be asked, a spare would be a sandbox that was created before their answer.
     const std::size_t spares = asked || !spec_.plan.fence.is_boundary() ? 0 : static_cast<std::size_t>(config.spares);
@@ -69,7 +81,8 @@ class Launcher {
     // What the history has not read by now, it waits for itself. A mere search does not hold the command up.
     if (reading.valid()) reading.wait_for(Duration(200));
     if (run_.client->is_gone()) throw Error("the caller left before the command started");
-    spec_.warnings = launch_warnings(spec_, run_.gate->policy(), warnings_);
+    // The run that a set-up is for gives the same warnings.
+    if (!run_.is_setup()) spec_.warnings = launch_warnings(spec_, run_.gate->policy(), warnings_);
     announce(*container, provisioner.used_spare());
     const LiveSandbox shown{summary(),
                             identity_.project,
@@ -79,17 +92,67 @@ class Launcher {
                             is_run() ? step_label(run_).command : ""};
     const auto sandbox =
         std::make_shared<SandboxSession>(std::move(spec_), std::move(container), run_.gate, std::move(listeners),
-                                         run_.state.database(), std::move(history));
+                                         run_.state.database(), std::move(history), std::move(kept_));
     if (!is_run()) sandbox->workspace().begin_idle(step_label(run_));
+    start_services(*sandbox, provisioner);
     sandboxes_.add(sandbox, shown);
-    if (is_run()) return run_in(sandbox, provisioner, agent);
+    if (is_run()) {
+      run_in(sandbox, provisioner, agent);
+      return sandbox->has_ended();
+    }
     provisioner.sweep();
-    run_.client->link().send(wire::Finished{.run = identity_.sandbox});
+    run_.report(wire::Notice{cat(shown.summary.name, " is up (", shown.summary.text(), ")"), true});
+    run_.report(wire::Finished{.run = identity_.sandbox});
     run_.client->await_leaving(std::chrono::seconds(1));
+    return false;
   }
 
  private:
-  bool is_run() const { return run_.launch.action == wire::Action::run; }
+  bool is_run() const { return run_.launch.has_one_command(); }
+
+  LaunchStatus admit(bool& asked) {
+    LaunchStatus status = admit_sandbox(*run_.gate, spec_.config, run_.launch.invocation, asked);
+    if (status == LaunchStatus::admitted) status = admit_services(*run_.gate, spec_.config.profile);
+    if (status == LaunchStatus::admitted && is_run()) status = admit_command(*run_.gate, run_.launch.command);
+    return status;
+  }
+
+  LaunchStatus obtain_kept_folder(Provisioner& provisioner) {
+    if (run_.is_setup() || !needs_kept_folder(spec_.plan.profile)) return LaunchStatus::admitted;
+    provisioner.hold(std::make_shared<MountPoints>(spec_.plan, spec_.config.caller.folders));
+    const auto launch_setup = [&](RunContext& child, Configuration config) {
+      const std::string id = new_run_id();
+      try {
+        return Launcher(child, sandboxes_, supply_, histories_, warnings_, std::move(config),
+                        {identity_.project, id, id})
+            .launch();
+      } catch (const std::exception& error) {
+        child.fail(error);
+        throw;
+      }
+    };
+    ProjectSetupRun setup(run_, spec_, provisioner.named_image(spec_.plan).value_or(Image{}).id, launch_setup);
+    if (std::optional<KeptLease> lease = setup.obtain(supply_.copies)) {
+      kept_ = std::move(*lease);
+      spec_.config.kept_folder = kept_.folder();
+    }
+    return setup.status();
+  }
+
+  void start_services(SandboxSession& sandbox, const Provisioner& provisioner) const {
+    const SandboxSpec& spec = sandbox.spec();
+    try {
+      for (const auto& service : spec.plan.profile.services) {
+        if (spec.logins.keyring) spec.logins.keyring->require_outside(service.second.variables);
+      }
+      sandbox.start_services(provisioner.backend(), supply_.state.owner(), provisioner.progress());
+    } catch (const Error&) {
+      Strings notes = sandbox.close();
+      append_all(notes, explain_denials(run_.gate->denials(), spec.plan.profile, spec.plan.workspace));
+      for (const std::string& note : notes) run_.client->tell(note);
+      throw;
+    }
+  }
 
   void open_logins() {
     std::optional<Clock::time_point> tell_at = Clock::now() + std::chrono::seconds(2);
@@ -126,21 +189,13 @@ class Launcher {
 
   void announce(const RunningSandbox& container, bool is_spare) const {
     const SandboxPlan& plan = spec_.plan;
-    const Strings unenforced = container.dropped_limits(plan.profile.limits);
-    for (const std::string& key : unenforced) {
-      if (const Setting& setting = plan.profile.setting(key); setting.layer != Layer::built_in) {
-        throw Error(cat(setting.place, ": the back end did not apply ", key, ' ', setting.value),
-                    "it needs that cgroup controller, which an ordinary user has only under cgroup v2 with delegation; "
-                    "or drop the limit");
-      }
-    }
+    const Strings unenforced = container.require_limits(plan.profile);
     run_.log_start(container, {.spare = is_spare, .unenforced = unenforced});
     if (!unenforced.empty() && run_.launch.terminal.error && warnings_.is_first(join(unenforced, " ")))
       run_.client->tell(cat("warning: these defaults are not applied here: ", join(unenforced, ", ")));
     if (!plan.fence.is_boundary())
       run_.client->tell("warning: full-access is not a boundary: the command can read and change whatever you can");
     tell_warnings(spec_.warnings, run_);
-    if (!is_run()) run_.client->link().send(wire::Notice{cat(spec_.name, " is up (", summary().text(), ")"), true});
   }
 
   void run_in(const std::shared_ptr<SandboxSession>& sandbox, Provisioner& provisioner, AgentRun& agent) {
@@ -165,6 +220,7 @@ class Launcher {
   FirstTimes& warnings_;
   RunIdentity identity_;
   SandboxSpec spec_;
+  KeptLease kept_;
   Clock::time_point began_ = Clock::now();
 };
 

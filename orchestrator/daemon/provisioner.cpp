@@ -20,7 +20,9 @@ std::unique_ptr<RunningSandbox> Provisioner::obtain(SandboxPlan& plan, std::size
   for (int plans = 1;; ++plans) {
     remember_hidden(plan.host.dotenv_files, plan.host.hidden_paths, config_.caller);
     try {
-      return obtain_once(plan);
+      std::unique_ptr<RunningSandbox> container = obtain_once(plan);
+      container->hold(needed_);
+      return container;
     } catch (const Error&) {
       SandboxPlan fresh = plan_for(config_);
       if (plans == most_plans || fresh.container_key() == plan.container_key()) throw;
@@ -29,9 +31,13 @@ std::unique_ptr<RunningSandbox> Provisioner::obtain(SandboxPlan& plan, std::size
   }
 }
 
+const std::optional<Image>& Provisioner::named_image(const SandboxPlan& plan) {
+  if (!image_ && !plan.uses_host_image()) image_ = find_image(plan);
+  return image_;
+}
+
 std::unique_ptr<RunningSandbox> Provisioner::obtain_once(const SandboxPlan& plan) {
-  // The host image's name is a hash of its content, so only another image can have been retagged.
-  const std::optional<Image> image = plan.uses_host_image() ? std::nullopt : std::optional(find_image(plan));
+  const std::optional<Image>& image = named_image(plan);
   key_ = cat(backend_->key(), '\n', image ? image->id : "", '\n', plan.container_key());
   while (auto spare = spares_ > 0 ? supply_.pool.take(key_) : nullptr) {
     used_spare_ = spare->still_fits(plan);
@@ -44,9 +50,12 @@ std::unique_ptr<RunningSandbox> Provisioner::obtain_once(const SandboxPlan& plan
 void Provisioner::prepare_next(const SandboxPlan& plan, const Image& image) {
   sweep();
   if (std::exchange(prepared_, true) || spares_ == 0) return;
-  supply_.pool.replenish(key_, slot_, spares_, [backend = backend_, plan, image, owner = supply_.state.owner()] {
-    return std::make_unique<RunningSandbox>(*backend, plan, image, owner);
-  });
+  supply_.pool.replenish(key_, slot_, spares_,
+                         [backend = backend_, plan, image, owner = supply_.state.owner(), needed = needed_] {
+                           auto spare = std::make_unique<RunningSandbox>(*backend, plan, image, owner);
+                           spare->hold(needed);
+                           return spare;
+                         });
 }
 
 }  // namespace keepup

@@ -15,6 +15,13 @@ class Provisioner {
   // `config` has to last until this returns. With no `spares`, none is used or started. If a planned file is replaced
   // meanwhile, `plan` is made again.
   std::unique_ptr<RunningSandbox> obtain(SandboxPlan& plan, std::size_t spares);
+  // The same for all of one launch. Nothing for the host image, whose name is a hash of its content: only another image
+  // can have been retagged.
+  const std::optional<Image>& named_image(const SandboxPlan& plan);
+  // Each container from now on keeps this until it is gone, a spare too.
+  void hold(std::shared_ptr<const void> needed) { needed_ = std::move(needed); }
+  const std::shared_ptr<const Backend>& backend() const { return backend_; }
+  const Progress& progress() const { return progress_; }
   bool used_spare() const { return used_spare_; }
 
   // Both work in the background. `sweep` removes leftover containers. `prepare_next` sweeps too, and starts a spare
@@ -31,6 +38,8 @@ class Provisioner {
   const Configuration& config_;
   const Progress progress_;
   std::shared_ptr<const Backend> backend_;
+  std::optional<Image> image_;
+  std::shared_ptr<const void> needed_;
   std::string key_;   // of the containers that would serve this launch
   std::string slot_;  // see Pool::replenish
   std::size_t spares_ = 0;

@@ -56,15 +56,23 @@ void RunContext::begin(const RunIdentity& identity, const Configuration& config,
                .sandbox = std::move(sandbox)});
 }
 
-void RunContext::refuse(LaunchStatus launch_status, const Configuration& config) const {
+void RunContext::report(const wire::ToClient& news, const std::vector<int>& fds) {
+  if (!is_setup()) {
+    client->link().send(news, fds);
+  } else if (const auto* finished = std::get_if<wire::Finished>(&news)) {
+    kept_ending = *finished;
+  }
+}
+
+void RunContext::refuse(LaunchStatus launch_status, const Configuration& config) {
   const int status = launch_status == LaunchStatus::pending  ? exit_status::pending
                      : launch_status == LaunchStatus::denied ? exit_status::denied
                                                              : exit_status::failure;
   Strings notes = explain_denials(gate->denials(), config.profile, config.caller.workspace);
-  notes.emplace_back("the command was not started");
+  if (!is_setup()) notes.emplace_back("the command was not started");
   gate->finish(false, owns_sandbox());
   gate->log().note(ExitEvent{status, wire::Outcome::refused});
-  client->link().send(wire::Finished{status, notes, gate->log().run(), wire::Outcome::refused});
+  report(wire::Finished{status, notes, gate->log().run(), wire::Outcome::refused});
 }
 
 void RunContext::fail(const std::exception& error) const {

@@ -19,6 +19,11 @@ struct RunContext {
   std::vector<Fd> streams;
   std::shared_ptr<Gate> gate;  // none before `begin`
   const wire::Check* check = nullptr;
+  wire::Finished kept_ending;  // of a set-up
+
+  // Tells the client how its command is going. A set-up is not the client's command, so its end is kept here instead.
+  void report(const wire::ToClient& news, const std::vector<int>& fds = {});
+  bool is_setup() const { return launch.action == wire::Action::setup; }
 
   // Opens the gate and writes the `run` record. `up` is the sandbox, if it is up already: its commands share one list
   // of secrets to keep out of the log, since each can pass its own on to the others.
@@ -27,7 +32,7 @@ struct RunContext {
   // Writes the `start` record, with the container's ids added to `event`.
   void log_start(const RunningSandbox& container, StartEvent event = {}) const;
   // For a launch that the gate did not admit: tells the client why, and logs the end.
-  void refuse(LaunchStatus launch_status, const Configuration& config) const;
+  void refuse(LaunchStatus launch_status, const Configuration& config);
   // Logs a failure of keepup's own, and gives back the answers that the command never got to use.
   void fail(const std::exception& error) const;
   bool owns_sandbox() const { return launch.action == wire::Action::up || launch.name.empty(); }

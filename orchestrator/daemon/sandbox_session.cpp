@@ -20,8 +20,9 @@ std::string state_of(const Configuration& config, bool trusted) {
 }  // namespace
 
 SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox> container, std::shared_ptr<Gate> gate,
-                               Publisher::Listeners listeners, Database& database, HistorySetup history)
+                               Publisher::Listeners listeners, Database& database, HistorySetup history, KeptLease kept)
     : spec_(std::move(spec)),
+      kept_(std::move(kept)),
       container_(std::move(container)),
       own_gate_(std::move(gate)),
       denials_(std::make_shared<DenialFile>(container_->shared_folder().child(denials_name), spec_.plan.fence.sandbox,
@@ -35,16 +36,42 @@ SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox>
                [this] { return refreshed(gate_of(0)); }),
       publisher_(std::move(listeners), container_->link(), network_) {
   own_gate_->copy_denials_to(denials_);
-  const SandboxPlan& plan = spec_.plan;
-  if (plan.profile.limits.cache > 0 && !plan.cache.empty()) {
-    cache_watch_ = std::make_unique<CacheWatch>(plan.host.cache_folder, plan.profile.limits.cache,
-                                                [this](const std::string& why) { abandon(why); });
-  }
+  watch_sizes();
   reader_ = std::thread([this] { read_guest(); });
+}
+
+void SandboxSession::watch_sizes() {
+  const SandboxPlan& plan = spec_.plan;
+  const auto watch = [&](const char* when_emptied, const std::string& folder, const char* name) {
+    if (plan.profile.limits.cache > 0)
+      size_watches_.try_emplace(when_emptied, folder, name, plan.profile.limits.cache,
+                                [this](const std::string& why) { abandon(why); });
+  };
+  if (!plan.cache.empty()) watch("the cache in ~/.cache was emptied", plan.host.cache_folder, "the project's cache");
+  if (!spec_.config.kept_folder.empty())
+    watch("the private directories were emptied", plan.host.kept_folder, "what the project keeps privately");
+}
+
+void SandboxSession::start_services(std::shared_ptr<const Backend> backend, Owner owner, Progress progress) {
+  if (spec_.plan.profile.services.empty()) return;
+  auto services =
+      std::make_unique<Services>(ServiceSurroundings{spec_.plan, spec_.config.caller, *container_, std::move(backend),
+                                                     std::move(owner), std::move(progress), own_gate_, spec_.name},
+                                 [this](const std::string& why) { abandon(why); });
+  std::unique_lock lock(mutex_);
+  services_ = std::move(services);
+  if (!lost_.empty()) services_->stop();
+  lock.unlock();
+  services_->await_ready();
 }
 
 SandboxSession::~SandboxSession() {
   close();
+  // Their threads may still call `abandon`.
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<Services> services = std::move(services_);
+  lock.unlock();
+  services.reset();
   workspace_->close();
 }
 
@@ -77,6 +104,7 @@ void SandboxSession::abandon(const std::string& why) {
   const std::lock_guard lock(mutex_);
   if (lost_.empty()) lost_ = why;
   container_->abandon();
+  if (services_) services_->stop();
   write_reports_.hang_up();
   own_gate_->waiter().stop_holding();
   for (const auto& entry : running_) {
@@ -112,6 +140,7 @@ Strings SandboxSession::close() {
     abandon("the sandbox was taken down");
     try {
       container_->end();
+      has_ended_ = true;
     } catch (const Error& error) {
       notes.push_back(cat("warning: processes in the sandbox may still be running: ", error.what()));
     }
@@ -119,7 +148,11 @@ Strings SandboxSession::close() {
     network_.close();
     held_calls_.wait_idle(std::chrono::seconds(5));
     writes_.remove_git_locks(std::nullopt);
-    if (const std::string note = cache_watch_ ? cache_watch_->finish() : ""; !note.empty()) notes.push_back(note);
+    for (auto& [when_emptied, watch] : size_watches_) {
+      if (const std::string why = watch.finish(); !why.empty()) notes.push_back(cat(when_emptied, ": ", why));
+    }
+    kept_.release(has_ended_);
+    if (services_) append_all(notes, services_->take_last_lines());
   });
   return notes;
 }
@@ -206,17 +239,26 @@ void SandboxSession::dispatch(wire::Received<wire::FromGuest> received) {
                           link.send(decide_program(attempt, *refreshed(gate)));
                         });
                  },
-                 [&](const wire::WriteAttempt& attempt) {
+                 [&](wire::WriteAttempt& attempt) {
+                   attempt.path = spec_.plan.own_path(attempt.path);
+                   if (attempt.op != wire::WriteOp::symlink) attempt.source = spec_.plan.own_path(attempt.source);
                    hold(attempt.request, wire::encode(attempt).size(),
                         [this, &link, attempt, gate = gate_of(attempt.command)] {
                           const WriteBroker::Result result = writes_.serve(attempt, *refreshed(gate));
                           link.send(result.reply, result.file ? std::vector{result.file.get()} : std::vector<int>{});
                         });
                  },
-                 [&](const wire::Connection& connection) { network_.on_connection(connection, received.take_fd()); },
+                 [&](const wire::Connection& connection) { on_connection(connection, received.take_fd()); },
                  [&](const wire::AgentConnection& /*connection*/) { network_.on_agent_connection(received.take_fd()); },
                  [&](const wire::Dialed& dialed) { publisher_.on_dialed(dialed, received.take_fd()); }},
       received.message);
+}
+
+void SandboxSession::on_connection(const wire::Connection& connection, Fd socket) {
+  const auto forwarded = spec_.plan.forwarded_ports.find(connection.port);
+  if (connection.host.empty() && forwarded != spec_.plan.forwarded_ports.end())
+    return publisher_.forward(std::move(socket), forwarded->second);
+  network_.on_connection(connection, std::move(socket));
 }
 
 void SandboxSession::read_guest() {

@@ -6,10 +6,12 @@
 #include "base/first_times.h"
 #include "daemon/client.h"
 #include "daemon/edit_steps.h"
+#include "daemon/project/services.h"
 #include "daemon/sandbox_spec.h"
 #include "network/network_broker.h"
 #include "network/publisher.h"
 #include "workspace/cache_watch.h"
+#include "workspace/setup/kept_lease.h"
 #include "writes/write_broker.h"
 
 namespace keepup {
@@ -20,7 +22,7 @@ class SandboxSession {
 
   // `gate` is that of the `run` or `up` that made it. It takes the crossings that no running command accounts for.
   SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox> container, std::shared_ptr<Gate> gate,
-                 Publisher::Listeners listeners, Database& database, HistorySetup history);
+                 Publisher::Listeners listeners, Database& database, HistorySetup history, KeptLease kept);
   SandboxSession(const SandboxSession&) = delete;
   SandboxSession& operator=(const SandboxSession&) = delete;
   ~SandboxSession();
@@ -34,6 +36,9 @@ class SandboxSession {
   EditSteps& edits() { return edits_; }
   // True once a command has been started without a watch on the programs that it runs.
   bool has_unwatched_programs() const { return unwatched_programs_; }
+
+  // Returns once they are ready. Throws if one fails, and `close` then gives its last lines.
+  void start_services(std::shared_ptr<const Backend> backend, Owner owner, Progress progress);
 
   std::uint64_t new_command_number() { return ++commands_; }
   // What becomes of the command is posted to the client.
@@ -56,6 +61,9 @@ class SandboxSession {
   // The container is removed on destruction.
   Strings close();
 
+  // For after `close`: whether nothing in it is known to be able to run again.
+  bool has_ended() const { return has_ended_; }
+
   // Empty while it is alive.
   std::string why_lost() const;
   // How long no command has been running.
@@ -67,7 +75,9 @@ class SandboxSession {
     std::shared_ptr<Gate> gate;
   };
 
+  void watch_sizes();
   void read_guest();
+  void on_connection(const wire::Connection& connection, Fd socket);
   void dispatch(wire::Received<wire::FromGuest> received);
   template <class Change>
   void post(std::uint64_t command, Change change);
@@ -79,6 +89,7 @@ class SandboxSession {
   std::shared_ptr<Gate> refreshed(std::shared_ptr<Gate> gate);
 
   const SandboxSpec spec_;
+  KeptLease kept_;
   std::unique_ptr<RunningSandbox> container_;
   std::shared_ptr<Gate> own_gate_;
   const std::shared_ptr<DenialFile> denials_;
@@ -103,9 +114,11 @@ class SandboxSession {
   Publisher publisher_;
   std::atomic<std::size_t> held_bytes_ = 0;
   Workers held_calls_{1024};
-  std::unique_ptr<CacheWatch> cache_watch_;
+  std::map<std::string, CacheWatch> size_watches_;  // by what is said of the folder when it has been emptied
   std::thread reader_;
   std::once_flag closing_;
+  std::atomic<bool> has_ended_ = false;
+  std::unique_ptr<Services> services_;
 };
 
 }  // namespace keepup

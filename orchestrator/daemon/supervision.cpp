@@ -3,6 +3,8 @@
 #include <csignal>
 
 #include "plan/shell.h"
+#include "profile/project/interpolation.h"
+#include "wire/setup_arguments.h"
 
 namespace keepup {
 namespace {
@@ -10,26 +12,30 @@ namespace {
 constexpr Duration tick(100);
 constexpr Duration grace = std::chrono::seconds(2);
 
+Strings setup_command(const SandboxPlan& plan, const Environment& variables) {
+  Strings argv{wire::guest_program, "setup", plan.setup.links_kept_home ? plan.home.str() : ""};
+  for (const std::string& word : wire::setup_arguments(plan.profile.setup.steps))
+    argv.push_back(plan.profile.devcontainer.empty() ? word : with_image_variables(word, variables));
+  return argv;
+}
+
 wire::Start start_message(const RunContext& run, const SandboxSession& sandbox, const CommandSettings& settings,
                           std::uint64_t command) {
   const SandboxPlan& plan = sandbox.spec().plan;
-  Environment variables = sandbox.container().image().variables;
-  variables["USER"] = variables["LOGNAME"] = sandbox.container().user_name();
-  variables["PWD"] = settings.folder;
-  for (const auto& [name, value] : settings.variables) variables[name] = value;
-  variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-  Strings argv = run.launch.command;
+  const std::string folder = plan.start_folder(settings.folder);
+  Environment variables = sandbox.container().variables_for(settings.variables, folder);
+  Strings argv = run.is_setup() ? setup_command(plan, variables) : run.launch.command;
   keep_folder(argv, run.launch.conversation);
   if (run.launch.terminal.input) set_up_shell(argv, variables, plan);
   return {.command = command,
           .argv = std::move(argv),
           .environment = to_entries(variables),
-          .folder = settings.folder,
+          .folder = folder,
           .inheritance = run.launch.invocation.inheritance,
           .terminal = run.launch.terminal,
           .watch_programs = run.gate->policy().restricts_programs(),
           .watch_writes = plan.fence.holds_writes(),
-          .only_command = run.launch.action == wire::Action::run};
+          .only_command = run.launch.has_one_command()};
 }
 
 }  // namespace
@@ -47,10 +53,10 @@ Ending Supervision::wait() {
   for (auto next_tick = Clock::now() + tick;;) {
     const CommandState now = run_.client->collect(stopped_ ? next_tick : std::min(next_tick, deadline));
     if (now.started && !std::exchange(announced_, true)) {
-      run_.client->link().send(wire::Running{settings_.limits.output},
-                               now.terminal ? std::vector{now.terminal.get()} : std::vector<int>{});
+      run_.report(wire::Running{settings_.limits.output},
+                  now.terminal ? std::vector{now.terminal.get()} : std::vector<int>{});
     }
-    if (now.suspended && !now.exited && !stopped_) run_.client->link().send(wire::Suspended{});
+    if (now.suspended && !now.exited && !stopped_) run_.report(wire::Suspended{});
     if (now.exited) exit_report_ = *now.exited;
     if (stopped_ && (now.exited || !now.lost.empty())) return *stopped_;
     if (now.exited) return *now.exited;

@@ -5,12 +5,14 @@
 #include "backend/pool.h"
 #include "daemon/diagnostics.h"
 #include "daemon/sweeper.h"
+#include "workspace/setup/kept_lease.h"
 
 namespace keepup {
 
 struct Supply {
   StateFolder& state;
   BackendCache backends;
+  WorkingCopies copies;
   Sweeper sweeper{state};
   Pool pool{[](const std::exception& error) { log_failure("starting a spare", error); }};
 };

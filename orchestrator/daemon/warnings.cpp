@@ -71,6 +71,7 @@ Strings launch_warnings(const SandboxSpec& spec, const Policy& policy, FirstTime
   const SandboxPlan& plan = spec.plan;
   const Caller& caller = spec.config.caller;
   Strings warnings = spec.config.warnings;
+  append_all(warnings, plan.not_applied);
   if (!plan.host.git.problem.empty()) warnings.push_back(plan.host.git.problem);
   if (!caller.passed_over.empty()) {
     warnings.push_back(cat("a sandbox made the repository in ", caller.passed_over, ", so the workspace is still ",

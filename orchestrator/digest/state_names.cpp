@@ -23,6 +23,20 @@ std::string kept_agent_folder(const std::string& agent_folder, const std::string
   return cat(agent_folder, "/home/", replace_all(path, "/", "+"));
 }
 
+std::string setups_folder(const Folders& folders, const std::string& workspace) {
+  return child_of(project_folder(folders, workspace), "setups");
+}
+
+std::string kept_directory(const std::string& kept, const std::string& workspace, const std::string& directory) {
+  return child_of(kept, sha256_hex(relative_to(directory, workspace)).substr(0, 16));
+}
+
+std::string kept_home_folder(const std::string& kept) { return child_of(kept, "home"); }
+
+std::string service_logs_folder(const Folders& folders, const std::string& workspace) {
+  return child_of(project_folder(folders, workspace), "service-logs");
+}
+
 std::string history_folder(const Folders& folders, const std::string& workspace) {
   return child_of(project_folder(folders, workspace), "history");
 }

@@ -18,6 +18,13 @@ std::string agents_folder(const Folders& folders, const std::string& workspace);
 // In there, what is mounted at `path` in the home folder.
 std::string kept_agent_folder(const std::string& agent_folder, const std::string& path);
 
+// Where the results of a project's set-ups are. A result, and each copy of it, has a folder for each private directory
+// and one for the home folder.
+std::string setups_folder(const Folders& folders, const std::string& workspace);
+std::string kept_directory(const std::string& kept, const std::string& workspace, const std::string& directory);
+std::string kept_home_folder(const std::string& kept);
+std::string service_logs_folder(const Folders& folders, const std::string& workspace);
+
 // Where a project's history is, and in there each numbered copy that staged runs work on. A copy has the workspace and,
 // for a linked worktree, the git folder that lies outside it.
 std::string history_folder(const Folders& folders, const std::string& workspace);

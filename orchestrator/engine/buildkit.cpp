@@ -27,45 +27,61 @@ std::string feature_of(const Strings& words) {
 
 }  // namespace
 
-std::string buildkit_feature(std::string_view dockerfile) {
+std::vector<Strings> dockerfile_instructions(std::string_view dockerfile) {
   std::string joined;
   for (const std::string& line : split(dockerfile, '\n')) {
     const std::string_view text = trim(line);
     if (text.starts_with('#')) continue;
     joined += text.ends_with('\\') ? cat(text.substr(0, text.size() - 1), ' ') : cat(text, '\n');
   }
-  for (const std::string& line : split(replace_all(joined, "\t", " "), '\n')) {
-    const Strings words = split(line, ' ');
-    if (std::string feature = words.empty() ? "" : feature_of(words); !feature.empty()) return feature;
+  std::vector<Strings> instructions;
+  for (const std::string& line : split(replace_all(joined, "\t", " "), '\n')) instructions.push_back(split(line, ' '));
+  std::erase(instructions, Strings{});
+  return instructions;
+}
+
+std::string buildkit_feature(std::string_view dockerfile) {
+  for (const Strings& words : dockerfile_instructions(dockerfile)) {
+    if (std::string feature = feature_of(words); !feature.empty()) return feature;
   }
   return {};
 }
 
-bool build_with_client(const Engine& engine, const std::string& reference, const std::string& dockerfile,
-                       std::string_view tar, Environment environment, const Progress& progress) {
+bool build_with_client(const Engine& engine, const std::string& reference, const BuildRequest& build,
+                       Environment environment, const Progress& progress) {
   const std::string client = find_program("docker", environment);
   if (client.empty()) return false;
   // These could send the build to another engine or builder.
   for (const char* name : {"DOCKER_CONTEXT", "BUILDX_BUILDER"}) environment.erase(name);
   environment["DOCKER_HOST"] = cat("unix://", engine.socket());
   environment.insert_or_assign("DOCKER_BUILDKIT", std::string("1"));
+  Strings argv{client,
+               "build",
+               "--progress=plain",
+               "--tag",
+               reference,
+               cat("--file=", build.dockerfile),
+               cat("--target=", build.target)};
+  for (const std::string& argument : to_entries(build.arguments)) argv.push_back(cat("--build-arg=", argument));
+  argv.emplace_back("-");
   std::string pending;
-  const Captured built =
-      capture({.argv = {client, "build", "--progress=plain", "--tag", reference, cat("--file=", dockerfile), "-"},
-               .environment = environment,
-               .input = std::string(tar),
-               .timeout = std::chrono::hours(6),
-               .on_error_output = [&](std::string_view bytes) {
-                 pending.append(bytes);
-                 const std::size_t whole = pending.size() > largest_line ? pending.size() : pending.rfind('\n') + 1;
-                 for (const std::string& line : split(pending.substr(0, whole), '\n')) progress.report(line);
-                 pending.erase(0, whole);
-                 return !progress.still_wanted || progress.still_wanted();
-               }});
+  const Captured built = capture({.argv = argv,
+                                  .environment = environment,
+                                  .input = build.tar,
+                                  .timeout = std::chrono::hours(6),
+                                  .on_error_output = [&](std::string_view bytes) {
+                                    pending.append(bytes);
+                                    const std::size_t whole =
+                                        pending.size() > largest_line ? pending.size() : pending.rfind('\n') + 1;
+                                    for (const std::string& line : split(pending.substr(0, whole), '\n'))
+                                      progress.report(line);
+                                    pending.erase(0, whole);
+                                    return !progress.still_wanted || progress.still_wanted();
+                                  }});
   if (built.status == 0) return true;
   if (has_text(built.err, "buildx component is missing")) return false;
   const Strings lines = split(built.err, '\n');
-  throw Error(cat("Docker's client could not build ", dockerfile, ": ",
+  throw Error(cat("Docker's client could not build ", build.dockerfile, ": ",
                   lines.empty() ? cat("status ", built.status) : lines.back()));
 }
 

@@ -6,11 +6,13 @@
 
 namespace keepup {
 
+// Each instruction as its words, with continued lines joined and comments left out.
+std::vector<Strings> dockerfile_instructions(std::string_view dockerfile);
 // The first thing in a Dockerfile that only BuildKit understands, such as "RUN --mount"; empty if there is none.
 std::string buildkit_feature(std::string_view dockerfile);
 
-// Builds the context `tar` with the `docker` on the environment's PATH. False if there is none, or it lacks BuildKit.
-bool build_with_client(const Engine& engine, const std::string& reference, const std::string& dockerfile,
-                       std::string_view tar, Environment environment, const Progress& progress);
+// Builds with the `docker` on the environment's PATH. False if there is none, or it lacks BuildKit.
+bool build_with_client(const Engine& engine, const std::string& reference, const BuildRequest& build,
+                       Environment environment, const Progress& progress);
 
 }  // namespace keepup

@@ -105,9 +105,19 @@ std::optional<Image> Engine::inspect_image(const std::string& reference) const {
   const auto reply = inspect(cat("/images/", reference));
   if (!reply) return std::nullopt;
   const Json found = Json::parse(*reply);
-  Image image{found["Id"].text(), to_environment(found["Config"]["Env"].strings())};
-  for (const auto& volume : found["Config"]["Volumes"].members())
-    image.volumes.push_back(absolute_path(volume.first, "/"));
+  const Json& config = found["Config"];
+  Image image{.id = found["Id"].text(),
+              .variables = to_environment(config["Env"].strings()),
+              .entrypoint = config["Entrypoint"].strings(),
+              .command = config["Cmd"].strings(),
+              .health_check = config["Healthcheck"]["Test"].strings(),
+              .user = config["User"].text(),
+              .folder = config["WorkingDir"].text()};
+  for (const auto& volume : config["Volumes"].members()) image.volumes.push_back(absolute_path(volume.first, "/"));
+  for (const auto& exposed : config["ExposedPorts"].members()) {
+    const std::int64_t port = parse_integer(replace_all(exposed.first, "/tcp", "")).value_or(0);
+    if (port > 0 && port <= UINT16_MAX) image.ports.push_back(static_cast<std::uint16_t>(port));
+  }
   return image;
 }
 
@@ -128,14 +138,16 @@ void Engine::pull_image(const std::string& reference, const std::string& auth, c
   follow(pull, cat("pull ", reference), progress);
 }
 
-void Engine::build_image(const std::string& reference, const std::string& dockerfile, std::string_view tar,
-                         const std::string& auth, const Progress& progress) const {
-  HttpRequest build =
-      request("POST", cat("/build?forcerm=1&t=", url_escape(reference), "&dockerfile=", url_escape(dockerfile)));
-  build.headers = {"Content-Type: application/x-tar", cat("X-Registry-Config: ", auth)};
-  build.body = tar;
-  build.silence_limit = transfer_patience;
-  follow(build, cat("build ", dockerfile), progress);
+void Engine::build_image(const std::string& reference, const BuildRequest& build, const std::string& auth,
+                         const Progress& progress) const {
+  const std::string arguments = Json::object({build.arguments.begin(), build.arguments.end()}).dump();
+  HttpRequest post =
+      request("POST", cat("/build?forcerm=1&t=", url_escape(reference), "&dockerfile=", url_escape(build.dockerfile),
+                          "&buildargs=", url_escape(arguments), "&target=", url_escape(build.target)));
+  post.headers = {"Content-Type: application/x-tar", cat("X-Registry-Config: ", auth)};
+  post.body = build.tar;
+  post.silence_limit = transfer_patience;
+  follow(post, cat("build ", build.dockerfile), progress);
 }
 
 std::string Engine::create_container(const std::string& name, const std::string& body) const {
@@ -156,8 +168,8 @@ ContainerState Engine::container_state(const std::string& id) const {
   return {state["Running"].boolean(), state["OOMKilled"].boolean(), state["ExitCode"].integer()};
 }
 
-void Engine::await_stop(const std::string& id, Duration patience) const {
-  HttpRequest wait = request("POST", cat("/containers/", id, "/wait"));
+void Engine::await_stop(const std::string& id, Duration patience, bool removes_itself) const {
+  HttpRequest wait = request("POST", cat("/containers/", id, "/wait", removes_itself ? "?condition=removed" : ""));
   wait.silence_limit = patience;
   try {
     http_exchange(wait);

@@ -30,6 +30,20 @@ struct Image {
   std::string id;
   Environment variables;
   Strings volumes;
+  // These matter only to a service.
+  Strings entrypoint;
+  Strings command;
+  Strings health_check;
+  std::string user;
+  std::string folder;
+  std::vector<std::uint16_t> ports;
+};
+
+struct BuildRequest {
+  std::string dockerfile;  // its name in the archive
+  std::string tar;
+  Environment arguments;
+  std::string target;
 };
 
 // A container that the engine no longer has counts as not running.
@@ -58,15 +72,15 @@ class Engine {
   std::optional<Image> inspect_image(const std::string& reference) const;
   void import_image(const std::string& reference, std::string_view tar) const;
   void pull_image(const std::string& reference, const std::string& auth, const Progress& progress) const;
-  void build_image(const std::string& reference, const std::string& dockerfile, std::string_view tar,
-                   const std::string& auth, const Progress& progress) const;
+  void build_image(const std::string& reference, const BuildRequest& build, const std::string& auth,
+                   const Progress& progress) const;
 
   // `body` is the API's JSON. Gives the container's id.
   std::string create_container(const std::string& name, const std::string& body) const;
   void start_container(const std::string& id) const;
   ContainerState container_state(const std::string& id) const;
-  // Returns when the container has stopped, after `patience`, or on any failure.
-  void await_stop(const std::string& id, Duration patience) const;
+  // Returns when the container has stopped or, if it `removes_itself`, has gone; after `patience`; or on any failure.
+  void await_stop(const std::string& id, Duration patience, bool removes_itself) const;
   // Engines differ in how they refuse to kill a stopped container, so the caller has to look at its state.
   void kill_container(const std::string& id) const;
   // Kills the container first. A container that is already gone is no error.

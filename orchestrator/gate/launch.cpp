@@ -1,5 +1,7 @@
 #include "gate/launch.h"
 
+#include "profile/commands.h"
+
 namespace keepup {
 namespace {
 
@@ -113,6 +115,17 @@ LaunchStatus admit_command(Gate& gate, const Strings& argv) {
   for (const auto& [crossing, match] : gate.policy().evaluate_launch(argv)) {
     result = std::max(result, launch_status_of(gate.decide(crossing, match)));
     if (result > LaunchStatus::pending) break;
+  }
+  return result;
+}
+
+LaunchStatus admit_services(Gate& gate, const Profile& profile) {
+  LaunchStatus result = LaunchStatus::admitted;
+  for (const auto& [name, service] : profile.services) {
+    for (const Strings& argv : {parse_command(service.command), parse_command(service.ready)}) {
+      if (service.image.empty() && !argv.empty() && result <= LaunchStatus::pending)
+        result = std::max(result, admit_command(gate, argv));
+    }
   }
   return result;
 }

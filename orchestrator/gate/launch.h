@@ -22,6 +22,8 @@ enum class LaunchStatus { admitted, pending, denied, failed };
 LaunchStatus admit_sandbox(Gate& gate, const Configuration& config, const wire::Invocation& invocation, bool& asked);
 LaunchStatus admit_trust(Gate& gate, const Configuration& config, const wire::Invocation& invocation);
 LaunchStatus admit_command(Gate& gate, const Strings& argv);
+// The commands of the services that have no image of their own.
+LaunchStatus admit_services(Gate& gate, const Profile& profile);
 // For a run that bypasses the sandbox. Nobody is asked, but a ceiling or a `deny` still holds.
 LaunchStatus admit_bypass(Gate& gate, const Configuration& config, const Strings& argv);
 

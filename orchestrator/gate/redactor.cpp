@@ -172,6 +172,9 @@ Redactor::Redactor(const Profile& profile, const Environment& caller) : Redactor
     if (is_named_like_secret(name)) add(name, value, shortest_named);
     if (!written_in_file && !value.starts_with('/')) add(name, value, shortest_passed);
   }
+  for (const auto& [name, value] : profile.borrowed_variables) {
+    if (!value.starts_with('/')) add(name, value, is_named_like_secret(name) ? shortest_named : shortest_passed);
+  }
   for (const auto& [name, value] : caller) {
     if (is_named_like_secret(name) && !value.starts_with('/')) add(name, value, shortest_passed);
   }

@@ -73,10 +73,13 @@ void drop_privileges(const wire::Setup& setup) {
   become_user(setup);
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, 2> none{};
-  if (syscall(SYS_capset, &header, none.data()) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      prctl(PR_SET_DUMPABLE, 0) != 0) {
+  if (syscall(SYS_capset, &header, none.data()) != 0) throw system_error("cannot drop privileges");
+  forbid_new_privileges();
+}
+
+void forbid_new_privileges() {
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0)
     throw system_error("cannot drop privileges");
-  }
 }
 
 void fence_off_host_sockets() {

@@ -54,12 +54,12 @@ std::vector<std::uint64_t> mount_inodes(const wire::Setup& setup) {
 }
 
 wire::Ready set_up(const wire::Setup& setup) {
-  const bool is_renamed = is_callers_root(setup);
-  if (setup.fenced) {
+  const bool is_renamed = !setup.keeps_user && is_callers_root(setup);
+  if (setup.fenced && !setup.keeps_user) {
     if (!setup.has_engine && setup.uid == 0) seal_kernel_files();
     claim_private_folders(setup, is_renamed);
   }
-  drop_privileges(setup);
+  setup.keeps_user ? forbid_new_privileges() : drop_privileges(setup);
   fill_home(setup);
   if (setup.fenced) {
     if (!install_filter(setup.filters.hardening)) throw system_error("cannot install the system call filter");
@@ -67,6 +67,7 @@ wire::Ready set_up(const wire::Setup& setup) {
   }
   wire::Ready ready{.mount_inodes = mount_inodes(setup),
                     .link_inode = best_effort::file_info(wire::guest_folder).value_or(FileInfo{}).inode};
+  ready.network = best_effort::read_link("/proc/self/ns/net").value_or("");
   read_limits(ready);
   if (is_renamed && setup.most_pids > 0 && (ready.pids == 0 || ready.pids > setup.most_pids))
     ready.pids = limit_processes(setup.most_pids);

@@ -9,9 +9,11 @@
 #include <csignal>
 #include <list>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/overloaded.h"
 #include "base/sockets.h"
+#include "guest/kept_home.h"
 #include "guest/missing_features.h"
 #include "guest/network.h"
 #include "guest/setup.h"
@@ -105,7 +107,7 @@ class Supervisor {
                           [&](const wire::Recheck& /*message*/) {
                             link_.send(wire::Ready{.mount_inodes = mount_inodes(setup_)});
                           },
-                          [&](const wire::Start& message) { start(message, received->fds); },
+                          [&](wire::Start& message) { start(message, received->fds); },
                           [&](const wire::Signal& message) { signal(message); },
                           [&](const wire::CallResult& message) { watcher_.on_result(message, received->take_fd()); },
                           [&](const wire::Dial& message) { dial(message); },
@@ -116,7 +118,12 @@ class Supervisor {
                received->message);
   }
 
-  void start(const wire::Start& message, const std::vector<Fd>& streams) {
+  void start(wire::Start& message, const std::vector<Fd>& streams) {
+    // Not sooner: while this was a spare, another sandbox had the same folder, and may have changed it.
+    if (std::exchange(setup_.links_kept_home, false)) link_kept_home(setup_.home_folder);
+    // The engine has looked up the home folder of the image's user.
+    if (setup_.keeps_user && !to_environment(message.environment).contains("HOME"))
+      message.environment.push_back(cat("HOME=", variable(current_environment(), "HOME")));
     try {
       Command& command = commands_.emplace_back(spawn(message, streams, setup_.filters));
       link_.send(wire::Started{command.id},

@@ -74,6 +74,18 @@ void empty_cache(const std::string& folder) {
   for (int pass = 0; top && pass < most_passes && remove_beneath(top, top.get(), 0);) ++pass;
 }
 
+void remove_hostile_tree(const std::string& path) {
+  if (unlink(path.c_str()) == 0 || errno == ENOENT) return;
+  empty_cache(path);
+  rmdir(path.c_str());
+}
+
+void make_kept_folder(const std::string& path, const Identity& user) {
+  make_folders(path, 0700);
+  const FileInfo info = file_info(path).value_or(FileInfo{});
+  if (info.owner != user.uid || info.group != user.gid) hand_over(path, user);
+}
+
 void hand_over(const std::string& path, const Identity& user) {
   if (geteuid() == 0 && lchown(path.c_str(), user.uid, user.gid) != 0)
     throw system_error(cat("cannot hand ", path, " to its user"));

@@ -105,6 +105,8 @@ class Inspector {
 
     if (profile_.stage) find_stage(stage_folder);
     if (profile_.agent) find_agent_folder();
+    check_private_directories();
+    facts_.kept_folder = child_of(setups_folder(caller_.folders, caller_.workspace), "unset");
     facts_.guest_program = child_of(programs_folder(), "keepup-guest");
     note(facts_.guest_program);
     facts_.cpus = static_cast<unsigned>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
@@ -148,6 +150,21 @@ class Inspector {
     }
     drop_repeats(resolved);
     return resolved;
+  }
+
+  // A mount follows symlinks, so one that a sandbox has left could put the folder anywhere.
+  void check_private_directories() const {
+    for (const std::string& path : profile_.private_directories) {
+      const auto holds_it = [&](const std::string& hidden) { return is_within(path, hidden); };
+      const auto info = file_info(path);
+      const char* why = follow_links(path) != path                           ? "it is reached through a symlink"
+                        : info && !info->is_folder()                         ? "it is not a folder"
+                        : std::ranges::any_of(facts_.hidden_paths, holds_it) ? "it is hidden"
+                                                                             : nullptr;
+      if (why != nullptr)
+        throw Error(cat(profile_.setting("private_directories", path).place, ": ", path, " cannot be private: ", why),
+                    "remove what is there, or name another folder");
+    }
   }
 
   void find_git() {

@@ -114,6 +114,7 @@ void NetworkBroker::on_agent_connection(Fd socket) {
 }
 
 void NetworkBroker::on_published(std::uint16_t port, Fd inside, Fd outside) {
+  if (!has_socket_option(outside, SO_PROTOCOL, IPPROTO_TCP)) return;
   const Endpoint endpoint{"(published)", port};
   start(endpoint, std::move(inside), [this, endpoint, visitor = std::make_shared<Fd>(std::move(outside))](int fd) {
     attend(endpoint, fd, [&] {

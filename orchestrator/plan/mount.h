@@ -21,10 +21,12 @@ enum class MountRole {
   mask,   // an empty file or folder over a hidden path
   cache,
   stage,  // a private copy of the workspace, or of its git folder
-  agent   // what an agent keeps for this project
+  agent,  // what an agent keeps for this project
+  kept    // a private directory, or what set-up left in the home folder
 };
-constexpr std::array<std::string_view, 10> names_of(MountRole /*tag*/) {
-  return {"toolchain", "workspace", "extra", "git", "protected", "pinned", "hidden", "cache", "stage", "agent"};
+constexpr std::array<std::string_view, 11> names_of(MountRole /*tag*/) {
+  return {"toolchain", "workspace", "extra", "git",   "protected", "pinned",
+          "hidden",    "cache",     "stage", "agent", "private"};
 }
 
 struct Mount {
@@ -36,7 +38,9 @@ struct Mount {
 
   bool is_writable() const { return access == Access::read_write; }
   // True for a folder in keepup's state that lasts for the project, and is mounted where the user has their own.
-  bool is_kept_by_keepup() const { return role == MountRole::cache || role == MountRole::agent; }
+  bool is_kept_by_keepup() const {
+    return role == MountRole::cache || role == MountRole::agent || role == MountRole::kept;
+  }
   // True for a folder that the user has named: the workspace, or one of the profile's.
   bool is_named_by_user() const { return role == MountRole::workspace || role == MountRole::extra; }
 };

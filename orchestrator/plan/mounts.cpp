@@ -4,6 +4,7 @@
 #include "digest/state_names.h"
 #include "plan/fence.h"
 #include "profile/recipe.h"
+#include "wire/guest_messages.h"
 
 namespace keepup {
 namespace {
@@ -28,6 +29,7 @@ class MountPlanner {
     add_pins();
     if (profile_.caches && mode_.is_boundary()) add_cache();
     if (profile_.agent) add_agent_folders();
+    add_kept_folders();
     return listed();
   }
 
@@ -132,6 +134,18 @@ class MountPlanner {
       if (other != mounts_.end()) place = home_.child(".keepup-agent").child(folder.path);
       put({HostPath(kept_agent_folder(host_.agent_folder, folder.path)), place, Access::read_write, MountRole::agent});
     }
+  }
+
+  // The host's files beneath a private directory are out of sight, and need neither guards nor masks.
+  void add_kept_folders() {
+    for (const std::string& folder : profile_.private_directories) {
+      std::erase_if(mounts_, [&](const auto& entry) { return is_within(entry.first, folder); });
+      put({HostPath(kept_directory(host_.kept_folder, workspace_, folder)), same_path_inside(folder),
+           Access::read_write, MountRole::kept});
+    }
+    if (!profile_.setup.steps.empty() && mode_.is_boundary())
+      put({HostPath(kept_home_folder(host_.kept_folder)), GuestPath(wire::kept_home), Access::read_write,
+           MountRole::kept});
   }
 
   void guard(const std::string& path) {

@@ -4,6 +4,7 @@
 #include "plan/home.h"
 #include "plan/logins.h"
 #include "plan/mounts.h"
+#include "plan/service_plan.h"
 #include "plan/variables.h"
 #include "profile/recipe.h"
 #include "wire/codec.h"
@@ -68,7 +69,35 @@ void plan_ports(SandboxPlan& plan) {
     plan.go_proxy_port = serve_next_port();
 }
 
+void plan_second_workspace(SandboxPlan& plan) {
+  const GuestPath place(plan.profile.layout.workspace);
+  if (place.empty() || place == same_path_inside(plan.workspace)) return;
+  const auto overlaps = [&](const GuestPath& other) { return place.is_within(other) || other.is_within(place); };
+  if (place != GuestPath("/tmp") && !overlaps(plan.home) && !overlaps(GuestPath("/etc")) &&
+      std::ranges::none_of(plan.fence.mounts(), overlaps, &Mount::guest_path)) {
+    plan.second_workspace = place;
+  } else if (plan.profile.layout.starts_there) {
+    plan.not_applied.push_back(cat(plan.profile.place_of("devcontainer.workspace_folder"),
+                                   " is not applied: something else is mounted at ", place.str()));
+  }
+}
+
 }  // namespace
+
+std::optional<GuestPath> SandboxPlan::second_path(const GuestPath& path) const {
+  if (second_workspace.empty() || !is_within(path.str(), workspace)) return std::nullopt;
+  return GuestPath(second_workspace.str() + path.str().substr(workspace.str().size()));
+}
+
+std::string SandboxPlan::own_path(const std::string& inside) const {
+  if (second_workspace.empty() || !is_within(inside, second_workspace.str())) return inside;
+  return workspace.str() + inside.substr(second_workspace.str().size());
+}
+
+std::string SandboxPlan::start_folder(const std::string& folder) const {
+  const GuestPath own = same_path_inside(folder);
+  return (profile.layout.starts_there ? second_path(own).value_or(own) : own).str();
+}
 
 std::string SandboxPlan::shell() const { return variables.contains("SHELL") ? variables.at("SHELL") : "/bin/sh"; }
 
@@ -98,6 +127,8 @@ std::string SandboxPlan::container_key() const {
   for (const auto& [name, address] : profile.host_addresses) key.put(cat(name, ' ', address));
   for (const std::int64_t limit : {profile.limits.memory, profile.limits.pids, profile.limits.shm}) key.put(limit);
   key.put(profile.limits.cpus);
+  key.put(profile.layout.user);
+  key.put(service_names(profile));
   return sha256_hex(key.take());
 }
 
@@ -131,6 +162,8 @@ SandboxPlan plan_sandbox(Profile profile, const Caller& caller, HostFacts host) 
     throw Error(cat(place, place.empty() ? "" : ": ", "the folder ", plan.host.cwd, " is hidden or not mounted"),
                 "start in the workspace, or mount the folder with --readable");
   }
+  plan_second_workspace(plan);
+  plan_forwarded_ports(plan);
   plan_ports(plan);
   plan_setup(plan);
   plan_home(plan, caller);
@@ -162,7 +195,12 @@ void plan_setup(SandboxPlan& plan) {
   setup.outbound = has_route                                   ? wire::Outbound::untouched
                    : plan.profile.network == NetworkMode::none ? wire::Outbound::refuse
                                                                : wire::Outbound::hand_over;
+  plan.has_resolver = !has_route;
   for (const Mount& mount : plan.fence.mounts()) setup.mount_points.push_back(mount.guest_path.str());
+  for (const Mount& mount : plan.fence.mounts()) {
+    if (const auto second = plan.second_path(mount.guest_path)) setup.mount_points.push_back(second->str());
+  }
+  setup.links_kept_home = contains(setup.mount_points, wire::kept_home);
 }
 
 }  // namespace keepup

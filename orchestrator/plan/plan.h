@@ -23,7 +23,8 @@ struct PrivateFolder {
 enum class NetworkNamespace {
   closed,   // loopback only; any other connection is refused, or handed to the daemon
   bridged,  // its own, with a way out; where there is no engine to make a bridge, that way is the daemon
-  shared    // the host's
+  shared,   // the host's
+  joined    // that of the sandbox which a service serves
 };
 
 struct SandboxPlan {
@@ -45,6 +46,20 @@ struct SandboxPlan {
   std::map<std::string, Strings> trust_files;
   Environment trust_variables;  // these name those files
 
+  bool has_resolver = false;                               // a guest answers name look-ups
+  std::map<std::uint16_t, std::uint16_t> forwarded_ports;  // a loopback port inside, and the service's port behind it
+  // A dev container may have all the workspace's mounts once more, under this path. The fence knows only their own.
+  GuestPath second_workspace;
+  Strings not_applied;
+  std::string service;         // the name of the one that this is the sandbox of, if it is a service's
+  std::string joined_network;  // see Instance::network_handle
+
+  // Where else a mount is; nothing for one outside the workspace.
+  std::optional<GuestPath> second_path(const GuestPath& path) const;
+  // The path that the fence knows, for one that a command has used.
+  std::string own_path(const std::string& inside) const;
+  // The path inside at which a command starts, for a folder of the host's.
+  std::string start_folder(const std::string& folder) const;
   bool uses_host_image() const { return profile.uses_host_image(); }
   const std::string& describe_image() const { return profile.dockerfile.empty() ? profile.image : profile.dockerfile; }
   // Equal for two plans only if an unused container made for one would serve the other.

@@ -11,9 +11,13 @@ Configuration load_configuration(const wire::Invocation& invocation, Examples ex
 }
 
 SandboxPlan plan_for(const Configuration& config) {
-  return plan_sandbox(
-      config.profile, config.caller,
-      inspect_host(config.profile, config.caller, known_engine_socket(config.caller.environment), config.stage_folder));
+  return plan_for(config, inspect_host(config.profile, config.caller, known_engine_socket(config.caller.environment),
+                                       config.stage_folder));
+}
+
+SandboxPlan plan_for(const Configuration& config, HostFacts host) {
+  if (!config.kept_folder.empty()) host.kept_folder = config.kept_folder;
+  return plan_sandbox(config.profile, config.caller, std::move(host));
 }
 
 Fence sketch_fence(const Configuration& config) {

@@ -11,6 +11,8 @@ namespace keepup {
 Configuration load_configuration(const wire::Invocation& invocation, Examples examples = Examples::must_pass);
 // Inspects the host, and plans.
 SandboxPlan plan_for(const Configuration& config);
+// Plans again, with the host as it was a moment ago.
+SandboxPlan plan_for(const Configuration& config, HostFacts host);
 // The writable folders and protected paths as the profile states them, for questions about a run that will not be
 // started. Unlike `plan_for`, it needs none of the folders or secrets to exist.
 Fence sketch_fence(const Configuration& config);

@@ -5,18 +5,6 @@
 namespace keepup {
 namespace {
 
-// True when the pattern covers `folder`, or could match something in it.
-bool may_reach(const std::string& pattern, const std::string& folder) {
-  const Strings wanted = split(pattern, '/');
-  const Strings names = split(folder, '/');
-  for (std::size_t i = 0; i < std::min(wanted.size(), names.size()); ++i) {
-    if (const std::size_t any = wanted[i].find("**"); any != std::string::npos)
-      return glob_match(wanted[i].substr(0, any + 1), names[i]);
-    if (!glob_match(wanted[i], names[i])) return false;
-  }
-  return true;
-}
-
 const Mount* writable_mount_reached(const std::string& pattern, const Fence& fence) {
   const auto is_open = [](const Mount& mount) {
     return mount.is_writable() && !mount.is_kept_by_keepup() && mount.role != MountRole::git &&

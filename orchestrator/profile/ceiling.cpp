@@ -35,6 +35,10 @@ Escalations Ceiling::exceeded_by(const Profile& profile) const {
   if (profile.sandbox_mode > most_.sandbox_mode)
     targets.push_back({Escalation::Kind::sandbox, name_of(profile.sandbox_mode)});
   if (profile.network > most_.network) targets.push_back({Escalation::Kind::network, name_of(profile.network)});
+  if (most_.network == NetworkMode::none) {
+    for (const HostPattern& host : profile.setup.allowed_hosts)
+      targets.push_back({Escalation::Kind::host, host.text()});
+  }
   if (most_.sandbox_mode == SandboxMode::read_only) {
     for (const std::string& path : profile.writable) targets.push_back({Escalation::Kind::mount_writable, path});
   }

@@ -31,12 +31,14 @@ struct Configuration {
   HistoryLimits history;
   Strings notify;            // the command that is told of each new request
   std::string stage_folder;  // of the copy that a staged launch has taken
+  std::string kept_folder;   // likewise, of the private directories and what set-up left in the home folder
 
   std::string rejection;     // why the published profile failed its checks; nothing may run then
   bool tests_draft = false;  // if so, the draft and the workspace's policy can only tighten, trusted or not
   TrustRequest trust;
   ApprovalDial own_approval;  // the kinds that may be asked about, less any that the workspace's files add
   Strings warnings;           // about what was accepted, and probably does not do what was meant
+  Strings not_applied;        // what a Compose file or a devcontainer.json asks for, and does not get
   Escalations escalations;    // the profile's reach beyond a plain sandbox
 
   // Until the workspace's files are trusted, only what tightens is taken from them.

@@ -1,6 +1,7 @@
 #include "profile/consistency.h"
 
 #include "base/path.h"
+#include "profile/project/consistency.h"
 
 namespace keepup {
 
@@ -11,10 +12,7 @@ void check_consistency(const Profile& profile) {
         "use sandbox workspace-write, with --writable for more folders");
   }
   for (const auto& [name, route] : profile.routes) {
-    const auto first = std::ranges::find_if(
-        profile.settings,
-        [prefix = cat("routes.", name, '.')](const Setting& setting) { return setting.key.starts_with(prefix); });
-    const std::string subject = cat(first->place, ": the route '", name, "' ");
+    const std::string subject = cat(profile.place_of(cat("routes.", name, '.')), ": the route '", name, "' ");
     if (route.upstream.empty() || route.secret.empty() || route.base_url_env.empty()) {
       throw Error(cat(subject, "is incomplete"), "give it 'upstream', 'secret' and 'base_url_env'");
     }
@@ -24,6 +22,8 @@ void check_consistency(const Profile& profile) {
     }
   }
 
+  check_setup(profile);
+  check_services(profile);
   if (!profile.instructions_file.empty() && path_matches_any(profile.hidden, profile.instructions_file)) {
     throw Error(cat(profile.setting("instructions").place, ": ", profile.instructions_file, " is hidden"),
                 "name another file");

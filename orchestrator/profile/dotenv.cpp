@@ -71,6 +71,8 @@ class DotenvParser {
   std::size_t line_start_ = 0;
 };
 
+}  // namespace
+
 Environment read_variable_file(const std::string& path, const Profile& profile, const Caller& caller) {
   // Otherwise one run could have any of the user's files passed to the next.
   if (passes_writable_link(path, profile.writable, caller))
@@ -80,8 +82,6 @@ Environment read_variable_file(const std::string& path, const Profile& profile, 
   if (!bytes) throw Error(cat(path, " does not exist"), "create it, or correct the path");
   return parse_dotenv(*bytes, path);
 }
-
-}  // namespace
 
 Environment parse_dotenv(std::string_view bytes, const std::string& file) {
   std::string text = yaml::normalize_text(bytes, file);

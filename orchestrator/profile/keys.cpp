@@ -2,7 +2,9 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "profile/commands.h"
 #include "profile/values.h"
+#include "rules/protected_names.h"
 #include "yaml/encoding.h"
 
 namespace keepup {
@@ -18,6 +20,7 @@ struct Value {
   std::string file_folder;  // where the files that a profile refers to are
 
   Layer layer = Layer::flag;
+  std::string inner_name;  // what stood for a second `*`
 
   const std::string& path() { return text = expand_path(not_blank(text), base, caller.folders.home); }
   const std::string& file() {
@@ -26,6 +29,7 @@ struct Value {
   }
   Route& route() { return profile.routes[name]; }
   Credential& credential() { return profile.credentials[credential_name(name)]; }
+  Service& service() { return profile.services[service_name(name)]; }
 };
 
 enum class Shape { single, list };
@@ -57,6 +61,33 @@ void set_network(Value& value) {
 void set_image(Value& value) {
   value.profile.image = image_reference(value.text);
   value.profile.dockerfile.clear();
+}
+
+void add_private_directory(Value& value) {
+  const std::string& workspace = value.caller.workspace;
+  const std::string written = value.text;
+  if (!is_beneath(value.path(), workspace) || written.find_first_of("*?") != std::string::npos)
+    throw Error(cat("'", written, "' is not one folder in the workspace"), "write it like node_modules or web/.venv");
+  if (!protected_part(relative_to(value.text, workspace)).empty())
+    throw Error(cat("'", written, "' is a protected path"), "name a folder of dependencies or build results");
+  value.profile.private_directories.push_back(value.text);
+}
+
+void set_devcontainer(Value& value) {
+  if (!contains(std::array{"true", "false", "yes", "no", "on", "off"}, lower(value.text))) {
+    value.profile.devcontainer = value.file();
+    return;
+  }
+  value.text = parse_boolean(value.text) ? "true" : "false";
+  value.profile.devcontainer = value.text == "true" ? "true" : "";
+}
+
+// The image carries the context into the sandbox, so a project could otherwise have any of the user's folders copied
+// in.
+void set_build_context(Value& value) {
+  value.profile.build.context = value.path();
+  if (value.layer == Layer::project && !is_within(real_path_so_far(value.text), value.caller.workspace))
+    throw Error(cat(value.text, " is outside the workspace"), "keep a project's build context in the project");
 }
 
 void inherit_variable(Value& value) {
@@ -133,6 +164,24 @@ const std::vector<Key>& keys() {
       {"cwd", [](Value& v) { v.profile.cwd = v.path(); }},
       {"image", set_image},
       {"dockerfile", [](Value& v) { v.profile.dockerfile = v.file(); }},
+      {"build.context", set_build_context},
+      {"build.args.*", [](Value& v) { v.profile.build.arguments[variable_name(v.name)] = v.text; }},
+      {"build.target", [](Value& v) { v.profile.build.target = stage_name(v.text); }},
+      {"setup.run", [](Value& v) { v.profile.setup.steps.push_back(parse_step(v.text)); }, list},
+      {"setup.inputs", [](Value& v) { v.profile.setup.inputs.push_back(v.path()); }, list},
+      {"setup.allowed_domains", [](Value& v) { add_hosts(v.profile.setup.allowed_hosts, v.text); }, list},
+      {"private_directories", add_private_directory, list},
+      {"services.*.image", [](Value& v) { v.service().image = image_reference(v.text); }},
+      {"services.*.command", [](Value& v) { v.service().command = checked_command(v.text); }},
+      {"services.*.entrypoint", [](Value& v) { v.service().entrypoint = checked_command(v.text); }},
+      {"services.*.ready", [](Value& v) { v.service().ready = checked_command(v.text); }},
+      {"services.*.user", [](Value& v) { v.service().user = container_user(v.text); }},
+      {"services.*.env.*", [](Value& v) { v.service().variables[service_variable(v.inner_name)] = v.text; }},
+      {"services.*.ports", [](Value& v) { add_ports(v.service().ports, v); }, list},
+      {"services.*.timeout", [](Value& v) { v.service().timeout = time_limit(v.text); }},
+      {"services.*.depends_on", [](Value& v) { add_unique(v.service().depends_on, service_name(v.text)); }, list},
+      {"compose", [](Value& v) { v.profile.compose_files.push_back(v.file()); }, list},
+      {"devcontainer", set_devcontainer},
       {"command", [](Value& v) { v.profile.command.push_back(v.text); }, list},
       {"limits.timeout", [](Value& v) { v.profile.limits.timeout = time_limit(v.text); }},
       {"limits.idle", [](Value& v) { v.profile.limits.idle = time_limit(v.text); }},
@@ -208,35 +257,34 @@ void assign(const Key& key, Value value, const std::string& place, Layer layer) 
   value.layer = layer;
   const std::string written = value.text;
   Strings path = split(key.name, '.');
-  std::ranges::replace(path, std::string("*"), value.name);
+  if (std::ranges::count(path, "*") > 1) path.back() = value.inner_name;
+  if (const auto star = std::ranges::find(path, "*"); star != path.end()) *star = value.name;
   try {
     key.set(value);
   } catch (const Error& error) {
     throw error.at(place);
   }
-  Setting setting{replace_all(std::string(key.name), "*", value.name),
-                  value.text,
-                  place,
-                  layer,
-                  key.shape == Shape::list,
-                  std::move(path),
-                  written};
+  Setting setting{join(path, "."), value.text, place, layer, key.shape == Shape::list, std::move(path), written};
   value.profile.settings.push_back(std::move(setting));
 }
 
 // Setters only append, so that a long list takes linear time. This removes the repeats after each batch of them.
 void drop_repeated(Profile& profile) {
   for (Strings* list : {&profile.writable, &profile.readable, &profile.hidden, &profile.shown,
-                        &profile.inherited_variables, &profile.variable_files, &profile.policy_files})
+                        &profile.inherited_variables, &profile.variable_files, &profile.policy_files,
+                        &profile.private_directories, &profile.setup.inputs, &profile.compose_files})
     drop_repeats(*list);
   for (auto& tools : profile.tools) drop_repeats(tools.second);
   for (auto* ports : {&profile.host_ports, &profile.published_ports}) drop_repeats(*ports);
-  for (auto* hosts : {&profile.allowed_hosts, &profile.denied_hosts}) drop_repeats(*hosts, &HostPattern::text);
-  // Of a setting's repeats the last stays. A command may have the same word twice.
+  for (auto& service : profile.services) drop_repeats(service.second.ports);
+  for (auto* hosts : {&profile.allowed_hosts, &profile.denied_hosts, &profile.setup.allowed_hosts})
+    drop_repeats(*hosts, &HostPattern::text);
+  // Of a setting's repeats the last stays. A command may have the same word twice, and a set-up the same command.
   std::size_t words = 0;
   std::ranges::reverse(profile.settings);
   drop_repeats(profile.settings, [&](const Setting& setting) {
-    return std::pair(setting.key, setting.key == "command" ? cat(++words) : setting.in_list ? setting.value : "");
+    const bool is_ordered = setting.key == "command" || setting.key == "setup.run";
+    return std::pair(setting.key, is_ordered ? cat(++words) : setting.in_list ? setting.value : "");
   });
   std::ranges::reverse(profile.settings);
 }
@@ -277,6 +325,12 @@ class FileReader {
     if (path == "credentials.*.from" && !node.entries().empty()) forget_origin(name);
     if (path == "credentials.*.from.command" && node.type == yaml::Node::Type::list)
       return set(path, shell_line(node.texts()), node, name);
+    if (path == "setup.run") return read_steps(node);
+    if (path == "services.*" && node.entries().empty())
+      throw Error(cat(node.key_place, ": the service '", name, "' is empty"), "give it an 'image' or a 'command'");
+    if (path == "services.*.env") return read_service_variables(node, name);
+    if (matches_any(std::array{"services.*.command", "services.*.entrypoint", "services.*.ready"}, path))
+      return set(path, command_text(node), node, name);
     if (path == "policy") return read_policies(node);
     if (path == "instructions" && node.is_map()) return read_map(node, "instructions.", name);
     if (path == "tools" && node.type == yaml::Node::Type::list) return read(node, "tools.allow", name);
@@ -284,6 +338,14 @@ class FileReader {
     if (key == nullptr) return read_map(node, cat(path, '.'), name);
     if (key->shape == Shape::single) return set(path, node.text(), node, name);
     for (const yaml::Node* item : node.items()) set(path, item->text(), *item, name);
+  }
+
+  void read_steps(const yaml::Node& list) {
+    for (const yaml::Node* item : list.items()) set("setup.run", step_text(*item), *item);
+  }
+
+  void read_service_variables(const yaml::Node& map, const std::string& service) {
+    for (const yaml::Node& entry : map.entries()) set("services.*.env.*", entry.text(), entry, service, entry.key);
   }
 
   void read_credential_names(const yaml::Node& list) {
@@ -331,9 +393,11 @@ class FileReader {
     return ApprovalDial::of(named).text();
   }
 
-  void set(const std::string& key, const std::string& text, const yaml::Node& node, const std::string& name = {}) {
-    assign(*find_key(key), {profile_, caller_, text, name, caller_.workspace, parent_of(source_.path)}, node.place,
-           source_.layer);
+  void set(const std::string& key, const std::string& text, const yaml::Node& node, const std::string& name = {},
+           const std::string& inner_name = {}) {
+    assign(*find_key(key),
+           {profile_, caller_, text, name, caller_.workspace, parent_of(source_.path), source_.layer, inner_name},
+           node.place, source_.layer);
   }
 
   Profile& profile_;

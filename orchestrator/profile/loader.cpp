@@ -11,6 +11,7 @@
 #include "profile/dotenv.h"
 #include "profile/invisible.h"
 #include "profile/keys.h"
+#include "profile/project/devcontainer.h"
 #include "profile/values.h"
 #include "profile/widening.h"
 
@@ -58,6 +59,9 @@ class Loader {
     const std::vector<Source> chain = read_profile();
     read_policies(examples);
     weigh_profile(chain);
+    read_project_files();
+    check_consistency(config_.profile);
+    weigh_dockerfile();
     weigh_policies();
     note_opened_hosts();
     note_restricted_paths();
@@ -152,15 +156,8 @@ class Loader {
     if (!published_name_.empty()) profile.name = published_name_;
     for (const Source& source : chain) note_own_file(source);
     profile.version = vouched_ ? vouched_->id : invocation_.draft_version;
-    check_consistency(profile);
     config_.own_approval = profile.approval;
     config_.tests_draft = !invocation_.draft_version.empty();
-    // A build runs outside the sandbox, so a Dockerfile that sandboxed code could have edited has to be trusted first.
-    if (const std::string& path = profile.dockerfile; !path.empty()) {
-      const std::string digest = sha256_hex(dockerfile_text(profile));
-      if (config_.caller.in_workspace(path) || config_.tests_draft)
-        ask_trust(path, digest, {{Escalation::Kind::build, path}});
-    }
     if (const Source* config = chooser(Layer::project); config != nullptr && named.empty()) chain.push_back(*config);
     std::erase_if(chain, [](const Source& source) { return source.layer != Layer::project; });
     return chain;
@@ -204,6 +201,29 @@ class Loader {
       return one.kind == Escalation::Kind::policy && config_.caller.in_workspace(one.subject);
     });
     for (const Source& source : files) ask_trust(source.path, source.digest, wider);
+  }
+
+  // Whoever names a Compose file or a devcontainer.json has not thereby agreed to what is in it now.
+  void read_project_files() {
+    Profile& profile = config_.profile;
+    if (profile.compose_files.empty() && profile.devcontainer.empty()) return;
+    const Profile before = profile;
+    ProjectFiles files(profile, config_.caller);
+    if (!profile.compose_files.empty()) add_services(read_compose(profile.compose_files, files), files);
+    if (!profile.devcontainer.empty()) apply_devcontainer(files);
+    config_.not_applied = files.not_applied();
+    Escalations wider = files.reach();
+    append_all(wider, widenings(before, profile));
+    for (const auto& [path, digest] : files.to_trust()) ask_trust(path, digest, wider);
+  }
+
+  // A build runs outside the sandbox, so a Dockerfile that sandboxed code could have edited has to be trusted first.
+  void weigh_dockerfile() {
+    const std::string& path = config_.profile.dockerfile;
+    if (path.empty()) return;
+    const std::string digest = sha256_hex(dockerfile_text(config_.profile));
+    if (config_.caller.in_workspace(path) || config_.tests_draft)
+      ask_trust(path, digest, {{Escalation::Kind::build, path}});
   }
 
   void weigh_policies() {

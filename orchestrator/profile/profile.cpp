@@ -75,6 +75,11 @@ const Setting& Profile::setting(std::string_view key, std::string_view value) co
   return found == settings.rend() ? none : *found;
 }
 
+std::string Profile::place_of(const std::string& prefix) const {
+  const auto first = std::ranges::find_if(settings, [&](const Setting& one) { return one.key.starts_with(prefix); });
+  return first == settings.end() ? "" : first->place;
+}
+
 void Budget::lower_to(const Budget& most) {
   const auto lower_one = [](auto& own, auto cap) {
     if (cap > 0 && (own <= 0 || own > cap)) own = cap;

@@ -111,6 +111,60 @@ struct PortPair {
   bool operator<(const PortPair& other) const { return std::pair(host, inside) < std::pair(other.host, other.inside); }
 };
 
+// The commands of one step of a set-up, each as its words. They run side by side.
+using SetupStep = std::vector<Strings>;
+
+struct ProjectSetup {
+  std::vector<SetupStep> steps;
+  Strings inputs;  // paths, which may have wildcards
+  std::vector<HostPattern> allowed_hosts;
+  bool has_services = false;  // they run beside it, as a dev container's lifecycle commands expect
+};
+
+// A file or folder of the workspace, of which a service gets a read-only copy.
+struct ServiceFile {
+  std::string path;
+  std::string target;
+  bool may_be_data = false;  // a folder that was meant to be writable
+  bool operator==(const ServiceFile&) const = default;
+};
+
+// A server that runs beside the command, and shares only its network. profile/commands.h reads its commands.
+struct Service {
+  static constexpr Duration default_timeout = std::chrono::seconds(45);
+
+  std::string image;  // empty for a command from the sandbox's own toolchain
+  std::string command;
+  std::string entrypoint;
+  std::string ready;
+  std::string user;
+  std::string folder;
+  Environment variables;
+  std::vector<PortPair> ports;  // the service listens on `inside`, and `host` on the sandbox's loopback leads there too
+  Duration timeout = default_timeout;
+  Strings depends_on;
+  Strings aliases;
+  std::vector<ServiceFile> files;
+  bool runs_once = false;  // it is ready when it has exited with 0
+  bool operator==(const Service&) const = default;
+};
+
+// How a Dockerfile is built.
+struct BuildOptions {
+  std::string context;  // empty for the Dockerfile's own folder
+  Environment arguments;
+  std::string target;
+  bool operator==(const BuildOptions&) const = default;
+};
+
+// What only a devcontainer.json can set.
+struct ContainerLayout {
+  std::string user;       // a name for the caller's own id
+  std::string workspace;  // a second path inside at which the workspace is mounted
+  bool starts_there = false;
+  std::vector<PortPair> optional_ports;  // published ports that are left out when they are taken
+};
+
 // One value as it was written, and where.
 struct Setting {
   std::string key;
@@ -162,6 +216,14 @@ struct Profile {
   std::string cwd;
   std::string image;
   std::string dockerfile;
+  BuildOptions build;
+  ProjectSetup setup;
+  Strings private_directories;
+  std::map<std::string, Service> services;
+  Strings compose_files;
+  std::string devcontainer;  // a path, "true" to look for the file, or empty
+  ContainerLayout layout;
+  Environment borrowed_variables;  // what those two kinds of file took from the caller's variables, or from a .env
   BackendKind backend = BackendKind::docker;
   std::string runtime;
   Strings command;
@@ -184,6 +246,8 @@ struct Profile {
   bool uses_host_image() const { return image == host_image && dockerfile.empty(); }
   // The last setting of `key`, or of that item in it; a blank one if there is none.
   const Setting& setting(std::string_view key, std::string_view value = {}) const;
+  // The place of the first setting whose key starts so.
+  std::string place_of(const std::string& prefix) const;
 };
 
 // Throws when the file is missing.

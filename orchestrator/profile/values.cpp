@@ -139,6 +139,26 @@ double cpu_limit(const std::string& text) {
   return limit;
 }
 
+std::string service_name(const std::string& text) {
+  if (!is_plain_name(text) || !only_has(text.substr(0, 1), "") || lower(text) == "localhost")
+    throw Error(cat("'", text, "' is not a service's name"),
+                "use up to 64 letters, digits, '-', '_' and '.', as in db");
+  return text;
+}
+
+std::string service_variable(const std::string& text) { return only_has(text, "_.-:") ? text : variable_name(text); }
+
+std::string container_user(const std::string& text) {
+  if (!only_has(text, "_-.:") || std::ranges::count(text, ':') > 1 || text.starts_with(':') || text.ends_with(':'))
+    throw Error(cat("'", text, "' is not a user"), "write it like postgres or 1000:1000");
+  return text;
+}
+
+std::string stage_name(const std::string& text) {
+  if (!only_has(text, "_-.")) throw Error(cat("'", text, "' is not a stage's name"), "use the name that follows AS");
+  return text;
+}
+
 std::string tool_pattern(const std::string& text) {
   if (!only_has(text, "_-.:/*?"))
     throw Error(cat("'", text, "' is not a tool's name"),

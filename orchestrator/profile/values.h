@@ -38,6 +38,14 @@ std::int64_t size_limit(const std::string& text, std::int64_t least = 1);
 std::int64_t count_limit(const std::string& text, std::int64_t least = 1);
 double cpu_limit(const std::string& text);
 
+std::string service_name(const std::string& text);
+// A service's variable, whose name may have dots and dashes.
+std::string service_variable(const std::string& text);
+// "USER[:GROUP]", by name or number.
+std::string container_user(const std::string& text);
+// A stage of a Dockerfile.
+std::string stage_name(const std::string& text);
+
 std::string tool_pattern(const std::string& text);
 std::string runtime_name(const std::string& text);
 

@@ -1,6 +1,7 @@
 #include "profile/widening.h"
 
 #include "base/path.h"
+#include "profile/commands.h"
 #include "profile/credentials.h"
 #include "rules/command.h"
 
@@ -64,12 +65,33 @@ Escalations added_reach(const Profile& base, const Profile& profile) {
   if (profile.dockerfile.empty() && profile.image != base.image) found.push_back({Kind::image, profile.image});
   if (!profile.dockerfile.empty() && profile.dockerfile != base.dockerfile)
     found.push_back({Kind::build, profile.dockerfile});
+  if (!profile.build.context.empty() && profile.build != base.build)
+    found.push_back({Kind::build, profile.build.context});
+  for (const auto& [name, service] : profile.services) {
+    if (base.services.contains(name) && base.services.at(name) == service) continue;
+    found.push_back({Kind::service, name});
+    if (!service.image.empty()) add_unique(found, {Kind::image, service.image});
+  }
+  return found;
+}
+
+Escalations setup_reach(const ProjectSetup& base, const ProjectSetup& setup) {
+  Escalations found;
+  for (const SetupStep& step : setup.steps) {
+    if (!contains(base.steps, step)) found.push_back({Kind::setup, step_line(step)});
+  }
+  add_extra(found, Kind::host, base.allowed_hosts, setup.allowed_hosts);
   return found;
 }
 
 Escalations widenings(const Profile& base, const Profile& profile) {
   Escalations found = added_reach(base, profile);
   for (const std::string& key : profile.approval.beyond(base.approval)) found.push_back({Kind::approval, key});
+  append_all(found, setup_reach(base.setup, profile.setup));
+  add_extra(found, Kind::private_directory, base.private_directories, profile.private_directories);
+  add_extra(found, Kind::compose, base.compose_files, profile.compose_files);
+  if (!profile.devcontainer.empty() && profile.devcontainer != base.devcontainer)
+    found.push_back({Kind::devcontainer, profile.devcontainer});
   add_extra(found, Kind::unhide, profile.hidden, base.hidden);
   add_extra(found, Kind::drop_policy, profile.policy_files, base.policy_files);
   add_extra(found, Kind::drop_policy, inline_files(profile), inline_files(base));

@@ -8,7 +8,10 @@ namespace keepup {
 
 // What `profile` can reach that `base` cannot: folders, hosts, ports, variables and so on.
 Escalations added_reach(const Profile& base, const Profile& profile);
-// All of `added_reach`, and each restriction of `base` that `profile` loosens: limits, hidden paths and so on.
+// The commands and hosts that one set-up has and the other has not.
+Escalations setup_reach(const ProjectSetup& base, const ProjectSetup& setup);
+// All of `added_reach` and `setup_reach`, and each restriction of `base` that `profile` loosens: limits, hidden paths
+// and so on.
 Escalations widenings(const Profile& base, const Profile& profile);
 // The limits that `loose` exceeds or lacks, by key.
 Strings exceeded_limits(const Limits& tight, const Limits& loose);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "profile/commands.h"
 #include "profile/widening.h"
 #include "rules/command.h"
 
@@ -32,10 +33,11 @@ Lines lines_of(const Version& version, const Caller& caller) {
   for (const Setting& setting : version.profile.settings) {
     if (setting.key == "description" && setting.layer == Layer::built_in) continue;
     const std::string value = portable_value(setting, caller);
-    if (setting.key != "command" && setting.key != "instructions.text")
+    if (!contains(std::array{"command", "setup.run", "instructions.text"}, setting.key))
       lines[{setting.key, setting.in_list ? value : ""}] = value;
   }
   if (!version.profile.command.empty()) lines[{"command", ""}] = shell_line(version.profile.command);
+  if (!version.profile.setup.steps.empty()) lines[{"setup.run", ""}] = setup_line(version.profile.setup.steps);
   if (!version.profile.instructions.empty()) lines[{"instructions", ""}] = version.profile.instructions;
   if (!version.profile.dockerfile.empty())
     lines[{"dockerfile_sha256", ""}] = version.content["dockerfile_sha256"].text();
@@ -69,6 +71,7 @@ std::optional<Direction> ordered_direction(const std::string& key, const std::st
   if (key == "sandbox") return by_order(old.sandbox_mode, now.sandbox_mode);
   if (key == "network.mode") return by_order(old.network, now.network);
   if (key == "caches") return by_order(old.caches, now.caches);
+  if (key == "devcontainer" && now.devcontainer.empty()) return by_order(!old.devcontainer.empty(), false);
   if (key == "ssh_agent") return by_order(old.ssh_agent, now.ssh_agent);
   if (key == "history") return by_order(!old.history, !now.history);
   if (key == "stage") return by_order(!old.stage, !now.stage);
@@ -95,7 +98,7 @@ Direction direction_of(const std::string& key, const std::string& from, const st
                        const Version& now) {
   if (const auto direction = ordered_direction(key, from, to, old.profile, now.profile)) return *direction;
   const bool is_added = !to.empty();
-  if (contains(std::array{"description", "command", "model", "instructions", "cwd", "wait"}, key) ||
+  if (contains(std::array{"description", "command", "model", "instructions", "cwd", "wait", "setup.inputs"}, key) ||
       key.starts_with("provenance.") || (key.starts_with("env.set.") && !redirects_programs(split(key, '.').back()))) {
     return Direction::neutral;
   }

@@ -58,6 +58,7 @@ Json bounded_profile(const Draft& draft, const Version& version, const DraftTest
   Json profile = Json::object({{"extends", "locked-down"}, {"limits", bounded_limits(version.profile.limits)}});
   for (const char* key : {"command", "model", "instructions", "hide", "image"}) profile.set(key, written[key]);
   profile.set("dockerfile", Json::or_null(version.profile.dockerfile));
+  profile.set("build", build_document(version.profile.build));
   if (options.files.empty() && is_within(real_path(version.profile.cwd).value_or("/"), draft.caller().workspace))
     profile.set("cwd", written["cwd"]);
   profile.set("env", Json::object({{"set", written["env"]["set"]},

@@ -33,6 +33,22 @@ struct StartEvent {
   std::optional<Strings> unenforced;
 };
 
+// A service has its container, and is about to start. A second record follows if it fails.
+struct ServiceEvent {
+  static constexpr std::string_view event = "service";
+  struct Container {
+    std::string backend;
+    std::string image;
+    StartEvent::Ids ids;
+    Limits limits;
+  };
+  std::string service;
+  std::string command;
+  Strings ports;
+  std::string failure;
+  Container sandbox;
+};
+
 struct DecisionEvent {
   static constexpr std::string_view event = "decision";
   Crossing crossing;  // its kind, target, tool and args
@@ -151,7 +167,7 @@ struct RouteEvent {
 
 using LogEvent = std::variant<RunEvent, StartEvent, DecisionEvent, RepeatsEvent, ExitEvent, DownEvent, AnswerEvent,
                               RevokeEvent, PruneEvent, ProtectedEvent, UnmaskedEvent, ConnectionEvent, RouteEvent,
-                              DraftEvent, ChangesEvent, HistoryEvent>;
+                              DraftEvent, ChangesEvent, HistoryEvent, ServiceEvent>;
 
 inline std::string_view event_name(const LogEvent& event) {
   return std::visit([](const auto& held) { return std::decay_t<decltype(held)>::event; }, event);

@@ -122,6 +122,23 @@ void members(Io& io, StartEvent& value) {
 }
 
 template <class Io>
+void members(Io& io, ServiceEvent::Container& value) {
+  io.always("backend", value.backend);
+  io.always("image", value.image);
+  members(io, value.ids);
+  io.always("limits", value.limits);
+}
+
+template <class Io>
+void members(Io& io, ServiceEvent& value) {
+  io.always("service", value.service);
+  io.if_set("command", value.command);
+  io.always("ports", value.ports);
+  io.if_set("reason", value.failure);
+  io.always("sandbox", value.sandbox);
+}
+
+template <class Io>
 void members(Io& io, DecisionEvent& value) {
   members(io, value.crossing);
   io.always("decision", value.decision);

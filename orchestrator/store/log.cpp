@@ -96,7 +96,10 @@ std::string find_run(Database& database, const std::string& reference) {
   Strings runs;
   const auto collect = [&](const Row& row) { runs.push_back(row.text(0)); };
   if (reference == "last") {
-    database.query("SELECT run FROM log WHERE event = 'run' ORDER BY seq DESC LIMIT 1", {}, collect);
+    // A set-up begins after the run that it is for.
+    database.query(
+        "SELECT run FROM log WHERE event = 'run' AND body NOT LIKE '{\"action\":\"setup\"%' ORDER BY seq DESC LIMIT 1",
+        {}, collect);
   } else {
     database.query("SELECT run FROM log WHERE run >= ? AND run < ? AND event = 'run' LIMIT 2",
                    {reference, cat(reference, '~')}, collect);

@@ -24,14 +24,21 @@ bool is_left_out(const Setting& setting, const Profile& profile) {
 
 std::string portable_value(const Setting& setting, const Caller& caller) {
   const bool is_path = contains(
-      std::array{"additional_directories", "readable_directories", "hide", "show", "env.files", "cwd", "dockerfile"},
+      std::array{"additional_directories", "readable_directories", "hide", "show", "env.files", "cwd", "dockerfile",
+                 "build.context", "setup.inputs", "private_directories", "compose", "devcontainer"},
       setting.key);
-  if (!is_path || setting.written.starts_with('/')) return setting.value;
+  if (!is_path || !setting.value.starts_with('/') || setting.written.starts_with('/')) return setting.value;
   if (setting.written.starts_with('~') && is_within(setting.value, caller.folders.home)) {
     return cat("~/", relative_to(setting.value, caller.folders.home));
   }
   const std::string relative = std::filesystem::path(setting.value).lexically_relative(caller.workspace);
   return relative.starts_with('~') ? cat("./", relative) : relative;
+}
+
+Json build_document(const BuildOptions& build) {
+  return sorted(Json::object({{"context", Json::or_null(build.context)},
+                              {"args", Json::object({build.arguments.begin(), build.arguments.end()})},
+                              {"target", Json::or_null(build.target)}}));
 }
 
 void put_setting(Json& document, const Strings& path, const std::string& value, bool in_list) {
@@ -62,10 +69,18 @@ Json sorted(const Json& value) {
 
 Json content_of(const Profile& profile, const Caller& caller) {
   Json flat = Json::object({{"extends", Json::or_null(profile.base)}});
+  Strings steps;
+  Strings compose_files;
   for (const Setting& setting : profile.settings) {
-    if (setting.layer != Layer::built_in && !is_left_out(setting, profile))
+    // The order of these matters, and `put_setting` sorts.
+    if (setting.key == "setup.run" || setting.key == "compose") {
+      (setting.key == "compose" ? compose_files : steps).push_back(portable_value(setting, caller));
+    } else if (setting.layer != Layer::built_in && !is_left_out(setting, profile)) {
       put_setting(flat, setting.path, portable_value(setting, caller), setting.in_list);
+    }
   }
+  if (!steps.empty()) flat.set("setup", Json(flat["setup"]).set("run", steps));
+  if (!compose_files.empty()) flat.set("compose", compose_files);
   if (!profile.command.empty()) flat.set("command", profile.command);
   if (!profile.instructions.empty()) flat.set("instructions", Json::object({{"text", profile.instructions}}));
   Json::List policies;

@@ -16,6 +16,9 @@ std::string short_version(const std::string& version);
 // A setting's value with no trace of this machine in a path that was written without one.
 std::string portable_value(const Setting& setting, const Caller& caller);
 
+// As a profile's `build` would have them.
+Json build_document(const BuildOptions& build);
+
 // Sets a nested member, or adds to a sorted list there.
 void put_setting(Json& document, const Strings& path, const std::string& value, bool in_list);
 

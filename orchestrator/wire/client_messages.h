@@ -39,8 +39,10 @@ struct Invocation {
   }
 };
 
-enum class Action : std::uint8_t { run, up, exec, check, apply };
-constexpr std::array<std::string_view, 5> names_of(Action /*tag*/) { return {"run", "up", "exec", "check", "apply"}; }
+enum class Action : std::uint8_t { run, up, exec, check, apply, setup };
+constexpr std::array<std::string_view, 6> names_of(Action /*tag*/) {
+  return {"run", "up", "exec", "check", "apply", "setup"};
+}
 
 // For the sandbox that the installed hook keeps for one conversation of an agent.
 struct Conversation {
@@ -64,9 +66,13 @@ struct Launch {
   std::string project;                  // if given, `name` must be a sandbox of the project that holds this folder
   bool resets_agent = false;            // empties the agent's folders for this project first
   Conversation conversation;
+  bool shows_progress = false;  // stderr is a terminal
+
+  // True when the sandbox is for this command alone.
+  bool has_one_command() const { return action == Action::run || action == Action::setup; }
   auto fields() {
     return std::tie(action, name, invocation, command, can_prompt, terminal, fail_on_deny, thread, shorter_timeout_ms,
-                    project, resets_agent, conversation);
+                    project, resets_agent, conversation, shows_progress);
   }
 };
 

@@ -12,6 +12,7 @@ namespace keepup::wire {
 
 constexpr const char* guest_folder = "/.keepup";
 constexpr const char* guest_program = "/.keepup-guest";
+constexpr const char* kept_home = "/.keepup-home";  // what a set-up left in the home folder
 constexpr const char* link_name = "link";
 constexpr const char* resolver_address = "127.0.0.53";
 
@@ -75,10 +76,12 @@ struct Setup {
   bool probe = false;          // report the missing features and exit
   Filters filters;
   bool serves_agent = false;  // listen as an ssh agent
+  bool links_kept_home = false;
+  bool keeps_user = false;  // and the few capabilities that the engine gave it, as a service's image needs
   auto fields() {
     return std::tie(uid, gid, groups, fenced, outbound, served_ports, home, mount_points, sealed_folders,
                     opened_folders, home_folder, daemon_uid, has_engine, most_pids, other_runtime, probe, filters,
-                    serves_agent);
+                    serves_agent, links_kept_home, keeps_user);
   }
 };
 
@@ -137,7 +140,10 @@ struct Ready {
   std::int64_t cpu_share = 0;    // in 100,000ths of a processor
   std::uint64_t link_inode = 0;  // of the link's folder, which shows whether the runtime keeps the host's numbers
   Strings missing_features;
-  auto fields() { return std::tie(failure, hint, mount_inodes, memory, pids, cpu_share, link_inode, missing_features); }
+  std::string network;  // the name that the kernel has for its network namespace
+  auto fields() {
+    return std::tie(failure, hint, mount_inodes, memory, pids, cpu_share, link_inode, missing_features, network);
+  }
 };
 
 // Carries the pty's master when one was asked for.

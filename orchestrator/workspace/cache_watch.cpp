@@ -21,8 +21,10 @@ std::int64_t free_space(const std::string& folder) {
 
 }  // namespace
 
-CacheWatch::CacheWatch(std::string folder, std::int64_t limit, std::function<void(const std::string&)> on_excess)
+CacheWatch::CacheWatch(std::string folder, std::string name, std::int64_t limit,
+                       std::function<void(const std::string&)> on_excess)
     : folder_(std::move(folder)),
+      name_(std::move(name)),
       limit_(limit),
       free_(free_space(folder_)),
       next_measurement_(Clock::now() + least_between_measurements) {
@@ -51,9 +53,9 @@ void CacheWatch::look(bool must_measure) {
   // At most a fiftieth of the time goes on measurements that nothing called for.
   next_measurement_ = Clock::now() + std::max<Clock::duration>(50 * (Clock::now() - began), least_between_measurements);
   estimate_ = measured.value_or(0);
-  if (!measured) excess_ = "the project's cache could not be measured";
-  if (fills_disk()) excess_ = "the project's cache was filling the disk of the state folder";
-  if (estimate_ > limit_) excess_ = cat("the project's cache grew past limits.cache (", format_size(limit_), ")");
+  if (!measured) excess_ = cat(name_, " could not be measured");
+  if (fills_disk()) excess_ = cat(name_, " was filling the disk of the state folder");
+  if (estimate_ > limit_) excess_ = cat(name_, " grew past limits.cache (", format_size(limit_), ")");
 }
 
 void CacheWatch::stop() {
@@ -66,7 +68,7 @@ std::string CacheWatch::finish() {
   if (excess_.empty()) look(false);
   if (!excess_.empty()) {
     empty_cache(folder_);
-    return cat("the cache in ~/.cache was emptied: ", excess_);
+    return excess_;
   }
   try {
     write_file(size_file(), cat(estimate_), 0600);

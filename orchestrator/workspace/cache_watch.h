@@ -1,4 +1,4 @@
-// Keeps a sandbox from filling the disk through the project's cache.
+// Keeps a sandbox from filling the disk through the project's cache, or its private directories.
 #pragma once
 
 #include <functional>
@@ -9,17 +9,18 @@
 
 namespace keepup {
 
-// Holds a project's cache to `limits.cache`. Measuring a large cache is slow, so between measurements all growth of the
+// Holds such a folder to `limits.cache`. Measuring a large cache is slow, so between measurements all growth of the
 // disk counts as the cache's, and it is measured again as soon as that estimate is over the limit.
 class CacheWatch {
  public:
   // `on_excess` is called at most once, from another thread, with the cause. It has to end the sandbox.
-  CacheWatch(std::string folder, std::int64_t limit, std::function<void(const std::string&)> on_excess);
+  CacheWatch(std::string folder, std::string name, std::int64_t limit,
+             std::function<void(const std::string&)> on_excess);
   CacheWatch(const CacheWatch&) = delete;
   CacheWatch& operator=(const CacheWatch&) = delete;
   ~CacheWatch() { stop(); }
 
-  // Call once the sandbox has ended. Empties a cache that is too large, and then gives the line to show.
+  // Call once the sandbox has ended. Empties a folder that is too large, and then gives the cause.
   std::string finish();
 
  private:
@@ -29,6 +30,7 @@ class CacheWatch {
   std::string size_file() const;
 
   std::string folder_;
+  std::string name_;  // for messages
   std::int64_t limit_;
   std::int64_t at_start_ = 0;
   std::int64_t estimate_ = 0;

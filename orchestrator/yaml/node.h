@@ -46,6 +46,12 @@ struct Node {
   }
 };
 
+// A value that was not parsed, such as an entry's key, with the place that errors about it are to give.
+inline Node scalar_at(std::string text, std::string place) {
+  return {.type = Node::Type::scalar, .scalar = std::move(text), .place = std::move(place)};
+}
+inline Node key_of(const Node& entry) { return scalar_at(entry.key, entry.key_place); }
+
 // Reads one document from a file's bytes. Repeated keys, cycles and documents over the size limits are errors.
 Node parse(std::string_view bytes, const std::string& file);
 

@@ -113,8 +113,10 @@ class TreeBuilder : public YAML::EventHandler {
       }
       (value.key == "<<" ? merged : entries.emplace_back()) = std::move(value);
     }
-    for (const Node& entry : merged.entries()) {
-      if (!seen.contains(entry.key)) entries.push_back(entry);
+    for (const Node* map : merged.type == Node::Type::list ? merged.items() : std::vector<const Node*>{&merged}) {
+      for (const Node& entry : map->entries()) {
+        if (seen.insert(entry.key).second) entries.push_back(entry);
+      }
     }
     return entries;
   }

@@ -14,6 +14,7 @@ from clients import install_agents
 from forge import Forge
 from harness import BACKEND, ENGINE, ROOT, Project, docker
 from servers import Servers
+from service_images import import_postgres, import_redis
 
 
 def pytest_addoption(parser):
@@ -150,6 +151,16 @@ def busybox(programs):
         input=archive,
     )
     return "tools:1"
+
+
+@pytest.fixture(scope="session")
+def postgres(programs):
+    return import_postgres()
+
+
+@pytest.fixture(scope="session")
+def redis(programs):
+    return import_redis()
 
 
 def pytest_terminal_summary(terminalreporter):

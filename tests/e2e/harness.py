@@ -5,7 +5,9 @@ import http.client
 import json
 import os
 import pwd
+import select
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -209,6 +211,10 @@ class Project:
         records = [json.loads(line) for line in ok(self("audit", "export")).splitlines()]
         return [record for record in records if event in (None, record["event"]) and members.items() <= record.items()]
 
+    def trust(self, *flags):
+        """The flags, and with them an answer for all that the workspace's files now ask."""
+        return (*flags, "--trust", self.json("profile", "show", *flags)["trust"]["sha256"])
+
     def pending(self):
         return self.json("approvals", "list")
 
@@ -228,6 +234,12 @@ class Project:
             return len(pids) == 1 and int(pids[0])
 
         return eventually(only_one)
+
+    def kill_daemon(self):
+        """Returns once it has gone, since a client that came meanwhile would still find its socket."""
+        with open(os.pidfd_open(self.daemon_pid()), "rb") as daemon:
+            signal.pidfd_send_signal(daemon.fileno(), signal.SIGKILL)
+            assert select.select([daemon], [], [], 20)[0]
 
     def used_ids(self):
         """The container ids of all sandboxes that were ever put to use. A waiting spare is not among them."""

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "base/sockets.h"
 #include "host/docker_config.h"
+#include "team/version.h"
 #include "wire/guest_messages.h"
 
 namespace keepup::cli {
@@ -115,6 +116,7 @@ void Fixture::make_profiles(const Profile& profile) const {
     if (!profile.runtime.empty()) whole.set("runtime", profile.runtime);
     whole.set(profile.dockerfile.empty() ? "image" : "dockerfile",
               profile.dockerfile.empty() ? profile.image : profile.dockerfile);
+    whole.set("build", build_document(profile.build));
     write_file(cat(folder, '/', name_of(box), ".yaml"), whole.merge(own).dump(2), 0600);
   };
   const std::string allowed = cat("allowed.test:", port());

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/tree_copy.h"
 
 namespace keepup {
 namespace {

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/scope_exit.h"
+#include "base/tree_copy.h"
 #include "base/units.h"
 
 namespace keepup {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/tree_copy.h"
 #include "digest/state_names.h"
 #include "host/cache_folder.h"
 #include "workspace/history/git_keys.h"

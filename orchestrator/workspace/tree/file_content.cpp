@@ -1,8 +1,5 @@
 #include "workspace/tree/file_content.h"
 
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -66,14 +63,6 @@ FileState read_content(TreeAccess& tree, const std::string& key, const FileState
   const Fd folder = tree.open_folder(parent_of(key), S_IXUSR);
   if (!folder) return means_absent(errno) ? FileState{} : not_readable(seen);
   return read_content(tree, folder, key, seen, sink);
-}
-
-void copy_content(int from, int to) {
-  if (ioctl(to, FICLONE, from) == 0) return;
-  for (ssize_t count = 1; count > 0;) {
-    count = sendfile(to, from, nullptr, std::size_t{1} << 30U);
-    if (count < 0) throw system_error("cannot copy a file");
-  }
 }
 
 bool have_same_bytes(int one, int other) {

@@ -1,4 +1,4 @@
-// Reads, hashes and copies the content of a tree's files.
+// Reads, hashes and compares the content of a tree's files.
 #pragma once
 
 #include <functional>
@@ -15,8 +15,6 @@ FileState read_content(TreeAccess& tree, const Fd& folder, const std::string& ke
                        const PieceSink& sink = {});
 FileState read_content(TreeAccess& tree, const std::string& key, const FileState& seen, const PieceSink& sink = {});
 
-// Shares the data where the filesystem can. `to` has to be empty.
-void copy_content(int from, int to);
 bool have_same_bytes(int one, int other);
 
 }  // namespace keepup

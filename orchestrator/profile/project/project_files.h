@@ -1,0 +1,56 @@
+// Holds what the readers of Compose files and of devcontainer.json share while they add to a profile: the files that
+// need trust, the caller's variables that those take, and what they ask for and do not get.
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/project/interpolation.h"
+#include "rules/escalation.h"
+
+namespace keepup {
+
+class ProjectFiles {
+ public:
+  ProjectFiles(Profile& of_profile, const Caller& of_caller) : profile(of_profile), caller(of_caller) {}
+
+  // The bytes of a file that the setting at `place` names. Throws when it is missing.
+  std::string read(const std::string& path, const std::string& place, Escalation::Kind kind);
+  // One of the caller's variables. Trust is asked for whether or not it is set now.
+  std::optional<std::string> borrow(const std::string& name);
+  // A variable of a .env file, which may itself be missing.
+  std::optional<std::string> borrow_from(const std::string& dotenv, const std::string& name);
+  Environment borrow_all(const std::string& dotenv);
+
+  // Calls `parser` on a value with its variables filled in. An error has the place, and never a borrowed value: an
+  // agent that can edit the file may get to read the error.
+  template <class Fill, class Parser>
+  auto parse(const yaml::Node& node, Fill fill, Parser parser) {
+    const std::size_t before = borrowings_;
+    const std::string text = node.parse(fill);
+    try {
+      return parser(text);
+    } catch (const Error& error) {
+      if (borrowings_ == before) throw error.at(node.place);
+      throw Error(cat(node.place, ": with its variables, '", node.scalar, "' is not valid here"), error.hint());
+    }
+  }
+
+  // For `profile show`, and for the places in errors. The value is given as it was written.
+  void note(const std::string& key, const yaml::Node& node);
+  void leave_out(const std::string& place, const std::string& what, const std::string& why);
+
+  const std::map<std::string, std::string>& to_trust() const { return to_trust_; }
+  const Escalations& reach() const { return reach_; }
+  const Strings& not_applied() const { return not_applied_; }
+
+  Profile& profile;
+  const Caller& caller;
+
+ private:
+  std::map<std::string, std::string> to_trust_;  // path and SHA-256
+  Escalations reach_;
+  Strings not_applied_;
+  std::map<std::string, Environment> dotenvs_;
+  std::size_t borrowings_ = 0;
+};
+
+}  // namespace keepup
