@@ -33,7 +33,7 @@ constexpr const char* operand_cases = R"sh(  [[ $current == -* ]] || case $typed
 
 constexpr const char* value_cases = R"sh(    *' -- '*) choices= ;;
     *' -p ' | *' --profile ' | 'profile show ') choices=$(keepup complete profiles 2>/dev/null) ;;
-    *' --name ' | 'exec ' | 'down ') choices=$(keepup complete sandboxes 2>/dev/null) ;;
+    *' --name ' | 'exec ' | 'down ' | 'logs ') choices=$(keepup complete sandboxes 2>/dev/null) ;;
     'agent ' | *' --agent ') choices=$(keepup complete agents 2>/dev/null) ;;
     *' --kind ') choices='network fileWrite escalation command tool' ;;
     *' -s ' | *' --sandbox ') choices='read-only workspace-write full-access' ;;

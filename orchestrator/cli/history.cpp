@@ -226,7 +226,7 @@ Commands history_commands() {
            std::move(apply_options), "[RUN]", true},
           {"discard", "Drop what a staged run changed", "keepup discard", discard, {json_option()}, "[RUN]"},
           {"clean",
-           "Free what this project's history, stages and caches take",
+           "Free what this project's history, stages, caches and set-up take",
            "keepup clean --dry-run",
            clean,
            {{"--dry-run", "", "only say what they take"},

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import agents
+import environment
 import history
 import logins
 import overhead
@@ -30,6 +31,8 @@ SECTIONS = {
     "signed": startup.signed,
     "process": startup.process,
     "history": history.history,
+    "setup": environment.setup,
+    "service": environment.service,
 }
 
 

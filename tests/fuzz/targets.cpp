@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "base/json.h"
+#include "base/path.h"
 #include "engine/progress.h"
 #include "git/config_changes.h"
 #include "git/files.h"
@@ -17,6 +18,9 @@
 #include "network/ssh/known_hosts.h"
 #include "network/ssh/sign_request.h"
 #include "network/usage_meter.h"
+#include "profile/commands.h"
+#include "profile/dotenv.h"
+#include "profile/project/devcontainer.h"
 #include "rules/login_crossings.h"
 #include "rules/policy.h"
 #include "rules/request_path.h"
@@ -24,7 +28,9 @@
 #include "wire/client_messages.h"
 #include "wire/codec.h"
 #include "wire/guest_messages.h"
+#include "wire/setup_arguments.h"
 #include "wire/ssh_format.h"
+#include "yaml/jsonc.h"
 
 namespace keepup::fuzz {
 namespace {
@@ -214,12 +220,35 @@ void ssh_messages(std::string_view bytes) {
   require(known_names(cat(bytes, "\n@revoked * ssh-ed25519 a2V5"), host, {}).empty(), "a revoked key has no name");
 }
 
+void project_files(std::string_view text) {
+  const Caller caller{.environment = {{"SET", "set"}}, .folder = "/absent", .workspace = "/absent"};
+  const auto read = [&](auto reader) {
+    Profile profile;
+    ProjectFiles files(profile, caller);
+    may_refuse([&] { reader(files); });
+    for (const auto& service : profile.services) {
+      for (const ServiceFile& file : service.second.files)
+        require(is_beneath(file.path, caller.workspace), "a service's file is in the workspace");
+    }
+    require(profile.writable.empty() && profile.readable.empty() && profile.host_ports.empty(), "nothing is mounted");
+    require(wire::setup_steps(wire::setup_arguments(profile.setup.steps)) == profile.setup.steps, "steps arrive whole");
+  };
+  // Neither may lead the fuzzer to read this machine's files.
+  if (has_text(text, "env_file") || has_text(text, "dockerComposeFile")) return;
+  read([&](ProjectFiles& files) { add_services(parse_compose({yaml::parse(text, "a")}, "/absent", files), files); });
+  read([&](ProjectFiles& files) { apply_devcontainer(yaml::parse_jsonc(text, "a"), "/absent", files); });
+  may_refuse([&] { parse_dotenv(text, "a"); });
+  may_refuse([&] { parse_step(std::string(text)); });
+  may_refuse([&] { parse_arguments(std::string(text)); });
+}
+
 }  // namespace
 
 const std::map<std::string, void (*)(std::string_view)>& targets() {
   static const std::map<std::string, void (*)(std::string_view)> all{
-      {"wire", wire_messages}, {"dns", dns},   {"tls", tls},         {"shell", shell}, {"git-config", git_config},
-      {"streams", streams},    {"http", http}, {"request", request}, {"push", push},   {"ssh", ssh_messages}};
+      {"wire", wire_messages},   {"dns", dns},   {"tls", tls},         {"shell", shell}, {"git-config", git_config},
+      {"streams", streams},      {"http", http}, {"request", request}, {"push", push},   {"ssh", ssh_messages},
+      {"project", project_files}};
   return all;
 }
 
