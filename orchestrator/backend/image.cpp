@@ -3,7 +3,7 @@
 #include <mutex>
 #include <set>
 
-#include "backend/build_context.h"
+#include "backend/build_request.h"
 #include "base/path.h"
 #include "digest/digest.h"
 #include "engine/buildkit.h"

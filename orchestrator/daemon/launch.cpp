@@ -94,8 +94,8 @@ class Launcher {
         std::make_shared<SandboxSession>(std::move(spec_), std::move(container), run_.gate, std::move(listeners),
                                          run_.state.database(), std::move(history), std::move(kept_));
     if (!is_run()) sandbox->workspace().begin_idle(step_label(run_));
-    start_services(*sandbox, provisioner);
     sandboxes_.add(sandbox, shown);
+    start_services(sandbox, provisioner);
     if (is_run()) {
       run_in(sandbox, provisioner, agent);
       return sandbox->has_ended();
@@ -139,16 +139,16 @@ class Launcher {
     return setup.status();
   }
 
-  void start_services(SandboxSession& sandbox, const Provisioner& provisioner) const {
-    const SandboxSpec& spec = sandbox.spec();
+  void start_services(const std::shared_ptr<SandboxSession>& sandbox, const Provisioner& provisioner) const {
+    const SandboxSpec& spec = sandbox->spec();
     try {
       for (const auto& service : spec.plan.profile.services) {
         if (spec.logins.keyring) spec.logins.keyring->require_outside(service.second.variables);
       }
-      sandbox.start_services(provisioner.backend(), supply_.state.owner(), provisioner.progress());
-    } catch (const Error&) {
-      Strings notes = sandbox.close();
-      append_all(notes, explain_denials(run_.gate->denials(), spec.plan.profile, spec.plan.workspace));
+      sandbox->start_services(provisioner.backend(), supply_.state.owner(), provisioner.progress());
+    } catch (const std::exception&) {
+      Strings notes = sandboxes_.retire(sandbox, "its services did not start");
+      if (is_run()) append_all(notes, explain_denials(run_.gate->denials(), spec.plan.profile, spec.plan.workspace));
       for (const std::string& note : notes) run_.client->tell(note);
       throw;
     }

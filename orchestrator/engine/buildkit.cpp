@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/subprocess.h"
+#include "profile/dockerfile.h"
 
 namespace keepup {
 namespace {
@@ -26,19 +27,6 @@ std::string feature_of(const Strings& words) {
 }
 
 }  // namespace
-
-std::vector<Strings> dockerfile_instructions(std::string_view dockerfile) {
-  std::string joined;
-  for (const std::string& line : split(dockerfile, '\n')) {
-    const std::string_view text = trim(line);
-    if (text.starts_with('#')) continue;
-    joined += text.ends_with('\\') ? cat(text.substr(0, text.size() - 1), ' ') : cat(text, '\n');
-  }
-  std::vector<Strings> instructions;
-  for (const std::string& line : split(replace_all(joined, "\t", " "), '\n')) instructions.push_back(split(line, ' '));
-  std::erase(instructions, Strings{});
-  return instructions;
-}
 
 std::string buildkit_feature(std::string_view dockerfile) {
   for (const Strings& words : dockerfile_instructions(dockerfile)) {

@@ -6,8 +6,6 @@
 
 namespace keepup {
 
-// Each instruction as its words, with continued lines joined and comments left out.
-std::vector<Strings> dockerfile_instructions(std::string_view dockerfile);
 // The first thing in a Dockerfile that only BuildKit understands, such as "RUN --mount"; empty if there is none.
 std::string buildkit_feature(std::string_view dockerfile);
 

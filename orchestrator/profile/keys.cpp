@@ -86,7 +86,9 @@ void set_devcontainer(Value& value) {
 // in.
 void set_build_context(Value& value) {
   value.profile.build.context = value.path();
-  if (value.layer == Layer::project && !is_within(real_path_so_far(value.text), value.caller.workspace))
+  const std::string& workspace = value.caller.workspace;
+  if ((value.layer == Layer::project || is_within(value.text, workspace)) &&
+      !is_within(real_path_so_far(value.text), workspace))
     throw Error(cat(value.text, " is outside the workspace"), "keep a project's build context in the project");
 }
 

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "digest/digest.h"
 #include "profile/agent_profile.h"
+#include "profile/build_context.h"
 #include "profile/catalog.h"
 #include "profile/configuration.h"
 #include "profile/consistency.h"
@@ -224,6 +225,11 @@ class Loader {
     const std::string digest = sha256_hex(dockerfile_text(config_.profile));
     if (config_.caller.in_workspace(path) || config_.tests_draft)
       ask_trust(path, digest, {{Escalation::Kind::build, path}});
+    // So do the files that it may execute, where `build.context` lets it reach into the workspace.
+    const std::string& context = config_.profile.build.context;
+    if (context.empty() || !config_.caller.in_workspace(context)) return;
+    if (const std::string used = executed_context_digest(config_.profile); !used.empty())
+      ask_trust(context, used, {{Escalation::Kind::build, context}});
   }
 
   void weigh_policies() {

@@ -70,7 +70,9 @@ def test_the_fence_holds_at_the_workspaces_second_path(k, redis):
 
 
 def test_a_build_is_made_once_whatever_else_changes(k, redis):
-    stages = f"FROM {redis} AS dev\nARG WORD\nENV WORD=$WORD\nCOPY deps/need*.txt /copied/\nFROM dev\nENV WORD=last\n"
+    stages = (
+        f"FROM {redis} AS dev\nARG WORD\nENV WORD=$WORD\nCOPY deps/need*.txt /copied/\nRUN true\nFROM dev\nENV WORD=b\n"
+    )
     k.write(".devcontainer/Dockerfile", stages)
     k.write("deps/needs.txt", "one\n")
     build = {"dockerfile": "Dockerfile", "context": "..", "args": {"WORD": "built"}, "target": "dev"}
@@ -78,7 +80,9 @@ def test_a_build_is_made_once_whatever_else_changes(k, redis):
     flags = k.trust("--devcontainer")
     assert ok(k.ww("echo $WORD; cat /copied/*; touch deps/other", *flags)) == "built\none\n"
     assert k.ww("true", *flags).stderr == "" and k.read("runs") == "set up\n"
-    k.write("deps/needs.txt", "two\n")
+    # A build runs outside the fence, and may execute what it copies.
+    ok(k.ww("echo two > deps/needs.txt", *flags))
+    refused(k.ww("true", *flags), 75, f"build:{k.workspace}")
     assert ok(k.ww("cat /copied/* runs", *k.trust("--devcontainer"))) == "two\nset up\nset up\n"
     k.write(FILE, json.dumps({"build": {**build, "context": "../.."}}))
     refused(k.ww("true", "--devcontainer"), 125, "outside the workspace")

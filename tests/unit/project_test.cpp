@@ -1,10 +1,10 @@
 #include <fcntl.h>
 
-#include "backend/context_sources.h"
 #include "base/tree_copy.h"
 #include "catch.h"
 #include "fixtures.h"
 #include "profile/commands.h"
+#include "profile/dockerfile.h"
 #include "profile/loader.h"
 #include "profile/project/compose_values.h"
 #include "profile/project/interpolation.h"
@@ -104,6 +104,7 @@ TEST_CASE("a build is sent what its Dockerfile can read") {
   CHECK(context_sources("copy --chown=1 a* \\\n ./b/ /c/\nCOPY --from=x /d /d") == Strings{"/a*", "/b"});
   for (const char* any : {"COPY . /a", "COPY $A /a", R"(COPY ["a b", "/a"])", "RUN --mount=target=/a b"})
     CHECK_FALSE(context_sources(any));
+  CHECK(executed_sources("COPY a /\nRUN b\nCOPY . /") == Strings{"/a"});
 }
 
 TEST_CASE("services and set-ups that cannot work are refused with their place") {
