@@ -24,6 +24,12 @@ void check_name(const std::string& name) {
   }
 }
 
+// One on the way to a private directory, which was made after the host had been inspected.
+bool pins_a_new_folder(const SandboxPlan& plan) {
+  return std::ranges::any_of(
+      plan.fence.mounts(), [](const Mount& mount) { return mount.role == MountRole::pin && !mount.file.is_folder(); });
+}
+
 class Launcher {
  public:
   Launcher(RunContext& run, SandboxRegistry& sandboxes, Supply& supply, Histories& histories, FirstTimes& warnings,
@@ -40,7 +46,7 @@ class Launcher {
     spec_.engine_socket = known_engine_socket(spec_.config.caller.environment);
   }
 
-  // True if the sandbox was for one command, and is known to have ended.
+  // True if the sandbox was for one command, and is settled; see SandboxSession.
   bool launch() {
     const Configuration& config = spec_.config;
     const std::vector<Grant> mount_answers = run_.is_setup() ? std::vector<Grant>{} : add_granted_mounts();
@@ -65,7 +71,7 @@ class Launcher {
       return true;
     }
     // A person may have taken a while to answer, and the fence has to fit the host as it is now.
-    if (Clock::now() - began_ > Duration(200)) {
+    if (Clock::now() - began_ > Duration(200) || pins_a_new_folder(spec_.plan)) {
       spec_.plan = plan_for(config);
     } else if (!config.kept_folder.empty()) {
       spec_.plan = plan_for(config, std::move(spec_.plan.host));
@@ -98,7 +104,7 @@ class Launcher {
     start_services(sandbox, provisioner);
     if (is_run()) {
       run_in(sandbox, provisioner, agent);
-      return sandbox->has_ended();
+      return sandbox->is_settled();
     }
     provisioner.sweep();
     run_.report(wire::Notice{cat(shown.summary.name, " is up (", shown.summary.text(), ")"), true});

@@ -5,7 +5,6 @@
 #include "gate/exec_gate.h"
 #include "gate/launch.h"
 #include "wire/codec.h"
-#include "workspace/masks.h"
 
 namespace keepup {
 namespace {
@@ -119,6 +118,11 @@ void SandboxSession::take_down(const std::string& why) {
 }
 
 bool SandboxSession::check_masks() {
+  for (const auto& [folder, file] : mount_points_) {
+    if (best_effort::file_info(folder).value_or(FileInfo{}).same_file(file)) continue;
+    abandon(cat(folder, " was removed on the host, and with it the private directory that was mounted there"));
+    return false;
+  }
   const HostPath path = dropped_mask(spec_.plan.fence);
   if (path.empty()) return true;
   const bool replaced = best_effort::file_info(path).has_value();
@@ -140,7 +144,7 @@ Strings SandboxSession::close() {
     abandon("the sandbox was taken down");
     try {
       container_->end();
-      has_ended_ = true;
+      is_settled_ = true;
     } catch (const Error& error) {
       notes.push_back(cat("warning: processes in the sandbox may still be running: ", error.what()));
     }
@@ -149,9 +153,12 @@ Strings SandboxSession::close() {
     held_calls_.wait_idle(std::chrono::seconds(5));
     writes_.remove_git_locks(std::nullopt);
     for (auto& [when_emptied, watch] : size_watches_) {
-      if (const std::string why = watch.finish(); !why.empty()) notes.push_back(cat(when_emptied, ": ", why));
+      const std::string why = watch.finish();
+      if (why.empty()) continue;
+      notes.push_back(cat(when_emptied, ": ", why));
+      is_settled_ = false;
     }
-    kept_.release(has_ended_);
+    kept_.release(is_settled_);
     if (services_) append_all(notes, services_->take_last_lines());
   });
   return notes;

@@ -11,6 +11,7 @@
 #include "network/network_broker.h"
 #include "network/publisher.h"
 #include "workspace/cache_watch.h"
+#include "workspace/masks.h"
 #include "workspace/setup/kept_lease.h"
 #include "writes/write_broker.h"
 
@@ -52,8 +53,8 @@ class SandboxSession {
   void abandon(const std::string& why);
   // As `abandon`, for a sandbox that is ended on purpose: the guest first says what has been written.
   void take_down(const std::string& why);
-  // Abandons the sandbox, and gives false, if a hidden file may have become readable. A running container cannot be
-  // given a new mask.
+  // Abandons the sandbox, and gives false, if a hidden file may have become readable, or a private directory's mount
+  // has dropped. A running container cannot be given a new mount.
   bool check_masks();
   // The warnings that are given once in this sandbox's life.
   FirstTimes& warnings() { return warnings_; }
@@ -61,8 +62,8 @@ class SandboxSession {
   // The container is removed on destruction.
   Strings close();
 
-  // For after `close`: whether nothing in it is known to be able to run again.
-  bool has_ended() const { return has_ended_; }
+  // For after `close`: true if what it left in keepup's state is whole, and nothing in it can run again to change that.
+  bool is_settled() const { return is_settled_; }
 
   // Empty while it is alive.
   std::string why_lost() const;
@@ -90,6 +91,7 @@ class SandboxSession {
 
   const SandboxSpec spec_;
   KeptLease kept_;
+  const std::map<std::string, FileInfo> mount_points_ = private_mount_points(spec_.plan.fence);
   std::unique_ptr<RunningSandbox> container_;
   std::shared_ptr<Gate> own_gate_;
   const std::shared_ptr<DenialFile> denials_;
@@ -117,7 +119,7 @@ class SandboxSession {
   std::map<std::string, CacheWatch> size_watches_;  // by what is said of the folder when it has been emptied
   std::thread reader_;
   std::once_flag closing_;
-  std::atomic<bool> has_ended_ = false;
+  std::atomic<bool> is_settled_ = false;
   std::unique_ptr<Services> services_;
 };
 

@@ -153,7 +153,7 @@ class Inspector {
   }
 
   // A mount follows symlinks, so one that a sandbox has left could put the folder anywhere.
-  void check_private_directories() const {
+  void check_private_directories() {
     for (const std::string& path : profile_.private_directories) {
       const auto holds_it = [&](const std::string& hidden) { return is_within(path, hidden); };
       const auto info = file_info(path);
@@ -164,6 +164,7 @@ class Inspector {
       if (why != nullptr)
         throw Error(cat(profile_.setting("private_directories", path).place, ": ", path, " cannot be private: ", why),
                     "remove what is there, or name another folder");
+      note_with_parents(parent_of(path));
     }
   }
 

@@ -17,7 +17,7 @@ enum class MountRole {
   extra,  // a folder that the profile names
   git,    // the repository's own folder, or its objects
   guard,  // a protected path
-  pin,    // a writable folder mounted on itself, so that it cannot be renamed away with a guard or mask inside
+  pin,    // a writable folder mounted on itself, so that it cannot be renamed away with another mount inside
   mask,   // an empty file or folder over a hidden path
   cache,
   stage,  // a private copy of the workspace, or of its git folder

@@ -26,10 +26,10 @@ class MountPlanner {
     add_submounts();
     if (!host_.stage_folder.empty()) add_stage();
     add_masks();
+    add_kept_folders();
     add_pins();
     if (profile_.caches && mode_.is_boundary()) add_cache();
     if (profile_.agent) add_agent_folders();
-    add_kept_folders();
     return listed();
   }
 
@@ -185,7 +185,8 @@ class MountPlanner {
 
   void add_pins() {
     for (const Mount& mount : listed()) {
-      if (mount.access == Access::read_write && mount.role != MountRole::workspace) continue;
+      if (mount.access == Access::read_write && mount.role != MountRole::workspace && mount.role != MountRole::kept)
+        continue;
       for (std::string above = mount.guest_path.parent().str(); is_writable(above); above = parent_of(above)) {
         if (holding(above)->role == MountRole::stage) break;
         if (holding(above)->guest_path.str() != above) put(above, Access::read_write, MountRole::pin);

@@ -213,8 +213,7 @@ class Loader {
     if (!profile.compose_files.empty()) add_services(read_compose(profile.compose_files, files), files);
     if (!profile.devcontainer.empty()) apply_devcontainer(files);
     config_.not_applied = files.not_applied();
-    Escalations wider = files.reach();
-    append_all(wider, widenings(before, profile));
+    const Escalations wider = files.widenings_since(before);
     for (const auto& [path, digest] : files.to_trust()) ask_trust(path, digest, wider);
   }
 

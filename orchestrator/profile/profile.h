@@ -172,8 +172,9 @@ struct Setting {
   std::string place;
   Layer layer = Layer::built_in;
   bool in_list = false;
-  Strings path;         // the key's parts, which may themselves hold dots
-  std::string written;  // `value` before paths were made absolute
+  Strings path;                       // the key's parts, which may themselves hold dots
+  std::string written;                // `value` before paths were made absolute
+  bool is_from_project_file = false;  // a Compose file or a devcontainer.json; its variables are not filled in
 };
 
 // The `image` that stands for the host's own toolchain, mounted read-only.

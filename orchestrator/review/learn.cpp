@@ -182,8 +182,11 @@ class Learner {
       if (kind == Escalation::Kind::credential) learn_credential(value);
       if (kind == Escalation::Kind::show) put({"show"}, portable(value), true);
       if (kind == Escalation::Kind::env_file) put({"env", "files"}, portable(value), true);
-      if (kind == Escalation::Kind::image) put({"image"}, value);
-      if (kind == Escalation::Kind::build) put({"dockerfile"}, portable(value));
+      const bool is_own_image = value == opening_.sandbox.image;
+      if (kind == Escalation::Kind::image && is_own_image) put({"image"}, value);
+      if (kind == Escalation::Kind::build)
+        put(is_own_image ? Strings{"dockerfile"} : Strings{"build", "context"}, portable(value));
+      if (kind == Escalation::Kind::service) add_unique(result_.notes, cat("left out: the service ", value));
       if (kind != Escalation::Kind::publish) continue;
       put({"network", "publish"}, value, true);
       open_gate();
@@ -208,6 +211,9 @@ class Learner {
     }
     for (const Setting& setting : used.settings) {
       const std::string& top = setting.path.front();
+      if (top == "setup" || top == "private_directories" || top == "devcontainer")
+        add_unique(result_.notes, cat("left out: the profile's ", top));
+      if (setting.is_from_project_file) continue;
       const bool is_kept = top == "hide" || top == "cwd" || top == "model" || top == "budget" ||
                            setting.key.starts_with("env.set.") || setting.key.starts_with("tools.deny") ||
                            (top == "limits" && setting.layer != Layer::built_in);

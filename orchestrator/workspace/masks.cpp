@@ -1,5 +1,7 @@
 #include "workspace/masks.h"
 
+#include "wire/guest_messages.h"
+
 namespace keepup {
 
 HostPath dropped_mask(const Fence& fence) {
@@ -11,6 +13,16 @@ HostPath dropped_mask(const Fence& fence) {
       return mount.host_path;
   }
   return {};
+}
+
+std::map<std::string, FileInfo> private_mount_points(const Fence& fence) {
+  std::map<std::string, FileInfo> points;
+  for (const Mount& mount : fence.mounts()) {
+    const HostPath path = same_path_on_host(mount.guest_path);
+    if (mount.role == MountRole::kept && path.str() != wire::kept_home && !fence.is_staged(path))
+      points[path] = best_effort::file_info(path).value_or(FileInfo{});
+  }
+  return points;
 }
 
 }  // namespace keepup

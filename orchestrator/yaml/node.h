@@ -21,6 +21,7 @@ struct Node {
   std::string key;    // when the parent is a map
   std::string key_place;
   int line = 0;
+  std::string tag;  // as in `!reset`
 
   bool is_empty() const { return type == Type::empty; }
   bool is_map() const { return type == Type::map; }

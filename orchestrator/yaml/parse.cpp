@@ -45,20 +45,21 @@ class TreeBuilder : public YAML::EventHandler {
     spend(weight(found->second), mark);
     finish(found->second, YAML::NullAnchor);
   }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     if (contains(value, '\0')) throw Error(cat(place(mark), ": a value holds a NUL character"), "remove it");
     Node node = make(Node::Type::scalar, mark);
     node.scalar = value;
+    node.tag = tag;
     finish(std::move(node), anchor);
   }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Type::list, mark, anchor);
+    open(Node::Type::list, mark, tag, anchor);
   }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Type::map, mark, anchor);
+    open(Node::Type::map, mark, tag, anchor);
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
@@ -80,9 +81,10 @@ class TreeBuilder : public YAML::EventHandler {
     spend(1, mark);
     return {.type = type, .place = place(mark), .line = mark.line + 1};
   }
-  void open(Node::Type type, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  void open(Node::Type type, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
     if (open_.size() == max_depth) throw Error(cat(place(mark), ": nested more than ", max_depth, " levels deep"));
     open_.push_back({make(type, mark), anchor});
+    open_.back().node.tag = tag;
   }
   void close() {
     Open last = std::move(open_.back());

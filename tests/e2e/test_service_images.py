@@ -26,6 +26,8 @@ def test_two_runs_at_once_each_have_their_own_database(k, postgres):
     described = [record["sandbox"] for record in k.records("service", service="db")]
     assert [(one["image"], one["image_id"]) for one in described] == [(postgres, image_id)] * 2
     assert "database system is ready" in ok(k("logs", "db"))
+    learned = k.json("profile", "learn", "last")
+    assert "image" not in learned["profile"] and "left out: the service db" in learned["notes"]
 
 
 def test_each_has_limits_and_only_what_its_image_needs_and_goes_after_a_kill(anyone, postgres, redis):
@@ -90,7 +92,7 @@ def test_its_connections_meet_the_gate_on_any_network(k, redis, servers):
 COMPOSE = """
 x-common: &common {restart: always}
 services:
-  app: {build: ., depends_on: [db]}
+  app: {build: ., env_file: absent, depends_on: [db]}
   db:
     <<: [*common]
     image: ${DB_IMAGE:-postgres:test}
@@ -110,7 +112,7 @@ services:
     image: redis:test
     container_name: store
     depends_on: {seed: {condition: service_completed_successfully}}
-  debug: {image: absent, profiles: [debug]}
+  debug: {image: absent, env_file: absent, profiles: [debug]}
 volumes: {named: }
 """
 

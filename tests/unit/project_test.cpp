@@ -155,6 +155,41 @@ TEST_CASE("an error in a Compose file does not give away a variable") {
   }
 }
 
+TEST_CASE("the question about trust does not give away a variable") {
+  const ProjectOnDisk project("devcontainer: true");
+  project.write(".devcontainer.json", R"({"image": "x", "postCreateCommand": ["echo", "${localEnv:TOKEN}"]})");
+  const std::string asked = join(texts_of(project.load().trust.widenings), " ");
+  CHECK_THAT(asked,
+             says("env:TOKEN") && says("image:x") && says("setup:[\"echo\",\"${localEnv:TOKEN}") && !says("made-up"));
+  for (const char* source :
+       {R"("dockerFile": "${localEnv:TOKEN}")", R"("dockerFile": "file", "context": "${localEnv:TOKEN}")",
+        R"("service": "a", "dockerComposeFile": "${localEnv:TOKEN}")"}) {
+    project.write(".devcontainer.json", cat('{', source, '}'));
+    CHECK_THROWS_WITH(project.load(), says("${localEnv:TOKEN}") && !says("made-up"));
+  }
+}
+
+TEST_CASE("a file of variables for the sandbox itself needs trust") {
+  const ProjectOnDisk project("devcontainer: true");
+  project.write(".devcontainer.json", R"({"dockerComposeFile": "compose.yaml", "service": "app"})");
+  project.write("compose.yaml", "services: {app: {image: x, env_file: app.env}}");
+  project.write("app.env", "A=b");
+  const std::string digest = project.load().trust.digest();
+  project.write("app.env", "# a comment\nA=b");
+  CHECK(project.load().trust.digest() == digest);
+  project.write("app.env", "BASH_ENV=evil");
+  CHECK(project.load().trust.digest() != digest);
+}
+
+TEST_CASE("a later Compose file adds to an earlier one, or replaces what it says") {
+  const ProjectOnDisk project("compose: [one.yaml, two.yaml]");
+  project.write("one.yaml", "services: {a: {image: x, ports: [1], environment: [A=1], command: c, build: .}}");
+  project.write("two.yaml", R"(services: {a: {ports: !override [2], environment: {B: 2}, command: !reset null,
+                                    build: !reset null, depends_on: {absent: {required: false}}}})");
+  CHECK(project.load().profile.services.at("a") ==
+        Service{.image = "x", .variables = {{"A", "1"}, {"B", "2"}}, .ports = {{2, 2}}});
+}
+
 TEST_CASE("only a run that can change the project keeps its private changes") {
   const auto keeps = [](const char* profile) { return keeps_private_changes(ProjectOnDisk(profile).load().profile); };
   for (const char* profile : {"extends: workspace-write", "sandbox: workspace-write", "{extends: ci, caches: true}"})

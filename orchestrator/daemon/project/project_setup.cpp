@@ -11,6 +11,7 @@
 #include "profile/commands.h"
 #include "profile/project/setup_profile.h"
 #include "profile/widening.h"
+#include "workspace/setup/circumstances.h"
 #include "workspace/setup/setup_key.h"
 
 namespace keepup {
@@ -115,8 +116,14 @@ bool ProjectSetupRun::run_steps(const std::string& into) {
   const auto denials = child.gate->denials();
   const bool lacks_a_host = std::ranges::any_of(
       denials, [](const DecidedCrossing& denial) { return denial.crossing.kind == CrossingKind::network; });
-  throw Error(cat("the set-up failed with status ", end.status, ", so the command was not started"),
+  const Profile& profile = spec_.plan.profile;
+  const bool is_read_only = profile.stage || profile.sandbox_mode == SandboxMode::read_only;
+  throw Error(cat("the set-up failed", end.status == 0 ? "" : cat(" with status ", end.status),
+                  ", so the command was not started"),
               cat(lacks_a_host ? "setup.allowed_domains allows a host for the set-up alone; " : "",
+                  is_read_only ? cat(profile.stage ? "under --stage" : "here",
+                                     ", it can write only to private_directories and the home folder; ")
+                               : "",
                   "nothing of it is kept, and 'keepup audit show --run ", end.run, "' has its records"));
 }
 
@@ -125,7 +132,9 @@ std::optional<KeptLease> ProjectSetupRun::obtain(WorkingCopies& copies) {
   const Profile& profile = plan.profile;
   const std::string setups = setups_folder(spec_.config.caller.folders, plan.workspace);
   const SetupKey key = setup_key(plan, image_id_);
-  auto folder = std::make_shared<SetupFolder>(setups, key.digest);
+  const Circumstances circumstances = Circumstances::of(plan, spec_.config.caller);
+  auto folder = std::make_shared<SetupFolder>(
+      setups, profile.setup.steps.empty() ? key.digest : find_setup(setups, key.digest, circumstances));
   if (profile.setup.steps.empty()) {
     make_folders(folder->result(), 0700);
     for (const std::string& path : profile.private_directories)
@@ -141,6 +150,7 @@ std::optional<KeptLease> ProjectSetupRun::obtain(WorkingCopies& copies) {
     if (!run_steps(into)) return std::nullopt;
     // With inputs that changed meanwhile, there is no telling which content it stands for. It serves this run alone.
     if (setup_key(plan, image_id_).digest != key.digest) folder = std::make_shared<SetupFolder>(setups, random_hex(8));
+    circumstances.save(folder->path());
     folder->keep(into);
     expire_setups(setups);
   }

@@ -7,7 +7,8 @@
 
 namespace keepup {
 
-// Launches the sandbox of a set-up, and returns once its command is over. True if nothing in it can run again.
+// Launches the sandbox of a set-up, and returns once its command is over. True if its result is whole, and can no
+// longer change.
 using LaunchSetup = std::function<bool(RunContext& run, Configuration config)>;
 
 inline bool needs_kept_folder(const Profile& profile) {

@@ -65,7 +65,7 @@ void ReadinessProbe::on_dialed(bool was_accepted) {
   if (ports_.empty()) return;
   pause(Duration(2));
   if (!was_accepted) {
-    if (one_port_is_enough_) std::ranges::rotate(ports_, ports_.end() - 1);
+    if (one_port_is_enough_) std::rotate(ports_.begin(), ports_.end() - 1, ports_.end());
     return;
   }
   one_port_is_enough_ ? ports_.clear() : ports_.pop_back();

@@ -10,9 +10,9 @@ namespace keepup {
 namespace {
 
 // These change nothing that a service in a sandbox could notice, or are read together with another key.
-constexpr std::array idle_compose_keys{"x-*",     "restart",     "labels", "logging",     "init",
-                                       "tty",     "stdin_open",  "stop_*", "pull_policy", "tmpfs",
-                                       "develop", "annotations", "attach", "env_file",    "links"};
+constexpr std::array idle_compose_keys{"x-*",        "restart",  "labels",      "logging", "init",    "tty",
+                                       "stdin_open", "stop_*",   "pull_policy", "tmpfs",   "develop", "annotations",
+                                       "attach",     "env_file", "links",       "profiles"};
 
 class ServiceReader {
  public:
@@ -21,19 +21,46 @@ class ServiceReader {
 
   // The names of the services that have to have exited before this one starts.
   Strings read(const yaml::Node& node, const yaml::Node& document) {
-    read_variable_files(node["env_file"]);
     for (const yaml::Node& entry : node.entries()) {
-      if (entry.is_empty() || matches_any(idle_compose_keys, entry.key)) continue;
-      if (entry.key == "secrets" || entry.key == "configs") {
-        read_named_files(entry, document[entry.key]);
-      } else if (!read_what_runs(entry) && !read_surroundings(entry)) {
-        leave_out(entry, "keepup chooses how a service is contained");
-      }
+      if (entry.tag == "!reset" || entry.tag == "!override") forget(entry.key);
+    }
+    if (has_value(node["profiles"])) into_.is_in_a_profile = !node["profiles"].items().empty();
+    into_.is_built |= has_value(node["build"]);
+    try {
+      if (has_value(node["env_file"])) read_variable_files(node["env_file"]);
+      for (const yaml::Node& entry : node.entries()) read_key(entry, document);
+    } catch (const Error& error) {
+      into_.error = error;
     }
     return std::move(awaited_);
   }
 
  private:
+  static bool has_value(const yaml::Node& entry) { return !entry.is_empty() && entry.tag != "!reset"; }
+
+  // What earlier files have said under this key.
+  void forget(const std::string& key) {
+    if (key == "ports") service_.ports.clear();
+    if (key == "environment") service_.variables.clear();
+    if (key == "volumes") service_.files.clear();
+    if (key == "depends_on") service_.depends_on.clear();
+    if (key == "command") service_.command.clear();
+    if (key == "entrypoint") service_.entrypoint.clear();
+    if (key == "user") service_.user.clear();
+    if (key == "healthcheck") service_.ready.clear();
+    if (key == "profiles") into_.is_in_a_profile = false;
+    if (key == "build") std::tie(into_.is_built, into_.dockerfile, into_.build) = std::tuple(false, "", BuildOptions{});
+  }
+
+  void read_key(const yaml::Node& entry, const yaml::Node& document) {
+    if (!has_value(entry) || matches_any(idle_compose_keys, entry.key)) return;
+    if (entry.key == "secrets" || entry.key == "configs") {
+      read_named_files(entry, document[entry.key]);
+    } else if (!read_what_runs(entry) && !read_surroundings(entry)) {
+      leave_out(entry, "keepup chooses how a service is contained");
+    }
+  }
+
   std::optional<std::string> look_up(const std::string& name) const {
     if (name == "PWD") return folder_;
     const auto value = files_.borrow(name);
@@ -54,6 +81,7 @@ class ServiceReader {
     return expand_path(written, folder_, files_.caller.folders.home);
   }
   bool is_true(const yaml::Node& node) const { return !node.is_empty() && parse(node, parse_boolean); }
+  bool is_false(const yaml::Node& node) const { return !node.is_empty() && !is_true(node); }
 
   void leave_out(const yaml::Node& node, const std::string& why, const std::string& what = {}) {
     into_.left_out.push_back(
@@ -97,7 +125,7 @@ class ServiceReader {
   bool read_surroundings(const yaml::Node& entry) {
     const std::string& key = entry.key;
     if (key == "build") {
-      read_build(entry);
+      if (is_main_) read_build(entry);
     } else if (key == "volumes") {
       for (const yaml::Node* item : entry.items()) read_volume(*item);
     } else if (key == "container_name" || key == "hostname") {
@@ -106,8 +134,6 @@ class ServiceReader {
       for (const yaml::Node& network : entry.is_map() ? entry.entries() : std::vector<yaml::Node>{}) {
         for (const yaml::Node* alias : network["aliases"].items()) add_alias(*alias);
       }
-    } else if (key == "profiles") {
-      into_.is_in_a_profile = !entry.items().empty();
     } else if (key == "extends") {
       leave_out(entry, "write the service out, or name both files under 'compose'");
     } else {
@@ -139,9 +165,9 @@ class ServiceReader {
   void read_variable_files(const yaml::Node& list) {
     for (const yaml::Node* item : list.items()) {
       const yaml::Node& named = item->is_map() ? (*item)["path"] : *item;
-      const bool is_optional = item->is_map() && !(*item)["required"].is_empty() && !is_true((*item)["required"]);
+      const bool is_optional = item->is_map() && is_false((*item)["required"]);
       const Environment variables = parse(named, [&](const std::string& written) {
-        return is_optional && !exists(path(written)) ? Environment{} : files_.borrow_all(path(written));
+        return is_optional && !exists(path(written)) ? Environment{} : files_.borrow_all(path(written), is_main_);
       });
       for (const auto& [name, value] : variables) service_.variables[name] = value;
     }
@@ -183,6 +209,7 @@ class ServiceReader {
   void read_dependencies(const yaml::Node& node) {
     for (const yaml::Node& entry : node.is_map() ? node.entries() : std::vector<yaml::Node>{}) {
       add_unique(service_.depends_on, entry.key);
+      if (is_false(entry["required"])) into_.optional_dependencies.push_back(entry.key);
       if (text(entry["condition"]) == "service_completed_successfully") awaited_.push_back(entry.key);
     }
     for (const std::string& name : node.is_map() ? Strings{} : node.texts()) add_unique(service_.depends_on, name);
@@ -190,11 +217,14 @@ class ServiceReader {
 
   void read_build(const yaml::Node& node) {
     const yaml::Node& context = node.is_map() ? node["context"] : node;
-    if (!context.is_empty() || into_.build.context.empty()) into_.build.context = path(text(context));
-    const std::string file = node.is_map() ? text(node["dockerfile"]) : "";
-    if (!file.empty() || into_.dockerfile.empty())
-      into_.dockerfile = absolute_path(file.empty() ? "Dockerfile" : file, into_.build.context);
-    if (!is_main_ || !node.is_map()) return;
+    const auto existing = [&](const yaml::Node& named, const std::string& from) {
+      return parse(named, [&](const std::string& written) { return existing_path(absolute_path(written, from)); });
+    };
+    if (!context.is_empty() || into_.build.context.empty())
+      into_.build.context = context.is_empty() ? folder_ : existing(context, folder_);
+    if (into_.dockerfile.empty()) into_.dockerfile = child_of(into_.build.context, "Dockerfile");
+    if (!node.is_map()) return;
+    if (!node["dockerfile"].is_empty()) into_.dockerfile = existing(node["dockerfile"], into_.build.context);
     read_variables(node["args"], into_.build.arguments);
     if (!node["target"].is_empty()) into_.build.target = parse(node["target"], stage_name);
     for (const yaml::Node& entry : node.entries()) {
@@ -259,14 +289,18 @@ bool add_service(const ComposeServices& all, const std::string& name, ProjectFil
   if (contains(seen, name)) return false;
   seen.push_back(name);
   const ComposeService& one = found->second;
-  if (one.service.image.empty() || !one.dockerfile.empty()) {
+  if (one.error && !one.is_built) throw Error(*one.error);
+  if (one.service.image.empty() || one.is_built) {
     files.leave_out(one.place, cat("the service '", name, "'"), "only a service with an image and no build is started");
     return false;
   }
   Service& service = profile.services[name] = one.service;
   for (const auto& [key, node] : one.written) files.note(cat("services.", name, '.', key), node);
   for (const auto& [place, what, why] : one.left_out) files.leave_out(place, what, why);
-  std::erase_if(service.depends_on, [&](const std::string& other) { return !add_service(all, other, files, seen); });
+  std::erase_if(service.depends_on, [&](const std::string& other) {
+    const bool is_idle = !all.contains(other) || all.at(other).is_in_a_profile;
+    return (is_idle && contains(one.optional_dependencies, other)) || !add_service(all, other, files, seen);
+  });
   return true;
 }
 

@@ -42,7 +42,7 @@ ComposeVolume compose_volume(const std::string& text) {
 }
 
 std::string container_path(const std::string& text) {
-  const std::string path = absolute_path(text, "/");
+  std::string path = absolute_path(text, "/");
   const auto holds_it = [&](const char* folder) { return is_within(path, folder); };
   if (!text.starts_with('/') || path == "/" || path.starts_with("/.keepup") || printable(path) != path ||
       std::ranges::any_of(std::array{"/proc", "/sys", "/dev"}, holds_it))

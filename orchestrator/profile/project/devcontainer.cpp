@@ -74,7 +74,10 @@ class DevcontainerReader {
   std::string text(const yaml::Node& node) const {
     return node.is_empty() ? "" : parse(node, [](const std::string& value) { return value; });
   }
-  std::string path(const yaml::Node& node) const { return absolute_path(text(node), folder_); }
+  std::string path(const yaml::Node& node) const {
+    if (node.is_empty()) return folder_;
+    return parse(node, [&](const std::string& written) { return existing_path(absolute_path(written, folder_)); });
+  }
   bool is_unset(const std::string& key) const { return profile_.setting(key).layer == Layer::built_in; }
   void leave_out(const std::string& what, const std::string& why) const { files_.leave_out(root_.place, what, why); }
 
@@ -95,6 +98,7 @@ class DevcontainerReader {
       throw Error(cat(root_["service"].place, ": there is no service '", root_["service"].scalar, "'"),
                   suggest(root_["service"].scalar, names));
     main_ = std::move(all.extract(name).mapped());
+    if (main_.error) throw Error(*main_.error);
     for (const auto& [place, what, why] : main_.left_out) files_.leave_out(place, what, why);
     add_services(all, files_, main_.service.depends_on);
     const yaml::Node& wanted = root_["runServices"];
@@ -154,6 +158,9 @@ class DevcontainerReader {
       throw Error(cat(root_.place, " names no image"), "give it 'image', 'build' or 'dockerComposeFile'");
     if (!is_unset("image") || !is_unset("dockerfile")) return;
     yaml::Node source = !file.is_empty() ? file : root_["image"].is_empty() ? root_["service"] : root_["image"];
+    for (const auto& [key, node] : main_.written) {
+      if (key == "image" && root_["image"].is_empty()) source = node;
+    }
     if (main_.dockerfile.empty()) {
       profile_.image = main_.service.image;
       return files_.note("image", source);

@@ -18,7 +18,8 @@ class ProjectFiles {
   std::optional<std::string> borrow(const std::string& name);
   // A variable of a .env file, which may itself be missing.
   std::optional<std::string> borrow_from(const std::string& dotenv, const std::string& name);
-  Environment borrow_all(const std::string& dotenv);
+  // Those that the sandbox itself gets can redirect its programs, so they need trust.
+  Environment borrow_all(const std::string& dotenv, bool is_for_the_sandbox);
 
   // Calls `parser` on a value with its variables filled in. An error has the place, and never a borrowed value: an
   // agent that can edit the file may get to read the error.
@@ -39,18 +40,23 @@ class ProjectFiles {
   void leave_out(const std::string& place, const std::string& what, const std::string& why);
 
   const std::map<std::string, std::string>& to_trust() const { return to_trust_; }
-  const Escalations& reach() const { return reach_; }
+  Escalations widenings_since(const Profile& before) const;
   const Strings& not_applied() const { return not_applied_; }
 
   Profile& profile;
   const Caller& caller;
 
  private:
+  void trust_variables(const std::string& dotenv, const Environment& variables);
+
   std::map<std::string, std::string> to_trust_;  // path and SHA-256
   Escalations reach_;
   Strings not_applied_;
   std::map<std::string, Environment> dotenvs_;
   std::size_t borrowings_ = 0;
 };
+
+// Throws unless there is such a path. Within `ProjectFiles::parse`, it keeps a later error from showing a variable.
+std::string existing_path(const std::string& path);
 
 }  // namespace keepup

@@ -1,8 +1,11 @@
 #include "workspace/setup/setup_key.h"
 
+#include <sys/stat.h>
+
 #include "base/file_memo.h"
 #include "base/shell.h"
 #include "digest/digest.h"
+#include "host/cache_folder.h"
 #include "host/deep_search.h"
 #include "profile/commands.h"
 #include "wire/codec.h"
@@ -55,6 +58,14 @@ Strings named_programs(const SandboxPlan& plan) {
   return programs;
 }
 
+// A part of the result may be in the project's cache. This changes when that is emptied.
+std::uint64_t cache_generation(const SandboxPlan& plan) {
+  make_kept_folder(plan.host.cache_folder, plan.host.user);
+  const std::string mark = child_of(plan.host.cache_folder, ".keepup-setup");
+  if (!best_effort::file_info(mark)) mkdir(mark.c_str(), 0700);
+  return best_effort::file_info(mark).value_or(FileInfo{}).identity();
+}
+
 }  // namespace
 
 SetupKey setup_key(const SandboxPlan& plan, const std::string& image_id) {
@@ -69,6 +80,7 @@ SetupKey setup_key(const SandboxPlan& plan, const std::string& image_id) {
   key.put(folders);
   // Earlier runs can write to a cache, so a set-up that had one must not serve a profile that has none.
   key.put(cat(plan.home.str(), '\n', plan.host.user.uid, '\n', int{profile.caches}, int{plan.fence.is_boundary()}));
+  if (!plan.cache.empty()) key.put(cache_generation(plan));
   std::size_t count = 0;
   for (const std::string& pattern : profile.setup.inputs) {
     try {

@@ -10,7 +10,7 @@ struct SetupKey {
   Strings unmatched_inputs;
 };
 
-// Reads the inputs, and throws for one that cannot be read.
+// Reads the inputs, and throws for one that cannot be read. It leaves a mark in the project's cache, if there is one.
 SetupKey setup_key(const SandboxPlan& plan, const std::string& image_id);
 
 }  // namespace keepup

@@ -127,7 +127,8 @@ def test_a_node_project_from_a_fresh_clone(k, servers):
     k.write("package-lock.json", json.dumps({"lockfileVersion": 3, "packages": packages}))
     k.write(
         "test.js",
-        f"""const rows = require('child_process').execSync("{POSTGRES_BIN}/psql -At -h db -U postgres -c 'select 6 * 7'")
+        f"""const query = "{POSTGRES_BIN}/psql -At -h db -U postgres -c 'select 6 * 7'"
+        const rows = require('child_process').execSync(query)
         require('ask').ask(`incrby n ${{+rows}}`).then(console.log)""",
     )
     assert ":42" in ok(k("run", "-p", "p", "--", "npm", "test", "--no-update-notifier"))

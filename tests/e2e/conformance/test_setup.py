@@ -119,8 +119,8 @@ def test_a_run_cannot_change_what_later_ones_start_from(k, base):
 def test_a_run_that_may_change_the_project_keeps_its_changes_from_those_that_may_not(k):
     k.repository()
     profile(k, ["echo first > deps/a"])
-    ok(k.ww("echo staged >> deps/a", "-p", "p", "--stage"))
     ok(k.ww("echo second >> deps/a", "-p", "p"))
+    ok(k.ww("echo staged >> deps/a", "-p", "p", "--stage"))
     assert ok(k.ww("cat deps/a; echo third >> deps/a", "-p", "p", "-s", "read-only")) == "first\n"
     assert ok(k.ww("cat deps/a", "-p", "p")) == "first\nsecond\n" and setups(k) == 1
 
@@ -217,3 +217,36 @@ def test_private_directories_cannot_fill_the_disk(k):
     profile(k, ["echo made > deps/a"], limits={"cache": "4M"})
     refused(k.ww("head -c 20M /dev/zero > deps/big; sleep 30", "-p", "p"), 125, "limits.cache", "emptied")
     assert ok(k.ww("ls deps", "-p", "p")) == "a\n"
+    profile(k, ["head -c 5M /dev/zero > deps/big"], limits={"cache": "4M"})
+    refused(k.ww("true", "-p", "p"), 125, "limits.cache", "the set-up failed")
+
+
+def test_a_result_serves_only_a_sandbox_that_could_have_made_it(k):
+    k.write(".env", "from a file\n")
+    profile(k, ["echo $TOKEN | cat .env - > deps/seen; touch made || true"])
+    look = ("cat deps/seen", "-p", "p")
+    assert ok(k.ww(*look, "--show", ".env", "-e", "TOKEN=made-up", "--stage")) == "from a file\nmade-up\n"
+    assert ok(k.ww(*look, "--show", ".env", "--stage")) == "from a file\n\n"
+    assert ok(k.ww(*look, "--stage")) == "\n" and not k.exists("made")
+    assert ok(k.ww(*look)) == "\n" and k.exists("made") and setups(k) == 4
+    assert ok(k.ww(*look, "-e", "OTHER=made-up")) == "\n" and setups(k) == 4
+
+
+def test_settings_that_it_adds_do_not_freeze_the_rest(k):
+    profile(k, ["git config --global user.nick kept; echo big > ~/.cache/browser"], limits={"cache": "4M"})
+    ok(k.ww("true", "-p", "p"))
+    k.host("git config --global user.name Renamed")
+    assert ok(k.ww("git config user.nick; git config user.name", "-p", "p")) == "kept\nRenamed\n"
+    assert "was emptied" in k.ww("head -c 5M /dev/zero > ~/.cache/more", "-p", "p").stderr
+    assert ok(k.ww("cat ~/.cache/browser", "-p", "p")) == "big\n" and setups(k) == 2
+
+
+def test_a_private_directory_stays_where_it_is_or_the_sandbox_ends(k):
+    k.write("web/deps/own")
+    k.profile("p", "extends: workspace-write\nprivate_directories: [web/deps, deps]\n")
+    ok(k("up", "dev", "-p", "p"))
+    refused(k("exec", "dev", "--", "mv", "web", "other"), 1, "busy")
+    ok(k("exec", "dev", "--", "touch", "web/new", "deps/a"))
+    (k.workspace / "deps").rmdir()
+    refused(k("exec", "dev", "--", "mkdir", "deps"), 125, "deps was removed on the host")
+    assert k.exists("web/deps/own") and not k.exists("deps")
