@@ -90,5 +90,11 @@ def import_redis() -> str:
         [Path("/usr/bin/redis-server"), Path("/usr/bin/redis-cli")],
         [],
         accounts("redis"),
-        ["ENV PATH=/usr/bin:/bin", "USER redis", "WORKDIR /tmp", "EXPOSE 6379", 'CMD ["redis-server", "--save", ""]'],
+        [
+            "ENV PATH=/usr/bin:/bin",
+            "USER redis",
+            "WORKDIR /tmp",
+            "EXPOSE 6379",
+            'CMD ["redis-server", "--save", "", "--protected-mode", "no"]',
+        ],
     )

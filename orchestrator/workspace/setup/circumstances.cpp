@@ -18,8 +18,8 @@ Circumstances Circumstances::of(const SandboxPlan& plan, const Caller& caller) {
   for (const Strings* paths : {&profile.readable, &profile.writable, &profile.shown}) append_all(found.had, *paths);
   for (const auto& [name, value] : passed_variables(profile, caller.environment)) {
     // An agent's recipe sets some, and those are no secret.
-    if (!profile.variables.contains(name) || profile.setting(cat("env.set.", name)).layer != Layer::built_in)
-      found.had.push_back(cat("env:", name));
+    const Setting& set = profile.setting(cat("env.set.", name));
+    if (set.layer != Layer::flag || set.place.starts_with('-')) found.had.push_back(cat("env:", name));
   }
   for (const auto& entry : profile.credentials) found.had.push_back(cat("credential:", entry.first));
   if (profile.ssh_agent) found.had.emplace_back("ssh-agent");
