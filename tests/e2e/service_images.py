@@ -23,7 +23,7 @@ initdb --no-sync --username postgres --pwfile /tmp/password --auth-host scram-sh
 pg_ctl --wait --options "-c listen_addresses='' -c fsync=off" start
 for script in /docker-entrypoint-initdb.d/*.sql; do [ ! -e "$script" ] || psql -v ON_ERROR_STOP=1 -f "$script"; done
 pg_ctl --wait --mode fast stop
-exec "$@" -c fsync=off
+exec "$@" -c fsync=off -c 'listen_addresses=*'
 """
 
 
