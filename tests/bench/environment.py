@@ -26,19 +26,19 @@ def setup(rig: Rig) -> None:
     (rig.workspace / "lock").write_text("package\n" * 100_000)
     steps = {"run": [["/usr/bin/python3", "-c", INSTALL]], "inputs": ["lock"]}
 
-    def compare(title: str, base: str, command: str = "true", pause: float = 1, most: float | None = 1.3) -> None:
+    def compare(title: str, base: str, command: str = "true", pause: float = 1) -> None:
         write_profile(rig, "none", extends=base)
         write_profile(rig, "done", extends=base, setup=steps, private_directories=["node_modules"])
         runs = {name: rig.timer(KEEPUP, "run", "-p", name, "--", "sh", "-c", command) for name in ("none", "done")}
         times = interleave(f"{base}, {title}", runs, 20, pause)
-        report("with set-up done, of a run with none", times["done"] / times["none"], most)
+        report("with set-up done, of a run with none", times["done"] / times["none"], 1.3)
 
     for base in ("workspace-write", "ci"):
         compare("with a spare", base)
     compare("with a spare, after a run that wrote there", "ci", WRITE)
     rig.env["CI"] = "true"
     compare("with no spare", "ci")
-    compare("with no spare, back to back after a run that wrote there", "ci", WRITE, 0, None)
+    compare("with no spare, back to back after a run that wrote there", "ci", WRITE, 0)
 
     def first(name: str) -> Measure:
         def measure() -> float:

@@ -75,7 +75,8 @@ def import_postgres() -> str:
         [Path("/usr/share/postgresql", POSTGRES_BIN.parent.name)],
         {**accounts("postgres"), "entrypoint": POSTGRES_ENTRYPOINT, "usr/share/zoneinfo/README": ""},
         [
-            f"ENV PATH={POSTGRES_BIN}:/usr/bin:/bin PGDATA=/var/lib/postgresql/data",
+            f"ENV PATH={POSTGRES_BIN}:/usr/bin:/bin",
+            "ENV PGDATA=/var/lib/postgresql/data",
             "VOLUME /var/lib/postgresql/data",
             "EXPOSE 5432",
             'ENTRYPOINT ["/entrypoint"]',

@@ -1,6 +1,7 @@
 """Services from images, and from Compose files."""
 
 import json
+from pathlib import Path
 
 from harness import docker, eventually, finish, list_containers, ok, refused
 from service_images import POSTGRES_BIN
@@ -48,13 +49,13 @@ def test_each_has_limits_and_only_what_its_image_needs_and_goes_after_a_kill(any
         == "11\nPONG\n"
     )
     assert all(text in ok(k("logs", "dev", "look")) for text in ("No such file", "not permitted", "uid=0"))
-    allowed = {"db": ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID", "KILL", "NET_BIND_SERVICE"], "cache": []}
-    for name, capabilities in allowed.items():
+    # CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID, SETUID and NET_BIND_SERVICE, for the image that starts as root.
+    for name, capabilities in (("db", sum(1 << bit for bit in (0, 1, 3, 5, 6, 7, 10))), ("cache", 0)):
         [record] = k.records("service", service=name)
-        host = json.loads(docker("inspect", record["sandbox"]["container_id"]))[0]["HostConfig"]
+        [container] = json.loads(docker("inspect", record["sandbox"]["container_id"]))
+        host, status = container["HostConfig"], Path(f"/proc/{container['State']['Pid']}/status").read_text()
         assert (host["Memory"], host["PidsLimit"], host["Privileged"]) == (512 << 20, 99, False)
-        assert sorted(name.removeprefix("CAP_") for name in host["CapAdd"] or []) == sorted(capabilities)
-        assert "no-new-privileges" in host["SecurityOpt"] and not host["PortBindings"]
+        assert f"CapBnd:\t{capabilities:016x}\n" in status and "NoNewPrivs:\t1" in status and not host["PortBindings"]
     assert docker("volume", "ls", "-q")
     k.kill_daemon()
     eventually(nothing_is_left)

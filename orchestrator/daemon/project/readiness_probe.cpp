@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "daemon/project/postgres_start.h"
 #include "profile/commands.h"
 
 namespace keepup {
@@ -15,7 +16,11 @@ constexpr std::size_t shown_check_output = 500;
 
 ReadinessProbe::ReadinessProbe(const Service& service, const Image& image, wire::Start start, wire::GuestLink& link,
                                Duration patience)
-    : link_(link), patience_(patience), check_(std::move(start)), output_([this](const std::string& lines) {
+    : link_(link),
+      patience_(patience),
+      service_argv_(start.argv),
+      check_(std::move(start)),
+      output_([this](const std::string& lines) {
         if (std::exchange(is_output_stale_, false)) last_output_.clear();
         if (last_output_.size() < shown_check_output) last_output_ += lines;
       }) {
@@ -61,10 +66,10 @@ void ReadinessProbe::pause(Duration least) {
   next_ = Clock::now() + std::clamp<Clock::duration>((Clock::now() - began_) / 50, least, Duration(500));
 }
 
-void ReadinessProbe::on_dialed(bool was_accepted) {
+void ReadinessProbe::on_dialed(const Fd& connection) {
   if (ports_.empty()) return;
   pause(Duration(2));
-  if (!was_accepted) {
+  if (!connection || (may_be_postgres(service_argv_, ports_.back()) && is_postgres_starting(connection.get()))) {
     if (one_port_is_enough_) std::rotate(ports_.begin(), ports_.end() - 1, ports_.end());
     return;
   }

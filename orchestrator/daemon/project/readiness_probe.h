@@ -1,5 +1,5 @@
 // Finds out when a service is ready: its ports accept, and then its `ready` command passes. It asks the service's own
-// guest, one question at a time, and never waits.
+// guest, one question at a time.
 #pragma once
 
 #include "daemon/project/line_reader.h"
@@ -22,7 +22,8 @@ class ReadinessProbe {
   // Asks the next question if it is due, and gives the time until this should be called again. Throws, with the end of
   // a sentence about the service, once the time is up.
   Duration step();
-  void on_dialed(bool was_accepted);
+  // `connection` is none if nothing listened.
+  void on_dialed(const Fd& connection);
   // Throws if the command cannot be run at all.
   void on_exited(const wire::Exited& exited);
 
@@ -36,6 +37,7 @@ class ReadinessProbe {
   std::vector<std::uint16_t> ports_;  // those that have yet to accept
   bool one_port_is_enough_ = false;
   bool ports_are_a_guess_ = false;
+  const Strings service_argv_;
   wire::Start check_;
   bool has_checks_ = false;
   bool is_asking_ = false;

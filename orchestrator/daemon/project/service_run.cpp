@@ -134,7 +134,7 @@ void ServiceRun::follow(const std::function<void()>& on_ready) {
     if (!received && is_stopped()) return;
     if (!received) throw Error("ended, as its container was stopped or ran out of memory");
     const wire::FromGuest& message = received->message;
-    if (std::holds_alternative<wire::Dialed>(message)) probe.on_dialed(static_cast<bool>(received->take_fd()));
+    if (std::holds_alternative<wire::Dialed>(message)) probe.on_dialed(received->take_fd());
     if (const auto* attempt = std::get_if<wire::ProgramAttempt>(&message))
       link.send(decide_program(*attempt, *around_.gate));
     if (const auto* attempt = std::get_if<wire::WriteAttempt>(&message))

@@ -1,30 +1,10 @@
-// Reads the services of Compose files.
+// Reads Compose files, and adds the services that are to be started to a profile.
 #pragma once
 
-#include "profile/project/project_files.h"
+#include "profile/project/compose_service.h"
 
 namespace keepup {
 
-// One service, as all the files together describe it.
-struct ComposeService {
-  Service service;
-  Strings optional_dependencies;
-  std::string dockerfile;  // this and `build` are read only for the service that stands for the sandbox
-  BuildOptions build;
-  std::string workspace_target;  // where its volumes put the workspace, if they do
-  bool is_in_a_profile = false;  // so Compose starts it only on request
-  bool is_built = false;
-  std::optional<Error> error;  // which matters only if it is started
-  std::string place;
-  std::vector<std::pair<std::string, yaml::Node>> written;  // each setting, under its key in a profile
-  // What it asks for and does not get, which matters only if it is started.
-  struct LeftOut {
-    std::string place;
-    std::string what;
-    std::string why;
-  };
-  std::vector<LeftOut> left_out;
-};
 using ComposeServices = std::map<std::string, ComposeService>;
 
 // Later files override earlier ones, and paths start at the first one's folder. `main` is the service that stands for

@@ -78,6 +78,18 @@ def test_one_that_is_never_ready_fails_the_run(k, service, cause):
     assert cause in k.records("service", service="cache")[-1]["reason"]
 
 
+def test_postgresql_is_not_ready_while_it_turns_connections_away(k):
+    # A standby that takes no queries does so for as long as it runs.
+    standby = DATABASE["command"].replace("&& exec", "&& touch data/standby.signal && exec") + " -c hot_standby=off"
+    profile(k, {"db": {"command": standby, "ports": [5432]}})
+    run = k.start("run", "-p", "p", "--", "echo", "started")
+    eventually(lambda: k("logs", "db").stdout.count("FATAL") > 1)
+    run.terminate()
+    assert finish(run).stdout == ""
+    profile(k, {"db": {"command": DATABASE["command"], "ports": [5432]}})
+    assert ok(k.ww(f"{POSTGRES_BIN}/psql -At -h db -U postgres -c 'select 1'", "-p", "p")) == "1\n"
+
+
 def test_one_that_dies_later_ends_the_run(k):
     profile(k, {"cache": CACHE})
     refused(k.ww("redis-cli shutdown; sleep 60", "-p", "p"), 125, "the service 'cache' exited", "ready to exit")
