@@ -76,7 +76,9 @@ Strings words_as_seen(const Strings& words) {
 Strings invisible_characters(const Profile& profile, const std::vector<PolicyFile>& policies) {
   Strings warnings;
   for (const Setting& setting : profile.settings) {
-    if (setting.key == "hide") check(warnings, setting.place, setting.written);
+    constexpr std::array typed_exactly{
+        "hide", "setup.*", "private_directories", "services.*.command", "services.*.entrypoint", "services.*.ready"};
+    if (matches_any(typed_exactly, setting.key)) check(warnings, setting.place, setting.written);
   }
   for (const PolicyFile& file : policies) {
     for (const Rule& rule : file.policy.rules) {

@@ -190,6 +190,11 @@ TEST_CASE("a later Compose file adds to an earlier one, or replaces what it says
         Service{.image = "x", .variables = {{"A", "1"}, {"B", "2"}}, .ports = {{2, 2}}});
 }
 
+TEST_CASE("a no-break space in a command is warned of") {
+  CHECK_THAT(join(ProjectOnDisk("setup: {run: [npm\u00a0ci]}").load().warnings, ""), says("U+00A0"));
+  CHECK(ProjectOnDisk(R"(setup: {run: ["npm ci\n\tmake"]})").load().warnings.empty());
+}
+
 TEST_CASE("only a run that can change the project keeps its private changes") {
   const auto keeps = [](const char* profile) { return keeps_private_changes(ProjectOnDisk(profile).load().profile); };
   for (const char* profile : {"extends: workspace-write", "sandbox: workspace-write", "{extends: ci, caches: true}"})

@@ -14,10 +14,10 @@ constexpr std::array idle_compose_keys{"x-*",        "restart",  "labels",      
                                        "stdin_open", "stop_*",   "pull_policy", "tmpfs",   "develop", "annotations",
                                        "attach",     "env_file", "links",       "profiles"};
 
-class ServiceReader {
+class ServiceReader : ProjectFileReader {
  public:
   ServiceReader(ComposeService& into, const std::string& folder, ProjectFiles& files, bool is_main)
-      : into_(into), service_(into.service), folder_(folder), files_(files), is_main_(is_main) {}
+      : ProjectFileReader(files), into_(into), service_(into.service), folder_(folder), is_main_(is_main) {}
 
   Strings read(const yaml::Node& node, const yaml::Node& document) {
     for (const yaml::Node& entry : node.entries()) {
@@ -66,16 +66,10 @@ class ServiceReader {
     return value ? value : files_.borrow_from(child_of(folder_, ".env"), name);
   }
 
-  template <class Parser>
-  std::invoke_result_t<Parser, const std::string&> parse(const yaml::Node& node, Parser parser) const {
-    const auto fill = [&](const std::string& text) {
-      return interpolate_compose(text, [&](const std::string& name) { return look_up(name); });
-    };
-    return files_.parse(node, fill, parser);
+  std::string fill(const std::string& written) const override {
+    return interpolate_compose(written, [&](const std::string& name) { return look_up(name); });
   }
-  std::string text(const yaml::Node& node) const {
-    return node.is_empty() ? "" : parse(node, [](const std::string& value) { return value; });
-  }
+
   std::string path(const std::string& written) const {
     return expand_path(written, folder_, files_.caller.folders.home);
   }
@@ -275,7 +269,6 @@ class ServiceReader {
   ComposeService& into_;
   Service& service_;
   const std::string& folder_;
-  ProjectFiles& files_;
   const bool is_main_;
   Strings awaited_;
 };

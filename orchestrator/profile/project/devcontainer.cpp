@@ -28,10 +28,14 @@ bool asks_for_something(const yaml::Node& node) {
   return !node.children.empty() || (!node.scalar.empty() && node.scalar != "false");
 }
 
-class DevcontainerReader {
+class DevcontainerReader : ProjectFileReader {
  public:
   DevcontainerReader(const yaml::Node& document, const std::string& folder, ProjectFiles& files)
-      : root_(document), folder_(folder), files_(files), profile_(files.profile), workspace_(files.caller.workspace) {}
+      : ProjectFileReader(files),
+        root_(document),
+        folder_(folder),
+        profile_(files.profile),
+        workspace_(files.caller.workspace) {}
 
   void apply() {
     if (!root_["dockerComposeFile"].is_empty()) read_compose_services();
@@ -64,16 +68,10 @@ class DevcontainerReader {
     return looking_in(known)(content);
   }
 
-  template <class Parser>
-  std::invoke_result_t<Parser, const std::string&> parse(const yaml::Node& node, Parser parser) const {
-    const auto fill = [&](const std::string& text) {
-      return interpolate_braces(text, [&](const std::string& content) { return look_up(content); });
-    };
-    return files_.parse(node, fill, parser);
+  std::string fill(const std::string& written) const override {
+    return interpolate_braces(written, [&](const std::string& content) { return look_up(content); });
   }
-  std::string text(const yaml::Node& node) const {
-    return node.is_empty() ? "" : parse(node, [](const std::string& value) { return value; });
-  }
+
   std::string path(const yaml::Node& node) const {
     if (node.is_empty()) return folder_;
     return parse(node, [&](const std::string& written) { return existing_path(absolute_path(written, folder_)); });
@@ -256,7 +254,6 @@ class DevcontainerReader {
 
   const yaml::Node& root_;
   const std::string& folder_;
-  ProjectFiles& files_;
   Profile& profile_;
   const std::string& workspace_;
   ComposeService main_;  // what the sandbox itself is made from

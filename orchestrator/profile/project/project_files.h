@@ -21,19 +21,8 @@ class ProjectFiles {
   // Those that the sandbox itself gets can redirect its programs, so they need trust.
   Environment borrow_all(const std::string& dotenv, bool is_for_the_sandbox);
 
-  // Calls `parser` on a value with its variables filled in. An error has the place, and never a borrowed value: an
-  // agent that can edit the file may get to read the error.
-  template <class Fill, class Parser>
-  auto parse(const yaml::Node& node, Fill fill, Parser parser) {
-    const std::size_t before = borrowings_;
-    const std::string text = node.parse(fill);
-    try {
-      return parser(text);
-    } catch (const Error& error) {
-      if (borrowings_ == before) throw error.at(node.place);
-      throw Error(cat(node.place, ": with its variables, '", node.scalar, "' is not valid here"), error.hint());
-    }
-  }
+  // How often a value has been borrowed.
+  std::size_t borrowings() const { return borrowings_; }
 
   // For `profile show`, and for the places in errors. The value is given as it was written.
   void note(const std::string& key, const yaml::Node& node);
@@ -56,7 +45,39 @@ class ProjectFiles {
   std::size_t borrowings_ = 0;
 };
 
-// Throws unless there is such a path. Within `ProjectFiles::parse`, it keeps a later error from showing a variable.
+// Reads the values of one kind of file, with their variables filled in.
+class ProjectFileReader {
+ public:
+  virtual ~ProjectFileReader() = default;
+
+ protected:
+  explicit ProjectFileReader(ProjectFiles& files) : files_(files) {}
+
+  // An error has the place, and never a borrowed value: an agent that can edit the file may get to read the error.
+  template <class Parser>
+  std::invoke_result_t<Parser, const std::string&> parse(const yaml::Node& node, Parser parser) const {
+    const std::size_t before = files_.borrowings();
+    const std::string value = filled(node);
+    try {
+      return parser(value);
+    } catch (const Error& error) {
+      if (files_.borrowings() == before) throw error.at(node.place);
+      throw Error(cat(node.place, ": with its variables, '", node.scalar, "' is not valid here"), error.hint());
+    }
+  }
+  std::string text(const yaml::Node& node) const { return node.is_empty() ? "" : filled(node); }
+
+  ProjectFiles& files_;
+
+ private:
+  virtual std::string fill(const std::string& written) const = 0;
+  std::string filled(const yaml::Node& node) const {
+    return node.parse([&](const std::string& written) { return fill(written); });
+  }
+};
+
+// Throws unless there is such a path. Within `ProjectFileReader::parse`, it keeps a later error from showing a
+// variable.
 std::string existing_path(const std::string& path);
 
 }  // namespace keepup
