@@ -2,7 +2,9 @@
 
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
-#include <rapidjson/stringbuffer.h>
+#include <rapidjson/ostreamwrapper.h>
+
+#include <sstream>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -25,14 +27,15 @@ std::string decode(std::string_view bytes, const std::string& file) {
   const std::string terminated = cat(bytes, std::string(4, '\0'));
   rapidjson::MemoryStream raw(terminated.data(), terminated.size());
   rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(raw);
-  rapidjson::StringBuffer text;
+  std::ostringstream text;
+  rapidjson::OStreamWrapper output(text);
   while (input.Peek() != 0) {
     const std::size_t at = std::min(raw.Tell(), bytes.size()) - 1;
-    if (!rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(input, text))
-      throw not_text(file, with_lf_line_ends(text.GetString()), cat("the byte ", printable(bytes.substr(at, 1))));
+    if (!rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(input, output))
+      throw not_text(file, with_lf_line_ends(text.str()), cat("the byte ", printable(bytes.substr(at, 1))));
   }
-  if (raw.Tell() <= bytes.size()) throw not_text(file, with_lf_line_ends(text.GetString()), "the byte \\x00");
-  return text.GetString();
+  if (raw.Tell() <= bytes.size()) throw not_text(file, with_lf_line_ends(text.str()), "the byte \\x00");
+  return text.str();
 }
 
 }  // namespace
