@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from harness import docker, eventually, finish, list_containers, ok, refused
 from service_images import POSTGRES_BIN
 
@@ -13,11 +15,18 @@ def profile(k, base="locked-down", **keys):
     k.profile("p", json.dumps({"extends": base, **keys}))
 
 
+@pytest.fixture
 def nothing_is_left():
-    return not list_containers(label=["keepup.service"]) and not docker("volume", "ls", "-q")
+    """Tells whether the engine has only the services' containers and the volumes that it had before the test."""
+
+    def look():
+        return {*list_containers(label=["keepup.service"]), *docker("volume", "ls", "-q").split()}
+
+    before = look()
+    return lambda: look() <= before
 
 
-def test_two_runs_at_once_each_have_their_own_database(k, postgres):
+def test_two_runs_at_once_each_have_their_own_database(k, postgres, nothing_is_left):
     profile(k, services={"db": {"image": postgres, "env": {"POSTGRES_PASSWORD": "test"}, "ports": [5432]}})
     script = f"{PSQL} -h db -c 'create table t (n int); insert into t values (1)'; {PSQL} -h localhost -c 'table t'"
     runs = [k.start("run", "-p", "p", "--", "sh", "-ec", script) for _ in range(2)]
@@ -31,7 +40,7 @@ def test_two_runs_at_once_each_have_their_own_database(k, postgres):
     assert "image" not in learned["profile"] and "left out: the service db" in learned["notes"]
 
 
-def test_each_has_limits_and_only_what_its_image_needs_and_goes_after_a_kill(anyone, postgres, redis):
+def test_each_has_limits_and_only_what_its_image_needs_and_goes_after_a_kill(anyone, postgres, redis, nothing_is_left):
     k = anyone
     services = {
         "db": {"image": postgres, "command": "postgres -c max_connections=11", "env": {"POSTGRES_PASSWORD": "test"}},
@@ -56,12 +65,12 @@ def test_each_has_limits_and_only_what_its_image_needs_and_goes_after_a_kill(any
         host, status = container["HostConfig"], Path(f"/proc/{container['State']['Pid']}/status").read_text()
         assert (host["Memory"], host["PidsLimit"], host["Privileged"]) == (512 << 20, 99, False)
         assert f"CapBnd:\t{capabilities:016x}\n" in status and "NoNewPrivs:\t1" in status and not host["PortBindings"]
-    assert docker("volume", "ls", "-q")
+    assert not nothing_is_left()
     k.kill_daemon()
     eventually(nothing_is_left)
 
 
-def test_what_goes_wrong_is_named(k, postgres, redis):
+def test_what_goes_wrong_is_named(k, postgres, redis, nothing_is_left):
     profile(k, services={"db": {"image": postgres}, "cache": {"image": redis}})
     refused(k.ww("true", "-p", "p"), 125, "the service 'db' exited", "POSTGRES_PASSWORD: is not set")
     refused(k.ww("true", "-p", "p", "--backend", "process"), 125, "the service 'cache' has an image")
