@@ -214,6 +214,11 @@ std::optional<std::vector<SimpleCommand>> split_script(std::string_view script) 
   return found;
 }
 
+std::string typed_line(const Strings& words) {
+  const bool is_script = words.size() == 3 && words[0] == "sh" && words[1] == "-c";
+  return is_script ? std::string(trim(words[2])) : shell_line(words);
+}
+
 Strings split_words(std::string_view line) {
   const auto commands = split_script(line);
   if (!commands || commands->size() != 1) {

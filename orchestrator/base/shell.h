@@ -19,6 +19,8 @@ struct SimpleCommand {
 std::optional<std::vector<SimpleCommand>> split_script(std::string_view script);
 // The words of exactly one simple command. Throws otherwise.
 Strings split_words(std::string_view line);
+// The script of a plain `sh -c SCRIPT`, and any other command as it would be typed.
+std::string typed_line(const Strings& words);
 bool is_assignment(std::string_view word);
 
 }  // namespace keepup

@@ -5,14 +5,14 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/shell.h"
 #include "guest/kept_home.h"
 
 namespace keepup::guest {
 namespace {
 
 pid_t start_setup_command(const Strings& words) {
-  const bool is_script = words.size() == 3 && words[0] == "sh" && words[1] == "-c";
-  write_all(STDERR_FILENO, cat("$ ", is_script ? std::string(trim(words[2])) : shell_line(words), '\n'));
+  write_all(STDERR_FILENO, cat("$ ", typed_line(words), '\n'));
   const pid_t pid = fork();
   if (pid < 0) throw system_error("cannot start a process");
   if (pid > 0) return pid;

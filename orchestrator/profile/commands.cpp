@@ -1,6 +1,7 @@
 #include "profile/commands.h"
 
 #include "base/json.h"
+#include "base/shell.h"
 #include "profile/values.h"
 
 namespace keepup {
@@ -101,10 +102,7 @@ SetupStep parse_step(const std::string& text) {
 
 std::string step_line(const SetupStep& step) {
   Strings lines;
-  for (const Strings& words : step) {
-    const bool is_script = words.size() == 3 && words[0] == "sh" && words[1] == "-c";
-    lines.push_back(is_script ? std::string(trim(words[2])) : shell_line(words));
-  }
+  for (const Strings& words : step) lines.push_back(typed_line(words));
   return join(lines, " & ");
 }
 
