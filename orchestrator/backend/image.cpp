@@ -4,7 +4,9 @@
 #include <set>
 
 #include "backend/build_request.h"
+#include "base/json.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "digest/digest.h"
 #include "engine/buildkit.h"
 #include "engine/registry_auth.h"
@@ -40,24 +42,18 @@ Image inspect_or_make(const Engine& engine, const std::string& reference, const 
   throw Error(cat("the engine reported success, yet has no image ", reference));
 }
 
+// Runs that start together would each make a copy.
+std::unique_lock<std::timed_mutex> turn_to_make_an_image() {
+  static std::timed_mutex making;
+  // By the system clock, since GCC 12's ThreadSanitizer does not see a lock taken by the steady one.
+  return {making, std::chrono::system_clock::now() + std::chrono::seconds(5)};
+}
+
 Image host_image_of(const Engine& engine, const SandboxPlan& plan) {
   const std::string tar = host_skeleton(plan);
   const std::string reference = tag_for("keepup-host", tar);
-  // Runs that start together would each import a copy.
-  static std::timed_mutex importing;
-  // By the system clock, since GCC 12's ThreadSanitizer does not see a lock taken by the steady one.
-  const std::unique_lock turn(importing, std::chrono::system_clock::now() + std::chrono::seconds(5));
+  const std::unique_lock turn = turn_to_make_an_image();
   return inspect_or_make(engine, reference, [&] { engine.import_image(reference, tar); });
-}
-
-// A credential helper or Docker's client runs outside the fence, so PATH may not lead into the workspace, where a
-// sandbox could have planted a program of that name.
-Environment for_helpers(const Caller& caller) {
-  Environment environment = caller.environment;
-  Strings path = split(variable(environment, "PATH"), ':');
-  std::erase_if(path, [&](const std::string& entry) { return !entry.starts_with('/') || caller.in_workspace(entry); });
-  environment["PATH"] = join(path, ":");
-  return environment;
 }
 
 Image built_image(const Engine& engine, const SandboxPlan& plan, const Caller& caller, const Progress& progress) {
@@ -69,9 +65,10 @@ Image built_image(const Engine& engine, const SandboxPlan& plan, const Caller& c
     // Podman's own builder has BuildKit's features.
     const std::string feature =
         engine.traits().is_podman ? "" : buildkit_feature(best_effort::read_file(plan.profile.dockerfile));
-    if (!feature.empty() && build_with_client(engine, reference, build, for_helpers(caller), progress)) return;
+    if (!feature.empty() && build_with_client(engine, reference, build, environment_for_helpers(caller), progress))
+      return;
     try {
-      engine.build_image(reference, build, build_auth(for_helpers(caller)), progress);
+      engine.build_image(reference, build, build_auth(environment_for_helpers(caller)), progress);
     } catch (const Error& error) {
       if (feature.empty()) throw;
       throw Error(error.what(), cat("it uses ", feature,
@@ -86,7 +83,7 @@ Image pulled_image(const Engine& engine, const SandboxPlan& plan, const Caller& 
   return inspect_or_make(engine, reference, [&] {
     progress.report(cat("pulling ", reference));
     try {
-      engine.pull_image(reference, registry_auth(reference, for_helpers(caller)), progress);
+      engine.pull_image(reference, registry_auth(reference, environment_for_helpers(caller)), progress);
     } catch (const Error& error) {
       throw Error(
           cat(plan.profile.setting("image").place, ": there is no image '", reference, "' here, and ", error.what()),
@@ -96,6 +93,23 @@ Image pulled_image(const Engine& engine, const SandboxPlan& plan, const Caller& 
 }
 
 }  // namespace
+
+std::string image_with_files(const Engine& engine, const Image& base, const std::string& tar,
+                             const std::map<std::string, std::string>& labels) {
+  const std::string reference = tag_for("keepup-remote", cat(base.id, sha256_hex(tar)));
+  if (const auto found = engine.inspect_image(reference)) return found->id;
+  const auto make = [&] {
+    const Json settings = Json::object({{"Image", base.id},
+                                        {"Entrypoint", Strings{wire::guest_program}},
+                                        {"Labels", Json::object({labels.begin(), labels.end()})}});
+    const std::string id = engine.create_container(cat("keepup-", random_hex(6)), settings.dump());
+    engine.put_files(id, tar);
+    engine.commit_container(id, reference);
+    engine.remove_container(id);
+  };
+  const std::unique_lock turn = turn_to_make_an_image();
+  return inspect_or_make(engine, reference, make).id;
+}
 
 Image obtain_image(const Engine& engine, const SandboxPlan& plan, const Caller& caller, const Progress& progress) {
   if (plan.uses_host_image()) return host_image_of(engine, plan);

@@ -27,7 +27,8 @@ bool is_barred(const SandboxPlan& plan, const Mount& mount) {
 
 }  // namespace
 
-std::unique_ptr<wire::Link> LocalInstance::start(const SandboxPlan& plan, const Image& image) {
+std::unique_ptr<wire::Link> LocalInstance::start(const SandboxPlan& plan, const Image& image,
+                                                 const Progress& /*progress*/) {
   runtime_.fill(plan, image);
   const HostPath path = runtime_.link_folder().child(wire::link_name);
   const Fd listener = listen_unix(path);
@@ -65,11 +66,14 @@ void LocalInstance::verify(const SandboxPlan& plan, const wire::Ready& ready) {
     // Where the guest's inode numbers mean nothing, all that can be done is to look at the host again.
     const std::uint64_t found = by_host ? inode_of(runtime_.source_of(mount)) : inside;
     const bool unreachable = !by_host && found == 0 && is_barred(plan, mount);
-    if (found != expected && !unreachable) {
-      throw Error(cat(mount.guest_path.str(), " in the sandbox is not the file that keepup checked"),
-                  "run again if it was just replaced; otherwise the engine cannot see this machine's files, so use "
-                  "--backend process");
-    }
+    if (found == expected || unreachable) continue;
+    const std::string symptom = cat(mount.guest_path.str(), " in the sandbox is not the file that keepup checked");
+    // Only keepup's own folders need be shared for the guest to have got this far.
+    if (plan.setup.has_engine && mount.role == MountRole::workspace) throw BlindEngine(symptom);
+    throw Error(
+        symptom,
+        "run again if it was just replaced; otherwise the engine cannot see all of this machine's files, so use "
+        "--backend process");
   }
 }
 

@@ -11,7 +11,7 @@ namespace keepup {
 
 class LocalInstance : public Instance {
  public:
-  std::unique_ptr<wire::Link> start(const SandboxPlan& plan, const Image& image) final;
+  std::unique_ptr<wire::Link> start(const SandboxPlan& plan, const Image& image, const Progress& progress) final;
   void verify(const SandboxPlan& plan, const wire::Ready& ready) final;
   bool keeps_inodes(const wire::Ready& ready) const final;
   HostPath shared_folder() const final { return runtime_.link_folder(); }

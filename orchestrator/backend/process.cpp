@@ -193,12 +193,13 @@ class ProcessBackend : public Backend {
     return {host_image};
   }
 
-  std::unique_ptr<Instance> make_instance(const std::string& name, const Owner& owner) const override {
+  std::unique_ptr<Instance> make_instance(const std::string& name, const Owner& owner,
+                                          bool /*is_remote*/) const override {
     return std::make_unique<ProcessInstance>(bwrap_, name, owner);
   }
 
   // A guest ends when its daemon does, so only its cgroups are left.
-  void remove_leftovers(const Owner& owner, const std::function<bool(const std::string&)>& is_live) const override {
+  void remove_leftovers(const Owner& owner, const IsLive& is_live) const override {
     const std::string prefix = cgroup_prefix(owner);
     Cgroups::remove_if([&](const std::string& name) {
       return name.starts_with(prefix) &&

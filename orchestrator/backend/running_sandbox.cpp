@@ -9,16 +9,25 @@
 
 namespace keepup {
 
-RunningSandbox::RunningSandbox(const Backend& backend, const SandboxPlan& plan, Image image, const Owner& owner)
+RunningSandbox::RunningSandbox(const Backend& backend, const SandboxPlan& plan, Image image, const Owner& owner,
+                               const Progress& progress)
     : image_(std::move(image)),
       user_name_(plan.setup.keeps_user ? "" : name_inside(plan)),
       fills_in_variables_(!plan.profile.devcontainer.empty()),
-      instance_(backend.make_instance(cat("keepup-", random_hex(6)), owner)) {
+      instance_(backend.make_instance(cat("keepup-", random_hex(6)), owner, plan.is_remote())) {
   wire::Setup setup = plan.setup;
   setup.filters = compile_filters(setup.keeps_user ? HeldCalls::none : plan.fence.held_calls(), setup.has_engine);
-  link_ = std::make_unique<wire::GuestLink>(instance_->start(plan, image_));
+  link_ = std::make_unique<wire::GuestLink>(instance_->start(plan, image_, progress));
+  instance_->adjust(setup);
   ready_ = exchange(setup, instance_->cgroup_procs_files(), std::chrono::seconds(60));
   instance_->verify(plan, ready_);
+  instance_->complete(image_, ready_);
+  append_all(ready_.missing_features, instance_->missing_features());
+}
+
+std::string RunningSandbox::cause_of_end() const {
+  std::string failure = link_->untyped().failure();
+  return failure.empty() ? instance_->cause_of_end() : failure;
 }
 
 void RunningSandbox::abandon() const {
@@ -36,9 +45,12 @@ wire::Ready RunningSandbox::exchange(const wire::ToGuest& message, const std::ve
   link_->send(message, fds);
   const auto reply = wait_readable(link_->fd(), patience) ? link_->receive() : std::nullopt;
   const auto* ready = reply ? std::get_if<wire::Ready>(&reply->message) : nullptr;
-  if (ready == nullptr)
-    throw Error("the sandbox ended while it was being set up",
+  if (ready == nullptr) {
+    // A spare that has gone is simply not used.
+    const std::string cause = std::holds_alternative<wire::Setup>(message) ? cause_of_end() : "";
+    throw Error(cat("the sandbox ended while it was being set up", cause.empty() ? "" : ": ", cause),
                 "raise limits.memory and limits.pids if they are very low");
+  }
   if (!ready->failure.empty()) {
     const std::string remedy = instance_->setup_remedy();
     throw Error(cat("the sandbox could not be set up: ", ready->failure), remedy.empty() ? ready->hint : remedy);
@@ -62,9 +74,12 @@ Strings RunningSandbox::require_limits(const Profile& profile) const {
   Strings keys = dropped_limits(profile.limits);
   for (const std::string& key : keys) {
     if (const Setting& setting = profile.setting(key); setting.layer != Layer::built_in) {
-      throw Error(cat(setting.place, ": the back end did not apply ", key, ' ', setting.value),
-                  "it needs that cgroup controller, which an ordinary user has only under cgroup v2 with delegation; "
-                  "or drop the limit");
+      throw Error(
+          cat(setting.place, ": the back end did not apply ", key, ' ', setting.value),
+          profile.backend == BackendKind::kubernetes
+              ? "drop the limit; a pod's processes can be limited only by its node's podPidsLimit"
+              : "it needs that cgroup controller, which an ordinary user has only under cgroup v2 with delegation; "
+                "or drop the limit");
     }
   }
   return keys;
@@ -86,6 +101,8 @@ Environment RunningSandbox::variables_for(const Environment& own, const std::str
 bool RunningSandbox::has_ended() const { return wait_readable(link_->fd(), {}); }
 
 bool RunningSandbox::still_fits(const SandboxPlan& plan) {
+  // A remote one has no mount that could have changed, and its first sync shows whether it is alive.
+  if (plan.is_remote()) return !has_ended();
   try {
     ready_.mount_inodes = exchange(wire::Recheck{}, {}, std::chrono::seconds(2)).mount_inodes;
     instance_->verify(plan, ready_);

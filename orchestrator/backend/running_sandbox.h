@@ -9,13 +9,19 @@ namespace keepup {
 
 class RunningSandbox {
  public:
-  RunningSandbox(const Backend& backend, const SandboxPlan& plan, Image image, const Owner& owner);
+  RunningSandbox(const Backend& backend, const SandboxPlan& plan, Image image, const Owner& owner,
+                 const Progress& progress = {});
   RunningSandbox(const RunningSandbox&) = delete;
   RunningSandbox& operator=(const RunningSandbox&) = delete;
 
   std::string id() const { return instance_->id(); }
   HostPath shared_folder() const { return instance_->shared_folder(); }
   const Image& image() const { return image_; }
+  Location location() const { return instance_->location(); }
+  std::shared_ptr<FileSync> files() const { return instance_->files(); }
+  std::optional<Sidecar> sidecar(const Profile& profile, const std::string& service) const {
+    return instance_->sidecar(profile, service);
+  }
   std::string network_handle() const { return instance_->network_handle(); }
   bool shares_network_with(const RunningSandbox& other) const {
     return !ready_.network.empty() && ready_.network == other.ready_.network && keeps_inodes();
@@ -46,6 +52,8 @@ class RunningSandbox {
   // Keeps something that the mounts depend on until this is gone.
   void hold(std::shared_ptr<const void> needed) { needed_ = std::move(needed); }
 
+  // Why the link has closed; empty if that is not known, or was for want of memory. It may ask the engine.
+  std::string cause_of_end() const;
   // Whether the kernel killed the guest for want of memory.
   bool ran_out_of_memory() const { return instance_->ran_out_of_memory(); }
 

@@ -59,7 +59,7 @@ void RuntimeFolder::fill(const SandboxPlan& plan, const Image& image) {
   make_folders(link_folder(), 0755);
   make_folders(child_of(folder_, "empty-folder"), 0555);
   write_file(child_of(folder_, "empty-file"), "", 0444);
-  write_file(link_folder().child(denials_name), "", 0644);
+  write_file(link_folder().child(wire::denials_name), "", 0644);
   write_file(link_folder().child(".zshrc"), zsh_start_up, 0644);
   for (const char* format : ssh::signing_formats) {
     if (plan.setup.serves_agent) make_link(link_folder().child(cat(ssh::signer_prefix, format)), wire::guest_program);
@@ -106,6 +106,12 @@ std::vector<Bind> RuntimeFolder::binds(const SandboxPlan& plan) const {
   for (const auto& [inside, generated] : etc_files_) {
     if (!links_etc(plan) && !contains(plan.setup.mount_points, inside.str())) all.push_back({generated, inside});
   }
+  return all;
+}
+
+std::vector<Bind> RuntimeFolder::own_files() const {
+  std::vector<Bind> all = service_files_;
+  for (const auto& [inside, generated] : etc_files_) all.push_back({generated, inside});
   return all;
 }
 

@@ -36,6 +36,8 @@ class RuntimeFolder {
 
   // Everything to mount, in order: the guest and its link, the plan's mounts, and the generated files.
   std::vector<Bind> binds(const SandboxPlan& plan) const;
+  // The generated files, and a service's own, each with its place.
+  std::vector<Bind> own_files() const;
   // The same mount by names that an engine's JSON can carry: a path that is not UTF-8 is given a symlink.
   Bind in_utf8(Bind bind) const;
   // Writes a file that the sandbox does not see, and gives its path.

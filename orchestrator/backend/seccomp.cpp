@@ -219,6 +219,14 @@ wire::Filters compile_filters(HeldCalls held, bool has_engine) {
              .numbers = call_numbers()};
 }
 
+std::string no_network_filter() {
+  return compile([](const Rules& rules) {
+    for (scmp_datum_t family = AF_UNIX + 1; family < AF_NETLINK; ++family)
+      rules.add(SCMP_ACT_ERRNO(EACCES), "socket", {{0, SCMP_CMP_EQ, family, 0}});
+    rules.add(SCMP_ACT_ERRNO(EACCES), "socket", {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
+  });
+}
+
 std::string engine_seccomp_profile(bool is_rootless) {
   static const Strings known = known_calls();
   const Strings missing{"clone3", "io_uring_setup", "io_uring_enter", "io_uring_register"};

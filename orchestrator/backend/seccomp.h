@@ -10,6 +10,9 @@ namespace keepup {
 // The filters that the guest installs, on top of an engine's own.
 wire::Filters compile_filters(HeldCalls held, bool has_engine);
 
+// Refuses every socket but unix and netlink ones.
+std::string no_network_filter();
+
 // The JSON of a profile to give an engine in place of its default. It refuses what Docker's default does, except for
 // turning off address randomization, as debuggers and sanitizers do. A rootless guest also has to make one user
 // namespace.

@@ -47,6 +47,14 @@ Pipe make_pipe() {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
+Pty make_pty() {
+  Pty pty{Fd(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC))};
+  if (pty.master && unlockpt(pty.master.get()) == 0)
+    pty.slave = Fd(ioctl(pty.master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
+  if (!pty.slave) throw system_error("cannot make a terminal");
+  return pty;
+}
+
 Fd duplicate(int fd) {
   Fd copy(fcntl(fd, F_DUPFD_CLOEXEC, 3));
   if (!copy) throw system_error("cannot copy a descriptor");

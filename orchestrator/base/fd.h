@@ -33,6 +33,11 @@ struct Pipe {
   Fd write;
 };
 
+struct Pty {
+  Fd master;
+  Fd slave;
+};
+
 // A flag that poll() can wait for.
 class Event {
  public:
@@ -47,6 +52,7 @@ class Event {
 
 // Every descriptor made here is closed on exec.
 Pipe make_pipe();
+Pty make_pty();
 Fd duplicate(int fd);
 std::vector<int> numbers_of(const std::vector<Fd>& fds);
 // The path under /proc that names an open descriptor.

@@ -1,4 +1,4 @@
-// Lets a server wait for a request to stop alongside its sockets.
+// Blocks signals: for a server that waits for a request to stop alongside its sockets, and for a helper thread.
 #pragma once
 
 #include <sys/signalfd.h>
@@ -17,6 +17,12 @@ inline Fd stop_signals() {
   for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return Fd(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+inline void block_all_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, nullptr);
 }
 
 }  // namespace keepup

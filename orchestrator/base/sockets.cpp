@@ -57,6 +57,12 @@ Fd listen_unix(const std::string& path) {
   return fd;
 }
 
+Fd listen_unnamed() {
+  Fd fd = attached_socket(AF_UNIX, sa_family_t{AF_UNIX}, bind);
+  if (!fd || listen(fd.get(), SOMAXCONN) != 0) throw system_error("cannot make a socket");
+  return fd;
+}
+
 Fd connect_unix(const std::string& path) { return unix_socket(path, connect); }
 
 Fd accept_from(int listener) {
@@ -77,6 +83,27 @@ Fd dial_loopback(std::uint16_t port, int family) {
     patience = {};
     return result == 0 ? setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) : result;
   });
+}
+
+std::pair<Fd, Fd> unix_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_error("cannot make a socket");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::pair<Fd, Fd> loopback_pair() {
+  const Fd listener = listen_loopback(0);
+  Fd near = listener ? dial_loopback(local_port(listener.get())) : Fd();
+  // Another program of this machine may have connected first.
+  while (Fd far = near ? accept_from(listener.get()) : Fd()) {
+    sockaddr_in peer{};
+    socklen_t length = sizeof peer;
+    getpeername(far.get(), reinterpret_cast<sockaddr*>(&peer), &length);
+    if (ntohs(peer.sin_port) != local_port(near.get()) || peer.sin_addr.s_addr != htonl(INADDR_LOOPBACK)) continue;
+    send_without_delay(near.get());
+    return {std::move(near), std::move(far)};
+  }
+  throw system_error("cannot make a socket on this machine's loopback");
 }
 
 std::uint16_t local_port(int socket) {

@@ -13,12 +13,18 @@ namespace keepup {
 
 // Unix sockets may have paths of any length.
 Fd listen_unix(const std::string& path);
+// At an abstract address that the kernel chooses.
+Fd listen_unnamed();
 // `connect_unix`, `accept_from` and `listen_loopback` give no descriptor, and set errno, on failure.
 Fd connect_unix(const std::string& path);
 Fd accept_from(int listener);
 Fd listen_loopback(std::uint16_t port, int family = AF_INET);
 // Gives up after a moment if the listener is not accepting.
 Fd dial_loopback(std::uint16_t port, int family = AF_INET);
+
+// Two connected sockets. A TCP pair can also be reset. Both throw on failure.
+std::pair<Fd, Fd> unix_pair();
+std::pair<Fd, Fd> loopback_pair();
 
 std::uint16_t local_port(int socket);
 // The process at the other end of a unix socket; its uid is -1 if that cannot be told.

@@ -39,7 +39,7 @@ constexpr const char* value_cases = R"sh(    *' -- '*) choices= ;;
     *' -s ' | *' --sandbox ') choices='read-only workspace-write full-access' ;;
     *' -a ' | *' --approval ') choices='on-request never' ;;
     *' --network ') choices='none gated open' ;;
-    *' --backend ') choices='docker process' ;;
+    *' --backend ') choices='docker kubernetes process' ;;
     *' --scope ') choices='once run project' ;;
 )sh";
 

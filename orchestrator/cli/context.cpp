@@ -38,7 +38,7 @@ std::vector<Option> profile_options(std::vector<Option> more) {
       {"--memory", "SIZE", "limit memory, such as 2G", "limits.memory"},
       {"--policy", "FILE", "add a policy file", "policy"},
       {"--wait", "TIME", "hold a crossing this long for an answer", "wait"},
-      {"--backend", "NAME", "docker, or process for no engine", "backend"},
+      {"--backend", "NAME", "docker, kubernetes, or process for no engine", "backend"},
       {"--trust", "SHA256", "trust this exact content of the workspace's keepup files"}};
   std::ranges::move(more, std::back_inserter(options));
   return options;

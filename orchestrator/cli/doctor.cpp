@@ -53,15 +53,17 @@ class Doctor {
     const wire::EngineDescription& engine =
         report_.emplace(std::get<wire::EngineReport>(ask_daemon(*link, wire::DescribeEngine{invocation_}))).engine;
     return {Health::pass,
-            cat(engine.name, ' ', engine.version, engine.is_rootless ? ", rootless," : "", " started a sandbox")};
+            cat(engine.name, ' ', engine.version, engine.is_rootless ? ", rootless," : "", " started a sandbox",
+                engine.is_remote ? cat(" at ", engine.address, ", which is sent a copy of the workspace") : "")};
   }
 
   Diagnosis kernel() {
     utsname system{};
     uname(&system);
 
-    const std::string name = cat("Linux ", system.release);
-    if (strverscmp(system.release, "5.9") < 0)
+    const bool is_remote = report_ && report_->engine.is_remote;
+    const std::string name = is_remote ? "the engine's kernel" : cat("Linux ", system.release);
+    if (!is_remote && strverscmp(system.release, "5.9") < 0)
       return {Health::fail, cat(name, " cannot hold a command's system calls"), "use Linux 5.9 or newer"};
     if (!report_) return not_checked("engine");
     const Strings gaps = unenforced(false);
@@ -76,7 +78,9 @@ class Doctor {
     if (gaps.empty()) return {Health::pass, "the profile's limits are applied"};
     const bool stops_runs = std::ranges::any_of(gaps, [](const std::string& gap) { return gap.ends_with("refused"); });
     return {stops_runs ? Health::fail : Health::warn, join(gaps, "; "),
-            "use cgroup v2 with its controllers delegated to your user, or drop the limit"};
+            report_->engine.name == "kubernetes"
+                ? "have the nodes' podPidsLimit set, and drop the limit"
+                : "use cgroup v2 with its controllers delegated to your user, or drop the limit"};
   }
 
   Diagnosis toolchain() {

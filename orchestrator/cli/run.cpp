@@ -8,6 +8,7 @@
 #include "client/terminal.h"
 #include "gate/redactor.h"
 #include "plan/prepare.h"
+#include "plan/remote.h"
 #include "profile/commands.h"
 #include "profile/keys.h"
 #include "store/json_forms.h"
@@ -63,7 +64,8 @@ Json services_json(const Profile& profile, const Redactor& redact) {
 
 int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
   if (invocation.bypass) throw Error(cat("--dry-run has no plan to print with ", bypass_flag), "drop one of the two");
-  const Configuration config = load_configuration(invocation);
+  Configuration config = load_configuration(invocation);
+  locate_engine(config);
   const SandboxPlan plan = plan_for(config);
   Strings variables;
   for (const auto& entry : plan.variables) variables.push_back(entry.first);
@@ -75,6 +77,7 @@ int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
                                                {"cwd", plan.host.cwd},
                                                {"user", cat(plan.host.user.uid, ':', plan.host.user.gid)},
                                                {"variables", variables},
+                                               {"remote", plan.is_remote()},
                                                {"setup", setup_json(plan.profile.setup, redact)},
                                                {"services", services_json(plan.profile, redact)},
                                                {"not_applied", config.not_applied},

@@ -14,7 +14,10 @@ namespace {
 Json engine_json(const wire::EngineDescription& engine) {
   Json json = Json::object({{"name", engine.name}, {"version", engine.version}, {"rootless", engine.is_rootless}});
   if (engine.address.empty()) return json;
-  return json.set("selinux", engine.has_selinux).set("api_version", engine.api_version).set("address", engine.address);
+  return json.set("selinux", engine.has_selinux)
+      .set("api_version", engine.api_version)
+      .set("address", engine.address)
+      .set("remote", engine.is_remote);
 }
 
 int status(const Arguments& arguments) {

@@ -122,8 +122,8 @@ class Session {
       if (number != SIGTSTP && number != SIGCONT) status_ = exit_status::signal_base + number;
     } else if (from_keyboard && number == SIGINT && terminal_.input && pty_) {
       // Ctrl-C at a prompt. The pty knows which job is in its foreground.
-      ioctl(pty_.get(), TIOCSIG, number);
-      link_.send(wire::Signal{0});
+      if (!is_relayed_) ioctl(pty_.get(), TIOCSIG, number);
+      link_.send(is_relayed_ ? wire::Signal{number, wire::Reach::terminal} : wire::Signal{0});
     } else if (number == SIGCONT) {
       link_.send(wire::Signal{number, wire::Reach::group});
     } else {
@@ -148,15 +148,19 @@ class Session {
   void resize(int fewer_columns) {
     if (!pty_) return;
     copy_window_size(pty_.get(), fewer_columns);
+    if (winsize size{}; is_relayed_ && ioctl(pty_.get(), TIOCGWINSZ, &size) == 0)
+      link_.send(wire::Signal{SIGWINCH, wire::Reach::terminal, 0, size.ws_row, size.ws_col});
     if (!terminal_.input) link_.send(wire::Signal{SIGWINCH, wire::Reach::group});
   }
 
   // A program that reads single keys, as an agent does, keeps its own idea of what is on the screen.
   std::optional<ScreenModes> screen_to_cover() const {
     termios modes{};
-    const bool reads_keys =
-        terminal_.input && pty_ && tcgetattr(pty_.get(), &modes) == 0 && (modes.c_lflag & ICANON) == 0;
     ScreenModes screen = output_.screen_modes();
+    // The modes of a pty on another machine cannot be seen from here, but such a program also switches others on.
+    const bool reads_keys =
+        terminal_.input && pty_ &&
+        (is_relayed_ ? !screen.undoing().empty() : tcgetattr(pty_.get(), &modes) == 0 && (modes.c_lflag & ICANON) == 0);
     return reads_keys || screen.is_on_alternate_screen() ? std::optional(std::move(screen)) : std::nullopt;
   }
 
@@ -208,6 +212,7 @@ class Session {
 
   void on_running(const wire::Running& running, Fd pty) {
     running_ = true;
+    is_relayed_ = running.is_relayed;
     output_limit_ = running.output_limit;
     if (terminal_.wanted()) {
       // The descriptor comes from the sandbox, which could send some other file for keepup to read and write.
@@ -259,6 +264,7 @@ class Session {
   Prompt prompt_;
   bool starting_ = false;
   bool running_ = false;
+  bool is_relayed_ = false;
   bool stop_forwarded_ = false;
   std::int64_t output_limit_ = 0;
   std::optional<int> status_;

@@ -18,7 +18,8 @@ wire::Invocation invocation_for(const StagedLaunch& stage, wire::Invocation call
   return call;
 }
 
-// Gives the keys that are refused.
+}  // namespace
+
 std::set<std::string> decide_paths(const StageApplication& application, const SandboxPlan& plan,
                                    const std::set<std::string>& guarded, Gate& gate) {
   std::set<std::string> refused;
@@ -39,8 +40,6 @@ std::set<std::string> decide_paths(const StageApplication& application, const Sa
   }
   return refused;
 }
-
-}  // namespace
 
 wire::HistoryReport apply_stage(const wire::HistoryRequest& request, RunContext& run, ProjectHistory& history) {
   std::optional<ProjectHistory::Turn> turn(history);

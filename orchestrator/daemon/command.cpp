@@ -31,11 +31,12 @@ void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_
   Supervision supervision(run, *sandbox, settings, command);
   Ending ending = supervision.wait();
 
+  if (RemoteWorkspace* remote = sandbox->remote()) ending = supervision.await_return(*remote, std::move(ending));
   gate.waiter().stop_holding();
   sandbox->writes().finish(command, gate);
   if (!sandbox->check_masks()) ending = Lost{sandbox->why_lost()};
   const auto* exited = std::get_if<wire::Exited>(&ending);
-  if (exited == nullptr && !only_command) sandbox->signal(command, SIGKILL, wire::Reach::family);
+  if (exited == nullptr && !only_command) sandbox->signal(command, {SIGKILL, wire::Reach::family});
   if (exited == nullptr || WIFSIGNALED(exited->wait_status)) sandbox->writes().remove_git_locks(command);
   // Nothing is reported while it may still change. A lost sandbox keeps its name, so that the next `exec` can say why.
   Strings closing_notes;
@@ -58,6 +59,7 @@ void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_
 
   const ChangeSet changes = checkpoint->changes_since(supervision.exit_report().command == command);
   append_all(end.notes, report_changes(changes, plan.workspace, gate.log()));
+  if (changes.status == exit_status::failure || end.status == 0) end.status = changes.status;
   if (only_command) sandbox->workspace().close();
   append_all(end.notes, explain_denials(gate.denials(), plan.profile, plan.workspace));
   if (run.launch.fail_on_deny && end.status == 0 && !gate.denials().empty()) {

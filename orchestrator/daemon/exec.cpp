@@ -38,7 +38,7 @@ Environment variables_for(const wire::Invocation& call, const Configuration& con
 // A mask cannot be added to a running container.
 void warn_of_new_secrets(RunContext& run, SandboxSession& sandbox) {
   const SandboxSpec& spec = sandbox.spec();
-  if (!spec.plan.fence.is_boundary()) return;
+  if (!spec.plan.fence.is_boundary() || spec.plan.is_remote()) return;
   for (const HiddenPath& hidden : hidden_paths(spec.plan.profile, spec.config.caller, spec.plan.host.git,
                                                dotenv_files(spec.plan.profile, spec.plan.workspace))) {
     const std::string& path = hidden.real;

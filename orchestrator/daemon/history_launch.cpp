@@ -21,11 +21,12 @@ SaveProgress progress_to(Client& client) {
 
 HistorySetup set_up_history(SandboxSpec& spec, Histories& histories, Client& client) {
   HistorySetup setup{histories, spec.config.history};
-  if (!spec.plan.profile.stage) return setup;
+  if (!spec.plan.stages_changes()) return setup;
   const wire::Invocation& call = spec.invocation;
   setup.stage = {spec.id, spec.name, call.folder, call.profile, call.overrides, call.trusted_digests};
   // A variable's value may be a secret, and has no bearing on `apply`.
   std::erase_if(setup.stage.overrides, [](const wire::Override& flag) { return flag.key.starts_with("env"); });
+  if (spec.plan.is_remote()) return setup;
   try {
     require_recordable(spec.plan, spec.config.caller);
     ProjectHistory& history = *history_for(spec.plan, histories);
@@ -42,8 +43,8 @@ HistorySetup set_up_history(SandboxSpec& spec, Histories& histories, Client& cli
 std::future<void> read_workspace_ahead(const SandboxSpec& spec, Histories& histories, FirstTimes& searched,
                                        std::shared_ptr<Client> client) {
   const SandboxPlan& plan = spec.plan;
-  if (plan.profile.stage) return {};
-  if (!can_write_workspace(plan)) {
+  if (plan.profile.stage && !plan.is_remote()) return {};
+  if (!can_write_workspace(plan) && !plan.is_remote()) {
     // Such a sandbox needs no index, so its .env files have to be searched for.
     if (!searched.is_first(cat("dotenv files in ", plan.workspace))) return {};
     return std::async(std::launch::async, [plan, caller = spec.config.caller, client = std::move(client)] {
@@ -73,7 +74,8 @@ StepLabel step_label(const RunContext& run) {
           is_up ? cat("(between the commands of ", run.launch.name, ")")
                 : log.redact.line(run.launch.command).substr(0, longest_command),
           [client = run.client](const wire::Notice& notice) { client->link().send(notice); },
-          [gate = run.gate](const Step& step, const auto& changes) { log_step(step, changes, gate->log()); }};
+          [gate = run.gate](const Step& step, const auto& changes) { log_step(step, changes, gate->log()); },
+          [client = run.client] { return !client->is_gone(); }};
 }
 
 }  // namespace keepup

@@ -49,7 +49,9 @@ class Launcher {
   // True if the sandbox was for one command, and is settled; see SandboxSession.
   bool launch() {
     const Configuration& config = spec_.config;
-    const std::vector<Grant> mount_answers = run_.is_setup() ? std::vector<Grant>{} : add_granted_mounts();
+    locate();
+    const std::vector<Grant> mount_answers =
+        run_.is_setup() || !config.elsewhere.empty() ? std::vector<Grant>{} : add_granted_mounts();
     spec_.plan = plan_for(config);
     Strings not_applied = config.not_applied;
     Publisher::Listeners listeners = Publisher::listen(spec_.plan, not_applied);
@@ -83,7 +85,7 @@ class Launcher {
     HistorySetup history = set_up_history(spec_, histories_, *run_.client);
     AgentRun agent(spec_.plan, config.caller, run_.launch.resets_agent || config.profile.stage, *run_.client);
     const std::future<void> reading = read_workspace_ahead(spec_, histories_, warnings_, run_.client);
-    std::unique_ptr<RunningSandbox> container = provisioner.obtain(spec_.plan, spares);
+    std::unique_ptr<RunningSandbox> container = obtain_container(provisioner, spares, history);
     // What the history has not read by now, it waits for itself. A mere search does not hold the command up.
     if (reading.valid()) reading.wait_for(Duration(200));
     if (run_.client->is_gone()) throw Error("the caller left before the command started");
@@ -116,6 +118,32 @@ class Launcher {
  private:
   bool is_run() const { return run_.launch.has_one_command(); }
 
+  void locate() {
+    spec_.config.is_named = !is_run();
+    if (!run_.is_setup()) supply_.backends.locate(spec_.config);
+    if (spec_.conversation && !spec_.config.elsewhere.empty()) {
+      throw Error(cat("the installed hook cannot be used on ", spec_.config.elsewhere,
+                      ", as the agent's own tools work on this machine's files"),
+                  "use 'keepup agent' with an image, or --backend process");
+    }
+  }
+
+  // Only an attempt shows that an engine on a local socket cannot see this machine's files.
+  std::unique_ptr<RunningSandbox> obtain_container(Provisioner& provisioner, std::size_t spares,
+                                                   HistorySetup& history) {
+    try {
+      return provisioner.obtain(spec_.plan, spares);
+    } catch (const BlindEngine& finding) {
+      supply_.backends.note_blind_engine(spec_.config, finding);
+    }
+    locate();
+    spec_.plan = plan_for(spec_.config);
+    provisioner.hold(nullptr);
+    history.copy.reset();
+    history.stage = set_up_history(spec_, histories_, *run_.client).stage;
+    return provisioner.obtain(spec_.plan, spares);
+  }
+
   LaunchStatus admit(bool& asked) {
     LaunchStatus status = admit_sandbox(*run_.gate, spec_.config, run_.launch.invocation, asked);
     if (status == LaunchStatus::admitted) status = admit_services(*run_.gate, spec_.config.profile);
@@ -125,7 +153,8 @@ class Launcher {
 
   LaunchStatus obtain_kept_folder(Provisioner& provisioner) {
     if (run_.is_setup() || !needs_kept_folder(spec_.plan.profile)) return LaunchStatus::admitted;
-    provisioner.hold(std::make_shared<MountPoints>(spec_.plan, spec_.config.caller.folders));
+    if (!spec_.plan.is_remote())
+      provisioner.hold(std::make_shared<MountPoints>(spec_.plan, spec_.config.caller.folders));
     const auto launch_setup = [&](RunContext& child, Configuration config) {
       const std::string id = new_run_id();
       try {
@@ -208,7 +237,7 @@ class Launcher {
     const ScopeExit retire([&] { sandboxes_.retire(sandbox, ""); });
     const SandboxPlan& plan = sandbox->spec().plan;
     // Starting the next container would slow the command down, so it waits for the end or for an idle processor.
-    const auto prepare_next = [&] { provisioner.prepare_next(plan, sandbox->container().image()); };
+    const auto prepare_next = [&] { provisioner.prepare_next(plan, sandbox->container()); };
     const auto meanwhile = [&, detector = IdleDetector()]() mutable {
       agent.tick();
       if (!provisioner.has_prepared_next() && detector.is_idle()) prepare_next();

@@ -1,5 +1,6 @@
 #include "daemon/provisioner.h"
 
+#include "backend/remote/file_sync.h"
 #include "host/sensitive.h"
 #include "plan/prepare.h"
 
@@ -9,12 +10,13 @@ Provisioner::Provisioner(Supply& supply, const Configuration& config, Progress p
     : supply_(supply),
       config_(config),
       progress_(std::move(progress)),
-      backend_(supply.backends.get(config.profile.backend, config.caller.environment, BackendCache::Lookup::cached)) {}
+      backend_(supply.backends.get(config, BackendCache::Lookup::cached)) {}
 
 // A file can be replaced between the plan and the mount, as /etc/ld.so.cache is by each `apt install`.
 std::unique_ptr<RunningSandbox> Provisioner::obtain(SandboxPlan& plan, std::size_t spares) {
   constexpr int most_plans = 4;
-  spares_ = spares;
+  // A pod's services start with it, and none may before its run has been admitted and logged.
+  spares_ = plan.profile.backend == BackendKind::kubernetes && !plan.profile.services.empty() ? 0 : spares;
   slot_ = cat(plan.workspace, '\n', plan.profile.name, '\n', join(texts_of(config_.escalations), "\n"),
               plan.profile.network == NetworkMode::none, plan.fence.admits_git_files());
   for (int plans = 1;; ++plans) {
@@ -43,17 +45,20 @@ std::unique_ptr<RunningSandbox> Provisioner::obtain_once(const SandboxPlan& plan
     used_spare_ = spare->still_fits(plan);
     if (used_spare_) return spare;
   }
-  backend_ = supply_.backends.get(config_.profile.backend, config_.caller.environment, BackendCache::Lookup::afresh);
-  return std::make_unique<RunningSandbox>(*backend_, plan, image ? *image : find_image(plan), supply_.state.owner());
+  backend_ = supply_.backends.get(config_, BackendCache::Lookup::afresh);
+  return std::make_unique<RunningSandbox>(*backend_, plan, image ? *image : find_image(plan), supply_.state.owner(),
+                                          progress_);
 }
 
-void Provisioner::prepare_next(const SandboxPlan& plan, const Image& image) {
+void Provisioner::prepare_next(const SandboxPlan& plan, const RunningSandbox& used) {
   sweep();
   if (std::exchange(prepared_, true) || spares_ == 0) return;
   supply_.pool.replenish(key_, slot_, spares_,
-                         [backend = backend_, plan, image, owner = supply_.state.owner(), needed = needed_] {
+                         [backend = backend_, plan, image = used.image(), files = used.files(),
+                          owner = supply_.state.owner(), needed = needed_] {
                            auto spare = std::make_unique<RunningSandbox>(*backend, plan, image, owner);
                            spare->hold(needed);
+                           if (files) spare->files()->imitate(*files);
                            return spare;
                          });
 }

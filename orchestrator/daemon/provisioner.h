@@ -13,7 +13,7 @@ class Provisioner {
   Provisioner(Supply& supply, const Configuration& config, Progress progress);
 
   // `config` has to last until this returns. With no `spares`, none is used or started. If a planned file is replaced
-  // meanwhile, `plan` is made again.
+  // meanwhile, `plan` is made again. Throws BlindEngine for an engine that has to be sent copies.
   std::unique_ptr<RunningSandbox> obtain(SandboxPlan& plan, std::size_t spares);
   // The same for all of one launch. Nothing for the host image, whose name is a hash of its content: only another image
   // can have been retagged.
@@ -27,7 +27,7 @@ class Provisioner {
   // Both work in the background. `sweep` removes leftover containers. `prepare_next` sweeps too, and starts a spare
   // only the first time.
   void sweep() { supply_.sweeper.sweep(backend_); }
-  void prepare_next(const SandboxPlan& plan, const Image& image);
+  void prepare_next(const SandboxPlan& plan, const RunningSandbox& used);
   bool has_prepared_next() const { return prepared_; }
 
  private:

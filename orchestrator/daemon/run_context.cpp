@@ -84,7 +84,7 @@ void RunContext::fail(const std::exception& error) const {
 }
 
 void RunContext::log_start(const RunningSandbox& container, StartEvent event) const {
-  event.sandbox = {container.id(), container.image().id};
+  event.sandbox = {container.id(), container.image().id, container.location()};
   gate->log().append(event);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/overloaded.h"
 #include "base/scope_exit.h"
+#include "daemon/remote/remote_workspace.h"
 #include "gate/exec_gate.h"
 #include "gate/launch.h"
 #include "wire/codec.h"
@@ -16,6 +17,14 @@ std::string state_of(const Configuration& config, bool trusted) {
   return state;
 }
 
+// A gate can outlast the sandbox.
+DenialFile::Write denial_writer(const std::shared_ptr<RunningSandbox>& container) {
+  if (!container->files()) return DenialFile::writer_to(container->shared_folder().child(wire::denials_name));
+  return [weak = std::weak_ptr(container)](const std::string& line, bool starts_again) {
+    if (const auto alive = weak.lock()) alive->link().send(wire::Denial{line, starts_again});
+  };
+}
+
 }  // namespace
 
 SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox> container, std::shared_ptr<Gate> gate,
@@ -24,12 +33,11 @@ SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox>
       kept_(std::move(kept)),
       container_(std::move(container)),
       own_gate_(std::move(gate)),
-      denials_(std::make_shared<DenialFile>(container_->shared_folder().child(denials_name), spec_.plan.fence.sandbox,
-                                            spec_.plan.workspace)),
+      denials_(std::make_shared<DenialFile>(denial_writer(container_), spec_.plan.fence.sandbox, spec_.plan.workspace)),
       database_(database),
       policy_state_(state_of(spec_.config, true)),
       write_reports_([this](const wire::ReportWrites& request) { return container_->link().send(request); }),
-      workspace_(local_workspace(spec_.plan, spec_.config.caller, spec_.id, std::move(history), write_reports_)),
+      workspace_(make_workspace(std::move(history))),
       writes_(spec_.plan, spec_.config.caller, spec_.engine_socket, *workspace_),
       network_(spec_.plan, spec_.config.caller, spec_.logins, container_->shared_folder(),
                [this] { return refreshed(gate_of(0)); }),
@@ -37,6 +45,19 @@ SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox>
   own_gate_->copy_denials_to(denials_);
   watch_sizes();
   reader_ = std::thread([this] { read_guest(); });
+}
+
+std::unique_ptr<Workspace> SandboxSession::make_workspace(HistorySetup history) {
+  const SandboxPlan& plan = spec_.plan;
+  if (!plan.is_remote())
+    return local_workspace(plan, spec_.config.caller, spec_.id, std::move(history), write_reports_);
+  auto remote = std::make_unique<RemoteWorkspace>(
+      RemoteWorkspace::Sandbox{plan, spec_.config.caller, spec_.id, container_->files(),
+                               container_->shared_folder().parent().child("spool"), write_reports_, *own_gate_,
+                               [this](const std::string& why) { abandon(why); }},
+      std::move(history));
+  remote_ = remote.get();
+  return remote;
 }
 
 void SandboxSession::watch_sizes() {
@@ -85,12 +106,13 @@ void SandboxSession::start(wire::Start start, const std::vector<Fd>& streams, co
   if (!container_->link().send(std::move(start), numbers_of(streams))) abandon("the sandbox stopped taking commands");
 }
 
-void SandboxSession::signal(std::uint64_t command, int number, wire::Reach reach) {
-  container_->link().send(wire::Signal{number, reach, command});
+void SandboxSession::signal(std::uint64_t command, wire::Signal signal) {
+  signal.command = command;
+  container_->link().send(signal);
 }
 
 void SandboxSession::discard(const std::vector<Fd>& pipes) {
-  if (!pipes.empty()) container_->link().send(wire::Discard{}, numbers_of(pipes));
+  if (!pipes.empty() && remote_ == nullptr) container_->link().send(wire::Discard{}, numbers_of(pipes));
 }
 
 void SandboxSession::forget(std::uint64_t command) {
@@ -113,11 +135,19 @@ void SandboxSession::abandon(const std::string& why) {
 }
 
 void SandboxSession::take_down(const std::string& why) {
-  if (write_reports_.catch_up()) write_reports_.seal();
+  if (remote_ == nullptr && write_reports_.catch_up()) write_reports_.seal();
+  if (remote_ != nullptr && !spec_.name.empty() && why_lost().empty()) {
+    std::unique_lock lock(mutex_);
+    own_gate_->waiter().stop_holding();
+    for (const auto& entry : running_) entry.second.gate->waiter().stop_holding();
+    lock.unlock();
+    remote_->bring_back_the_rest();
+  }
   abandon(why);
 }
 
 bool SandboxSession::check_masks() {
+  if (remote_ != nullptr) return true;
   for (const auto& [folder, file] : mount_points_) {
     if (best_effort::file_info(folder).value_or(FileInfo{}).same_file(file)) continue;
     abandon(cat(folder, " was removed on the host, and with it the private directory that was mounted there"));
@@ -251,7 +281,9 @@ void SandboxSession::dispatch(wire::Received<wire::FromGuest> received) {
                    if (attempt.op != wire::WriteOp::symlink) attempt.source = spec_.plan.own_path(attempt.source);
                    hold(attempt.request, wire::encode(attempt).size(),
                         [this, &link, attempt, gate = gate_of(attempt.command)] {
-                          const WriteBroker::Result result = writes_.serve(attempt, *refreshed(gate));
+                          const WriteBroker::Result result = remote_ != nullptr
+                                                                 ? WriteBroker::Result{remote_->refuse(attempt, *gate)}
+                                                                 : writes_.serve(attempt, *refreshed(gate));
                           link.send(result.reply, result.file ? std::vector{result.file.get()} : std::vector<int>{});
                         });
                  },
@@ -271,7 +303,8 @@ void SandboxSession::on_connection(const wire::Connection& connection, Fd socket
 void SandboxSession::read_guest() {
   try {
     while (auto received = container_->link().receive()) dispatch(std::move(*received));
-    abandon(link_closed);
+    const std::string cause = why_lost().empty() ? container_->cause_of_end() : "";
+    abandon(cause.empty() ? link_closed : cause);
   } catch (const std::exception& error) {
     abandon(cat("its first process broke the protocol: ", error.what()));
   }

@@ -17,6 +17,8 @@
 
 namespace keepup {
 
+class RemoteWorkspace;
+
 class SandboxSession {
  public:
   static constexpr const char* link_closed = "its container was stopped, or the engine went away";
@@ -34,6 +36,8 @@ class SandboxSession {
   NetworkBroker& network() { return network_; }
   WriteBroker& writes() { return writes_; }
   Workspace& workspace() { return *workspace_; }
+  // Null unless the sandbox is on another machine.
+  RemoteWorkspace* remote() const { return remote_; }
   EditSteps& edits() { return edits_; }
   // True once a command has been started without a watch on the programs that it runs.
   bool has_unwatched_programs() const { return unwatched_programs_; }
@@ -45,7 +49,7 @@ class SandboxSession {
   // What becomes of the command is posted to the client.
   void start(wire::Start start, const std::vector<Fd>& streams, const std::shared_ptr<Client>& client,
              const std::shared_ptr<Gate>& gate);
-  void signal(std::uint64_t command, int number, wire::Reach reach);
+  void signal(std::uint64_t command, wire::Signal signal);
   void discard(const std::vector<Fd>& pipes);
   void forget(std::uint64_t command);
 
@@ -76,6 +80,7 @@ class SandboxSession {
     std::shared_ptr<Gate> gate;
   };
 
+  std::unique_ptr<Workspace> make_workspace(HistorySetup history);
   void watch_sizes();
   void read_guest();
   void on_connection(const wire::Connection& connection, Fd socket);
@@ -92,7 +97,7 @@ class SandboxSession {
   const SandboxSpec spec_;
   KeptLease kept_;
   const std::map<std::string, FileInfo> mount_points_ = private_mount_points(spec_.plan.fence);
-  std::unique_ptr<RunningSandbox> container_;
+  const std::shared_ptr<RunningSandbox> container_;
   std::shared_ptr<Gate> own_gate_;
   const std::shared_ptr<DenialFile> denials_;
   Database& database_;
@@ -107,6 +112,7 @@ class SandboxSession {
   std::mutex policy_mutex_;
   std::string policy_state_;
   WriteReports write_reports_;
+  RemoteWorkspace* remote_ = nullptr;
   const std::unique_ptr<Workspace> workspace_;
 
   EditSteps edits_{*workspace_, spec_.plan.workspace};

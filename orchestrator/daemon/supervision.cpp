@@ -1,7 +1,9 @@
 #include "daemon/supervision.h"
 
 #include <csignal>
+#include <future>
 
+#include "daemon/remote/remote_workspace.h"
 #include "plan/shell.h"
 #include "profile/project/interpolation.h"
 #include "wire/setup_arguments.h"
@@ -11,6 +13,10 @@ namespace {
 
 constexpr Duration tick(100);
 constexpr Duration grace = std::chrono::seconds(2);
+
+bool asks_to_stop(const wire::Signal& signal) {
+  return contains(std::array{0, SIGINT, SIGTERM, SIGHUP, SIGQUIT}, signal.number);
+}
 
 Strings setup_command(const SandboxPlan& plan, const Environment& variables) {
   Strings argv{wire::guest_program, "setup", plan.setup.links_kept_home ? plan.home.str() : ""};
@@ -53,7 +59,7 @@ Ending Supervision::wait() {
   for (auto next_tick = Clock::now() + tick;;) {
     const CommandState now = run_.client->collect(stopped_ ? next_tick : std::min(next_tick, deadline));
     if (now.started && !std::exchange(announced_, true)) {
-      run_.report(wire::Running{settings_.limits.output},
+      run_.report(wire::Running{settings_.limits.output, sandbox_.remote() != nullptr},
                   now.terminal ? std::vector{now.terminal.get()} : std::vector<int>{});
     }
     if (now.suspended && !now.exited && !stopped_) run_.report(wire::Suspended{});
@@ -72,24 +78,49 @@ Ending Supervision::wait() {
   }
 }
 
+// The first signal ends any question and the wait for a slow reader. Only a later one gives the changes up, since two
+// in quick succession were both meant for the command.
+Ending Supervision::await_return(RemoteWorkspace& workspace, Ending ending) {
+  constexpr Duration glance(20);
+  if (exit_report_.command != command_) return ending;
+  Gate& gate = *run_.gate;
+  gate.waiter().cancel_held();
+  const std::future<void> returning = std::async(std::launch::async, [&] { workspace.bring_back(command_, gate); });
+  wire::Link& link = sandbox_.container().link().untyped();
+  std::optional<Clock::time_point> interrupted_at;
+  for (bool wants_output = true; returning.wait_for(glance) != std::future_status::ready ||
+                                 (wants_output && !link.await_streams(command_, glance));) {
+    const CommandState now = run_.client->collect(Clock::now());
+    const bool is_interrupted = std::ranges::any_of(now.signals, asks_to_stop);
+    if (is_interrupted && interrupted_at && Clock::now() - *interrupted_at > grace)
+      sandbox_.abandon("it was interrupted while its changes were coming back");
+    if (is_interrupted && !interrupted_at) interrupted_at = Clock::now();
+    if (!is_interrupted && !now.client_gone && now.lost.empty()) continue;
+    if (!now.lost.empty() && !link.await_streams(command_, {})) ending = Lost{now.lost};
+    gate.waiter().stop_holding();
+    wants_output = false;
+  }
+  return ending;
+}
+
 // The signal goes first, so that a held call ends with the signal already pending.
 void Supervision::forward(const wire::Signal& signal) {
-  if (signal.number != 0) sandbox_.signal(command_, signal.number, signal.reach);
-  if (contains(std::array{0, SIGINT, SIGTERM, SIGHUP, SIGQUIT}, signal.number)) run_.gate->waiter().cancel_held();
+  if (signal.number != 0) sandbox_.signal(command_, signal);
+  if (asks_to_stop(signal)) run_.gate->waiter().cancel_held();
 }
 
 void Supervision::stop(Stopped reason) {
   if (stopped_) return;
   stopped_ = reason;
   stopped_at_ = Clock::now();
-  sandbox_.signal(command_, reason == Stopped::timeout ? SIGTERM : SIGKILL, wire::Reach::family);
+  sandbox_.signal(command_, {reason == Stopped::timeout ? SIGTERM : SIGKILL, wire::Reach::family});
   run_.gate->waiter().stop_holding();
 }
 
 void Supervision::on_tick() {
   if (settings_.meanwhile) settings_.meanwhile();
   sandbox_.check_masks();
-  if (stopped_ && Clock::now() - stopped_at_ > grace) sandbox_.signal(command_, SIGKILL, wire::Reach::family);
+  if (stopped_ && Clock::now() - stopped_at_ > grace) sandbox_.signal(command_, {SIGKILL, wire::Reach::family});
   if (stopped_ && Clock::now() - stopped_at_ > 3 * grace) sandbox_.abandon("a command in it could not be killed");
 }
 

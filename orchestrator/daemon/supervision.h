@@ -21,6 +21,9 @@ class Supervision {
   Supervision(RunContext& run, SandboxSession& sandbox, const CommandSettings& settings, std::uint64_t command);
 
   Ending wait();
+  // For a sandbox on another machine, after `wait`: waits for the rest of the output, and brings the changes back.
+  // Gives how the command has then ended.
+  Ending await_return(RemoteWorkspace& workspace, Ending ending);
   // What the guest reported at the exit, if it reported anything.
   const wire::Exited& exit_report() const { return exit_report_; }
 

@@ -1,19 +1,17 @@
 // Computes hashes and base64. This is apart from base/ so that the guest, which needs neither, does not link Nettle.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/blob_id.h"
+
 struct sha1_ctx;
 
 namespace keepup {
-
-// The SHA-1 by which git names a file's content.
-using BlobId = std::array<char, 20>;
 
 class BlobHasher {
  public:

@@ -41,7 +41,13 @@ bool build_with_client(const Engine& engine, const std::string& reference, const
   if (client.empty()) return false;
   // These could send the build to another engine or builder.
   for (const char* name : {"DOCKER_CONTEXT", "BUILDX_BUILDER"}) environment.erase(name);
-  environment["DOCKER_HOST"] = cat("unix://", engine.socket());
+  for (const char* name : {"DOCKER_TLS", "DOCKER_TLS_VERIFY"}) environment.erase(name);
+  const EngineAddress& address = engine.address();
+  environment["DOCKER_HOST"] = address.url;
+  if (!address.tls_folder.empty()) {
+    environment["DOCKER_CERT_PATH"] = address.tls_folder;
+    environment.emplace(address.verifies_tls ? "DOCKER_TLS_VERIFY" : "DOCKER_TLS", "1");
+  }
   environment.insert_or_assign("DOCKER_BUILDKIT", std::string("1"));
   Strings argv{client,
                "build",

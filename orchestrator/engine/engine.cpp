@@ -8,6 +8,8 @@
 #include "base/json_fields.h"
 #include "base/path.h"
 #include "base/sockets.h"
+#include "engine/attach.h"
+#include "engine/engine_peer.h"
 #include "engine/progress.h"
 
 namespace keepup {
@@ -25,6 +27,16 @@ Error refusal(const std::string& doing, const std::string& body) {
   return Error(cat("the engine could not ", doing, ": ", message.empty() ? trim(body).substr(0, 500) : message));
 }
 
+std::string label_filter(const std::string& label) {
+  return cat("filters=", url_escape(Json::object({{"label", Strings{label}}}).dump()));
+}
+
+std::vector<Labelled> labelled_in(const Json& listed, const char* id_key) {
+  std::vector<Labelled> found;
+  for (const Json& one : listed.list()) found.push_back({one[id_key].text(), plain_members(one["Labels"].members())});
+  return found;
+}
+
 }  // namespace
 
 std::string choose_api_version(const std::string& offered) {
@@ -34,10 +46,13 @@ std::string choose_api_version(const std::string& offered) {
   return cat("1.", std::min(minor, newest_minor));
 }
 
-Engine::Engine(EngineAddress address) : address_(std::move(address)) {
+Engine::Engine(EngineAddress address) : address_(std::move(address)), peer_(peer_for(address_)) {
   HttpRequest ping = request("GET", "/_ping");
   ping.silence_limit = address_.ping_patience;
-  const Strings headers = send(ping).headers;
+  const HttpResponse reply = send(ping);
+  const Strings& headers = reply.headers;
+  if (reply.status >= 300 && !address_.is_local())
+    throw unreachable(cat("it answered ", reply.status, ": ", abridged(trim(reply.body), 200)));
   version_ = choose_api_version(header_value(headers, "Api-Version"));
   // The socket's peer tells whether the engine is rootless. The engine's /info is slow to fetch, and Podman 4 does not
   // say.
@@ -48,16 +63,24 @@ Engine::Engine(EngineAddress address) : address_(std::move(address)) {
 
 HttpRequest Engine::request(const std::string& method, const std::string& path) const {
   HttpRequest made{.method = method,
-                   .url = cat("http://localhost", version_.empty() ? "" : "/v", version_, path),
-                   .unix_socket = address_.socket,
+                   .url = cat(base_url_of(address_), version_.empty() ? "" : "/v", version_, path),
+                   .peer = peer_,
                    .silence_limit = address_.patience};
   if (method == "POST") made.body = "";
   return made;
 }
 
+Error Engine::unreachable(const std::string& cause) const {
+  return Error(cat("cannot reach the Docker engine at ", address_.url, " (from ", address_.origin, "): ", cause),
+               peer_.tunnel.argv.empty()
+                   ? "check the address, DOCKER_TLS_VERIFY and the certificates with 'docker info'"
+                   : "check that 'docker info' works with no question from ssh");
+}
+
 HttpResponse Engine::send(const HttpRequest& request) const {
   HttpResponse response = http_exchange(request);
   if (response.failure.empty()) return response;
+  if (!address_.is_local()) throw unreachable(response.failure);
   const std::string engine = cat("the Docker engine at ", address_.socket,
                                  address_.origin.empty() ? "" : cat(" (from ", address_.origin, ")"));
   if (connect_unix(address_.socket))
@@ -108,6 +131,7 @@ std::optional<Image> Engine::inspect_image(const std::string& reference) const {
   const Json& config = found["Config"];
   Image image{.id = found["Id"].text(),
               .variables = to_environment(config["Env"].strings()),
+              .architecture = found["Architecture"].text(),
               .entrypoint = config["Entrypoint"].strings(),
               .command = config["Cmd"].strings(),
               .health_check = config["Healthcheck"]["Test"].strings(),
@@ -159,6 +183,31 @@ std::string Engine::create_container(const std::string& name, const std::string&
   return id;
 }
 
+void Engine::put_files(const std::string& id, std::string_view tar) const {
+  HttpRequest put = request("PUT", cat("/containers/", id, "/archive?path=/"));
+  put.headers = {"Content-Type: application/x-tar"};
+  put.body = tar;
+  call(put, "take keepup's guest");
+}
+
+void Engine::commit_container(const std::string& id, const std::string& reference) const {
+  const std::size_t colon = reference.rfind(':');
+  HttpRequest commit = request("POST", cat("/commit?container=", id, "&repo=", reference.substr(0, colon),
+                                           "&tag=", reference.substr(colon + 1)));
+  commit.headers = {"Content-Type: application/json"};
+  commit.body = "{}";
+  commit.silence_limit = transfer_patience;
+  call(commit, cat("make the image ", reference));
+}
+
+FarStreams Engine::attach(const std::string& id) const {
+  try {
+    return attach_streams(request("POST", cat("/containers/", id, "/attach?stream=1&stdin=1&stdout=1&stderr=1")));
+  } catch (const Error& error) {
+    throw error.at("cannot attach to the container");
+  }
+}
+
 void Engine::start_container(const std::string& id) const {
   call(request("POST", cat("/containers/", id, "/start")), "start the container");
 }
@@ -187,14 +236,20 @@ void Engine::remove_container(const std::string& id) const {
   }
 }
 
-std::vector<LabelledContainer> Engine::containers_labelled(const std::string& label) const {
-  const std::string filters = Json::object({{"label", Strings{label}}}).dump();
-  const Json listed = Json::parse_or_null(
-      call(request("GET", cat("/containers/json?all=1&filters=", url_escape(filters))), "list containers"));
-  std::vector<LabelledContainer> containers;
-  for (const Json& one : listed.list())
-    containers.push_back({one["Id"].text(), plain_members(one["Labels"].members())});
-  return containers;
+std::vector<Labelled> Engine::containers_labelled(const std::string& label) const {
+  const std::string reply =
+      call(request("GET", cat("/containers/json?all=1&", label_filter(label))), "list containers");
+  return labelled_in(Json::parse_or_null(reply), "Id");
+}
+
+void Engine::remove_volume(const std::string& name) const {
+  const HttpResponse response = send(request("DELETE", cat("/volumes/", url_escape(name))));
+  if (response.status >= 300 && response.status != http_not_found) throw refusal("remove a volume", response.body);
+}
+
+std::vector<Labelled> Engine::volumes_labelled(const std::string& label) const {
+  const std::string reply = call(request("GET", cat("/volumes?", label_filter(label))), "list volumes");
+  return labelled_in(Json::parse_or_null(reply)["Volumes"], "Name");
 }
 
 }  // namespace keepup

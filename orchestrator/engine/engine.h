@@ -30,6 +30,7 @@ struct Image {
   std::string id;
   Environment variables;
   Strings volumes;
+  std::string architecture;  // as Go names it
   // These matter only to a service.
   Strings entrypoint;
   Strings command;
@@ -53,7 +54,8 @@ struct ContainerState {
   std::int64_t exit_code = 0;
 };
 
-struct LabelledContainer {
+// A container by its id, or a volume by its name.
+struct Labelled {
   std::string id;
   std::map<std::string, std::string> labels;
 };
@@ -64,7 +66,9 @@ class Engine {
   // Reaches the engine and agrees on an API version.
   explicit Engine(EngineAddress address);
 
-  const std::string& socket() const { return address_.socket; }
+  const EngineAddress& address() const { return address_; }
+  // Tells one engine, and one login to it, from another.
+  std::string key() const { return address_.url + peer_.reuse_key; }
   const EngineTraits& traits() const { return traits_; }
   const std::string& api_version() const { return version_; }
   EngineInfo info() const;
@@ -77,6 +81,10 @@ class Engine {
 
   // `body` is the API's JSON. Gives the container's id.
   std::string create_container(const std::string& name, const std::string& body) const;
+  // Unpacks a tar archive at the root of one that has not been started.
+  void put_files(const std::string& id, std::string_view tar) const;
+  void commit_container(const std::string& id, const std::string& reference) const;
+  FarStreams attach(const std::string& id) const;
   void start_container(const std::string& id) const;
   ContainerState container_state(const std::string& id) const;
   // Returns when the container has stopped or, if it `removes_itself`, has gone; after `patience`; or on any failure.
@@ -85,10 +93,15 @@ class Engine {
   void kill_container(const std::string& id) const;
   // Kills the container first. A container that is already gone is no error.
   void remove_container(const std::string& id) const;
-  std::vector<LabelledContainer> containers_labelled(const std::string& label) const;
+  std::vector<Labelled> containers_labelled(const std::string& label) const;
+
+  // A volume is made with the first container that mounts it. One that is gone is no error.
+  void remove_volume(const std::string& name) const;
+  std::vector<Labelled> volumes_labelled(const std::string& label) const;
 
  private:
   HttpRequest request(const std::string& method, const std::string& path) const;
+  Error unreachable(const std::string& cause) const;
   HttpResponse send(const HttpRequest& request) const;
   // `call` and `inspect` give the body of the reply.
   std::string call(const HttpRequest& request, const std::string& doing) const;
@@ -96,6 +109,7 @@ class Engine {
   void follow(HttpRequest request, const std::string& doing, const Progress& progress) const;
 
   EngineAddress address_;
+  Peer peer_;
   std::string version_;
   EngineTraits traits_;
 };

@@ -1,12 +1,11 @@
 #include "engine/http.h"
 
-#include <curl/curl.h>
-
 #include <array>
 #include <memory>
 #include <utility>
 
 #include "base/error.h"
+#include "engine/curl_handle.h"
 
 namespace keepup {
 namespace {
@@ -52,10 +51,6 @@ int on_progress(void* state, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off
   return transfer.request.still_wanted && !transfer.request.still_wanted() ? 1 : 0;
 }
 
-curl_socket_t on_socket(void* /*state*/, curlsocktype /*purpose*/, curl_sockaddr* address) {
-  return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-}
-
 void set_body(CURL* curl, const HttpRequest& request) {
   if (request.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
   if (!request.body) return;
@@ -63,62 +58,42 @@ void set_body(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body->empty() ? "" : request.body->data());
 }
 
-using Handle = std::unique_ptr<CURL, void (*)(CURL*)>;
 using List = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
-
-Handle make_handle(const std::string& url, const std::string& proxy) {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  Handle handle(started == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
-  if (!handle) throw Error("cannot start libcurl");
-  curl_easy_setopt(handle.get(), CURLOPT_URL, url.c_str());
-  curl_easy_setopt(handle.get(), CURLOPT_PROXY, proxy.c_str());
-  curl_easy_setopt(handle.get(), CURLOPT_NOPROXY, "");
-  curl_easy_setopt(handle.get(), CURLOPT_NOSIGNAL, 1L);
-  return handle;
-}
 
 }  // namespace
 
 HttpResponse http_exchange(const HttpRequest& request) {
-  const Handle handle = make_handle(request.url, "");
+  CurlHandle handle(request.url, request.peer);
   CURL* curl = handle.get();
 
   const List headers(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
   for (const std::string& header : request.headers) curl_slist_append(headers.get(), header.c_str());
   Transfer transfer{request};
-  std::array<char, CURL_ERROR_SIZE> detail{};
 
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-
-  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
-  if (!request.unix_socket.empty()) curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, request.unix_socket.c_str());
 
   set_body(curl, request);
   curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-  curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, on_socket);
   for (const CURLoption option : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_XFERINFODATA}) {
     curl_easy_setopt(curl, option, &transfer);
   }
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 
-  const CURLcode code = curl_easy_perform(curl);
-  HttpResponse& response = transfer.response;
-  if (code != CURLE_OK && response.failure.empty())
-    response.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code);
-  return std::move(response);
+  std::string failure = handle.perform();
+  if (transfer.response.failure.empty()) transfer.response.failure = std::move(failure);
+  return std::move(transfer.response);
 }
 
 Tunnel open_tunnel(const std::string& proxy, const std::string& authority) {
   if (lower(proxy).starts_with("https://"))
     return {.failure = "a proxy that is itself reached over TLS is not supported"};
-  const Handle handle = make_handle(cat("http://", authority), proxy);
+  const CurlHandle handle(cat("http://", authority), {.proxy = proxy});
   CURL* curl = handle.get();
   curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
   const CURLcode code = curl_easy_perform(curl);
   long status = 0;
   const char* address = nullptr;
@@ -140,6 +115,12 @@ std::string header_value(const Strings& headers, std::string_view name) {
       return std::string(trim(std::string_view(header).substr(colon + 1)));
   }
   return {};
+}
+
+std::pair<std::string, std::string> authority_and_target(const std::string& url) {
+  const std::size_t start = url.find("://") + 3;
+  const std::size_t path = url.find('/', start);
+  return {url.substr(start, path - start), url.substr(path)};
 }
 
 std::string url_escape(std::string_view text) {

@@ -1,4 +1,4 @@
-// Makes HTTP requests to the engine, and connections through the caller's proxy, with libcurl.
+// Makes HTTP requests to an engine or a cluster, and connections through the caller's proxy, with libcurl.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "engine/peer.h"
 #include "rules/host.h"
 
 namespace keepup {
@@ -17,7 +18,7 @@ struct HttpRequest {
   Strings headers;
   std::optional<std::string_view> body;
 
-  std::string unix_socket;
+  Peer peer;
 
   Duration silence_limit = std::chrono::seconds(60);
 
@@ -57,6 +58,9 @@ std::optional<HttpProxy> http_proxy_at(const std::string& url);
 
 // The value of the first header of that name, in any letter case.
 std::string header_value(const Strings& headers, std::string_view name);
+// "host:port", and the path with its query.
+std::pair<std::string, std::string> authority_and_target(const std::string& url);
+
 std::string url_escape(std::string_view text);
 
 }  // namespace keepup

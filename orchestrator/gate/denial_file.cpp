@@ -8,10 +8,12 @@
 
 namespace keepup {
 
-DenialFile::DenialFile(const std::string& path, SandboxMode mode, std::string workspace)
-    : file_(open(path.c_str(), O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC)),
-      mode_(mode),
-      workspace_(std::move(workspace)) {}
+DenialFile::Write DenialFile::writer_to(const std::string& path) {
+  const auto file = std::make_shared<Fd>(open(path.c_str(), O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC));
+  return [file](const std::string& line, bool starts_again) {
+    if (!starts_again || ftruncate(file->get(), 0) == 0) write_all(file->get(), line);
+  };
+}
 
 void DenialFile::add(const DecidedCrossing& denial) {
   constexpr std::size_t largest = std::size_t{1} << 20U;
@@ -23,9 +25,9 @@ void DenialFile::add(const DecidedCrossing& denial) {
                      '\n';
   const std::lock_guard lock(mutex_);
   if (line == last_) return;
-  if (size_ + line.size() > largest && ftruncate(file_.get(), 0) == 0) size_ = 0;
-  write_all(file_.get(), line);
-  size_ += line.size();
+  const bool starts_again = size_ + line.size() > largest;
+  write_(line, starts_again);
+  size_ = (starts_again ? 0 : size_) + line.size();
   last_ = std::move(line);
 }
 

@@ -11,14 +11,19 @@ namespace keepup {
 
 class DenialFile {
  public:
-  // The file exists already.
-  DenialFile(const std::string& path, SandboxMode mode, std::string workspace);
+  // Appends a line, or puts it in place of all the others.
+  using Write = std::function<void(const std::string& line, bool starts_again)>;
+  // For a file of this machine, which exists already.
+  static Write writer_to(const std::string& path);
+
+  DenialFile(Write write, SandboxMode mode, std::string workspace)
+      : write_(std::move(write)), mode_(mode), workspace_(std::move(workspace)) {}
 
   // Appends one line of JSON, unless it repeats the last. A file that has grown too large starts again.
   void add(const DecidedCrossing& denial);
 
  private:
-  const Fd file_;
+  const Write write_;
   const SandboxMode mode_;
   const std::string workspace_;
   std::mutex mutex_;

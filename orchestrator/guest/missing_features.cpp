@@ -25,7 +25,7 @@ Strings find_missing_features(wire::HostLink& link, const wire::Setup& setup) {
             errno == EBUSY ? cat(", as ", wire::listener_is_taken) : "", ", so such a profile is refused"));
   }
   if (!can_make_terminal()) missing_features.emplace_back("a terminal for the command, so a run on one is refused");
-  if (!kernel_can_fence_sockets())
+  if (!setup.is_remote && !kernel_can_fence_sockets())
     missing_features.emplace_back(
         "unix sockets inside a mounted folder can be connected to: the kernel lacks Landlock 9");
   return missing_features;

@@ -75,6 +75,11 @@ std::string header_field(std::uint32_t offset, nft_cmp_ops operation, const std:
 
 }  // namespace
 
+void remove_interface(unsigned index) {
+  const ifinfomsg link{.ifi_index = static_cast<int>(index)};
+  exchange(NETLINK_ROUTE, message(RTM_DELLINK, NLM_F_ACK, raw(link)), "close the network");
+}
+
 void route_everything_to_loopback() {
   const ifaddrmsg address{.ifa_family = AF_INET, .ifa_prefixlen = 32, .ifa_index = loopback_index};
   const rtmsg route{.rtm_family = AF_INET,

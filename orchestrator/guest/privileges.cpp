@@ -66,11 +66,16 @@ void seal_kernel_files() {
 }
 
 void drop_privileges(const wire::Setup& setup) {
+  if (setup.is_unprivileged) return drop_capabilities();
   if (is_callers_root(setup)) rename_root(setup);
   for (unsigned long capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; ++capability) {
     if (prctl(PR_CAPBSET_DROP, capability) != 0) throw system_error("cannot drop a capability");
   }
   become_user(setup);
+  drop_capabilities();
+}
+
+void drop_capabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, 2> none{};
   if (syscall(SYS_capset, &header, none.data()) != 0) throw system_error("cannot drop privileges");

@@ -14,7 +14,10 @@ void seal_kernel_files();
 
 // Becomes the command's user for good: no capability can be regained, and the command cannot inspect this process.
 void drop_privileges(const wire::Setup& setup);
-// A part of `drop_privileges`. It also keeps other processes from tracing this one.
+// For a process that stays the user that it is.
+void drop_capabilities();
+
+// A part of both. It also keeps other processes from tracing this one.
 void forbid_new_privileges();
 
 // Where the kernel can (Landlock 9), refuses connections to unix sockets made outside the sandbox.

@@ -15,13 +15,13 @@ namespace keepup::guest {
 namespace {
 
 // The engine has made the folders on the way to each mount, as root. They become the user's, to be filled.
-void claim_private_folders(const wire::Setup& setup, bool is_renamed) {
+void claim_private_folders(const wire::Setup& setup, bool stay_as_they_are) {
   // Some runtimes give a tmpfs the mode of the image's folder beneath it.
   chmod("/tmp", 01777);
   for (const Strings& folders : {setup.sealed_folders, setup.opened_folders, Strings{setup.home_folder}}) {
     for (const std::string& folder : folders) {
       chmod(folder.c_str(), 0755);
-      if (!is_renamed && chown(folder.c_str(), setup.uid, setup.gid) != 0)
+      if (!stay_as_they_are && chown(folder.c_str(), setup.uid, setup.gid) != 0)
         throw system_error(cat("cannot hand over the folder ", folder));
     }
   }
@@ -57,12 +57,14 @@ wire::Ready set_up(const wire::Setup& setup) {
   const bool is_renamed = !setup.keeps_user && is_callers_root(setup);
   if (setup.fenced && !setup.keeps_user) {
     if (!setup.has_engine && setup.uid == 0) seal_kernel_files();
-    claim_private_folders(setup, is_renamed);
+    claim_private_folders(setup, is_renamed || setup.is_unprivileged);
   }
   setup.keeps_user ? forbid_new_privileges() : drop_privileges(setup);
   fill_home(setup);
   if (setup.fenced) {
     if (!install_filter(setup.filters.hardening)) throw system_error("cannot install the system call filter");
+    if (setup.is_unprivileged && !install_filter(setup.filters.no_network))
+      throw system_error("cannot close the network");
     fence_off_host_sockets();
   }
   wire::Ready ready{.mount_inodes = mount_inodes(setup),

@@ -15,6 +15,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/sockets.h"
 #include "guest/filters.h"
 #include "guest/shepherd.h"
 #include "wire/codec.h"
@@ -23,16 +24,8 @@
 namespace keepup::guest {
 namespace {
 
-struct Pty {
-  Fd master;
-  Fd slave;
-};
-
 Pty open_pty(const wire::TerminalRequest& request) {
-  Pty pty{Fd(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC))};
-  if (pty.master && unlockpt(pty.master.get()) == 0)
-    pty.slave = Fd(ioctl(pty.master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
-  if (!pty.slave) throw system_error("cannot make a terminal");
+  Pty pty = make_pty();
   if (termios modes{}; request.modes.size() == sizeof modes) {
     std::memcpy(&modes, request.modes.data(), sizeof modes);
     tcsetattr(pty.slave.get(), TCSANOW, &modes);
@@ -131,10 +124,8 @@ wire::Exited Command::exited(int status) const {
 
 Command spawn(const wire::Start& start, const std::vector<Fd>& streams, const wire::Filters& filters) {
   Pty pty = start.terminal.wanted() ? open_pty(start.terminal) : Pty{};
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_error("cannot make a socket");
-  Command command{.id = start.command, .only_command = start.only_command, .report = Fd(ends[0])};
-  Fd child_end(ends[1]);
+  auto [own_end, child_end] = unix_pair();
+  Command command{.id = start.command, .only_command = start.only_command, .report = std::move(own_end)};
   if (!start.only_command) command.hits_before = read_limit_hits();
 
   Pipe news = make_pipe();

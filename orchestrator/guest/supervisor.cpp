@@ -1,6 +1,7 @@
 #include "guest/supervisor.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #include "guest/kept_home.h"
 #include "guest/missing_features.h"
 #include "guest/network.h"
+#include "guest/remote/remote_end.h"
 #include "guest/setup.h"
 #include "guest/shepherd.h"
 #include "guest/watcher.h"
@@ -31,15 +33,17 @@ Fd child_signals() {
   return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
-// One thread does everything, so that forking is safe and a sandbox at its process limit can still be supervised.
+// One thread does everything, so that forking is safe and a sandbox at its process limit can still be supervised. On
+// another machine two more carry the link and the files, and are there from the start.
 class Supervisor {
  public:
-  Supervisor(wire::HostLink& link, wire::Setup setup)
-      : link_(link), setup_(std::move(setup)), network_(link, setup_), watcher_(link, setup_) {}
+  Supervisor(wire::HostLink& link, RemoteEnd* remote, wire::Setup setup)
+      : link_(link), remote_(remote), setup_(std::move(setup)), network_(link, setup_), watcher_(link, setup_) {}
 
   void run() {
     wire::Ready ready = set_up(setup_);
     if (setup_.serves_agent) network_.listen_as_agent();
+    if (remote_ != nullptr) remote_->start(ready);
     link_.send(std::move(ready));
     while (open_) {
       list_descriptors();
@@ -112,6 +116,7 @@ class Supervisor {
                           [&](const wire::CallResult& message) { watcher_.on_result(message, received->take_fd()); },
                           [&](const wire::Dial& message) { dial(message); },
                           [&](const wire::ReportWrites& message) { report_still_running(message.request); },
+                          [](const wire::Denial& message) { RemoteEnd::add_denial(message); },
                           [&](const wire::Discard& /*message*/) {
                             std::ranges::move(received->fds, std::back_inserter(discarded_));
                           }},
@@ -119,6 +124,7 @@ class Supervisor {
   }
 
   void start(wire::Start& message, const std::vector<Fd>& streams) {
+    if (remote_ != nullptr) remote_->before_command();
     // Not sooner: while this was a spare, another sandbox had the same folder, and may have changed it.
     if (std::exchange(setup_.links_kept_home, false)) link_kept_home(setup_.home_folder);
     // The engine has looked up the home folder of the image's user.
@@ -128,21 +134,41 @@ class Supervisor {
       Command& command = commands_.emplace_back(spawn(message, streams, setup_.filters));
       link_.send(wire::Started{command.id},
                  command.terminal ? std::vector{command.terminal.get()} : std::vector<int>{});
-      command.terminal.reset();
+      // A client that has the pty itself does with it what `on_terminal` does.
+      if (remote_ == nullptr) command.terminal.reset();
     } catch (const Error&) {
       const auto step = errno == ENOTTY ? wire::StartStep::terminal : wire::StartStep::process;
-      link_.send(wire::Exited{.command = message.command, .failed_step = step, .error = errno});
+      const wire::Exited failure{.command = message.command, .failed_step = step, .error = errno};
+      link_.untyped().finish_streams(message.command);
+      link_.send(failure);
     }
   }
 
   void signal(const wire::Signal& message) {
     const auto command = std::ranges::find(commands_, message.command, &Command::id);
     if (command == commands_.end()) return;
+    if (message.reach == wire::Reach::terminal) return on_terminal(message, command->terminal.get());
     if (message.reach == wire::Reach::family) {
       command->is_being_ended = true;
       return signal_family(command->shepherd, message.number);
     }
     if (!command->wait_status) kill(message.reach == wire::Reach::group ? -command->pid : command->pid, message.number);
+  }
+
+  static void on_terminal(const wire::Signal& message, int master) {
+    const winsize size{.ws_row = message.rows, .ws_col = message.columns};
+    message.number == SIGWINCH ? ioctl(master, TIOCSWINSZ, &size) : ioctl(master, TIOCSIG, message.number);
+  }
+
+  pid_t carrier() const { return remote_ == nullptr ? 0 : remote_->carrier(); }
+
+  // The carrier is no descendant of this process, and all else is.
+  void kill_everything() const {
+    while (carrier() == 0 && (kill(-1, SIGKILL), wait(nullptr)) > 0) {
+    }
+    for (pid_t reaped = 0; carrier() != 0 && (reaped = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+      if (reaped == 0) signal_family(getpid(), SIGKILL);
+    }
   }
 
   void dial(const wire::Dial& message) {
@@ -167,8 +193,7 @@ class Supervisor {
       return;
     }
     command.wait_status = status;
-    while (command.only_command && (kill(-1, SIGKILL), wait(nullptr)) > 0) {
-    }
+    if (command.only_command) kill_everything();
     if (command.is_being_ended && !command.only_command) signal_family(command.shepherd, SIGKILL);
     report_exit(command);
   }
@@ -180,6 +205,7 @@ class Supervisor {
     command.only_command ? watcher_.send_marks() : report_still_running(0);
     wire::Exited exited = command.exited(*command.wait_status);
     if (exited.wait_status != 0 && setup_.fenced) exited.full_folders = full_folders(setup_);
+    link_.untyped().finish_streams(command.id);
     link_.send(std::move(exited));
     command.running = false;
     command.report.reset();
@@ -187,7 +213,7 @@ class Supervisor {
 
   void report_still_running(std::uint64_t request) {
     watcher_.send_marks();
-    std::vector<pid_t> shepherds;
+    std::vector<pid_t> shepherds{carrier()};
     for (const Command& command : commands_) shepherds.push_back(command.shepherd);
     wire::StillRunning report = find_still_running(shepherds);
     report.request = request;
@@ -207,6 +233,7 @@ class Supervisor {
   }
 
   wire::HostLink& link_;
+  RemoteEnd* remote_;
   wire::Setup setup_;
   Network network_;
   Watcher watcher_;
@@ -219,17 +246,20 @@ class Supervisor {
 
 }  // namespace
 
-void supervise(wire::HostLink& link) {
+void supervise(wire::HostLink& link, RemoteEnd* remote) {
   auto first = link.receive();
   if (!first) return;
   try {
     enter_cgroups(std::exchange(first->fds, {}));
     auto setup = std::get<wire::Setup>(std::move(first->message));
-    if (!setup.probe) return Supervisor(link, std::move(setup)).run();
+    if (remote != nullptr) remote->prepare(setup);
+    if (!setup.probe) return Supervisor(link, remote, std::move(setup)).run();
     Strings missing_features = find_missing_features(link, setup);
     wire::Ready ready = set_up(setup);
     ready.missing_features = std::move(missing_features);
     link.send(ready);
+    while (remote != nullptr && link.receive()) {
+    }
   } catch (const Error& error) {
     link.send(wire::Ready{.failure = error.what(), .hint = error.hint()});
     throw;

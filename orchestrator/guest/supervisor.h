@@ -5,7 +5,9 @@
 
 namespace keepup::guest {
 
+class RemoteEnd;
+
 // Sets the sandbox up as the daemon says, then starts, watches and reaps its commands until the link closes.
-void supervise(wire::HostLink& link);
+void supervise(wire::HostLink& link, RemoteEnd* remote = nullptr);
 
 }  // namespace keepup::guest

@@ -45,6 +45,7 @@ struct HostFacts {
   std::string agent_folder;  // empty without an agent
   std::string stage_folder;  // of the copy that is mounted in place of the workspace; empty unless staged
   std::string kept_folder;   // what the private directories are mounted from
+  std::string elsewhere;     // as in a Configuration
   std::string guest_program;
   unsigned cpus = 1;
   std::map<std::string, FileInfo> files;  // of every path above, and the folders on the way to them

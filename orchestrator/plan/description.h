@@ -6,6 +6,15 @@
 
 namespace keepup {
 
+// Where a sandbox on another machine runs. All but `engine` is for a pod.
+struct Location {
+  std::string engine;  // its address
+  std::string cluster;
+  std::string in_namespace;
+  std::string pod;
+  std::string node;
+};
+
 struct SandboxPlan;
 
 // Each member is spelled as in a profile.

@@ -16,6 +16,7 @@ class MountPlanner {
 
   // Each step may narrow what the ones before it opened.
   std::vector<Mount> plan() {
+    if (!host_.elsewhere.empty()) return plan_remote();
     if (mode_.is_boundary()) {
       add_folders();
       add_git();
@@ -34,6 +35,23 @@ class MountPlanner {
   }
 
  private:
+  // Each of these is copied. As in a stage, no guard is needed: each protected path is asked about when it comes back.
+  std::vector<Mount> plan_remote() {
+    add_folders();
+    for (const std::string& path : host_.git_extras) {
+      if (holding(path) == nullptr && host_.files.at(path).is_folder()) put(path, Access::read_only, MountRole::git);
+    }
+    const Access access = mounts_.at(workspace_).access;
+    const MountRole role = profile_.stage ? MountRole::stage : MountRole::workspace;
+    put(workspace_, access, role);
+    if (const std::string& common = host_.git.common; !common.empty() && !is_within(common, workspace_))
+      put(common, access, profile_.stage ? role : MountRole::git);
+    add_masks();
+    add_kept_folders();
+    if (profile_.agent) add_agent_folders();
+    return listed();
+  }
+
   std::vector<Mount> listed() const {
     std::vector<Mount> mounts;
     mounts.reserve(mounts_.size());

@@ -4,6 +4,7 @@
 #include "plan/home.h"
 #include "plan/logins.h"
 #include "plan/mounts.h"
+#include "plan/remote.h"
 #include "plan/service_plan.h"
 #include "plan/variables.h"
 #include "profile/recipe.h"
@@ -129,6 +130,10 @@ std::string SandboxPlan::container_key() const {
   key.put(profile.limits.cpus);
   key.put(profile.layout.user);
   key.put(service_names(profile));
+  const KubernetesSettings& pod = profile.kubernetes;
+  key.put(Strings{pod.runtime_class, pod.helper_image, pod.cache_claim});
+  key.put(pod.node_selector);
+  if (profile.backend == BackendKind::kubernetes) key.put(pod_deadline(*this).count());
   return sha256_hex(key.take());
 }
 
@@ -151,7 +156,7 @@ SandboxPlan plan_sandbox(Profile profile, const Caller& caller, HostFacts host) 
   const FenceMode mode = FenceMode::of(plan.profile);
   plan.home = mode.is_boundary() ? GuestPath(plan.host.private_home) : same_path_inside(caller.folders.home);
   // The engine refuses more processors than the machine has, and all of them is no limit.
-  if (plan.profile.limits.cpus >= plan.host.cpus) plan.profile.limits.cpus = 0;
+  if (!plan.is_remote() && plan.profile.limits.cpus >= plan.host.cpus) plan.profile.limits.cpus = 0;
   plan.fence = Fence(mode, plan_mounts(plan.profile, plan.host, plan.workspace, plan.home),
                      fenced_paths(plan.profile, plan.host));
   for (const Mount& mount : plan.fence.mounts()) {
@@ -166,6 +171,7 @@ SandboxPlan plan_sandbox(Profile profile, const Caller& caller, HostFacts host) 
   plan_forwarded_ports(plan);
   plan_ports(plan);
   plan_setup(plan);
+  if (plan.is_remote()) plan_copies(plan);
   plan_home(plan, caller);
   plan_logins(plan, caller);
   plan.variables = plan_variables(plan, caller);
@@ -176,18 +182,21 @@ void plan_setup(SandboxPlan& plan) {
   // These count as memory. Capped at half of it, a full one gives a write error, and not a killed process.
   const std::int64_t size = plan.profile.limits.memory / 2;
   if (plan.fence.is_boundary()) plan.private_folders = {{GuestPath("/tmp"), "1777", size}, {plan.home, "755", size}};
-  if (plan.profile.network == NetworkMode::open)
+  // Elsewhere, an open network is the gate with every connection let through, so that they leave from this machine.
+  if (plan.profile.network == NetworkMode::open && !plan.is_remote())
     plan.network = shares_host_network(plan) ? NetworkNamespace::shared : NetworkNamespace::bridged;
 
   wire::Setup& setup = plan.setup;
   setup.uid = plan.host.user.uid;
   setup.gid = plan.host.user.gid;
-  setup.groups = plan.host.user.groups;
+  if (!plan.is_remote()) setup.groups = plan.host.user.groups;
   setup.fenced = plan.fence.is_boundary();
+  setup.is_remote = plan.is_remote();
   setup.home_folder = plan.home.str();
-  setup.daemon_uid = plan.host.daemon_uid;
-  setup.has_engine = plan.profile.backend == BackendKind::docker;
-  setup.other_runtime = !plan.profile.runtime.empty();
+  setup.daemon_uid = plan.is_remote() ? 0 : plan.host.daemon_uid;
+  setup.has_engine = plan.profile.backend != BackendKind::process;
+  setup.other_runtime = !plan.profile.runtime.empty() || (plan.profile.backend == BackendKind::kubernetes &&
+                                                          !plan.profile.kubernetes.runtime_class.empty());
   setup.most_pids = setup.has_engine ? 0 : plan.profile.limits.pids;
   // With no engine there is no bridge, so an open network is the gate with every connection let through.
   const bool has_route =

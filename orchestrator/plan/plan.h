@@ -10,7 +10,6 @@ namespace keepup {
 
 constexpr const char* go_proxy_host = "proxy.golang.org";
 constexpr const char* instructions_name = ".keepup-instructions.md";
-constexpr const char* denials_name = "denials.jsonl";  // in the guest's folder
 constexpr const char* sandbox_hostname = "keepup";
 
 // A folder in memory that starts empty and ends with the sandbox.
@@ -25,6 +24,17 @@ enum class NetworkNamespace {
   bridged,  // its own, with a way out; where there is no engine to make a bridge, that way is the daemon
   shared,   // the host's
   joined    // that of the sandbox which a service serves
+};
+
+// A folder of the host's of which a sandbox on another machine gets a copy. A writable one's changes come back.
+struct CopiedFolder {
+  HostPath host_path;
+  std::vector<GuestPath> places;
+  Access access = Access::read_only;
+  MountRole role = MountRole::toolchain;
+  std::set<std::string> covered;  // the keys, as in "./node_modules", at which other copies are mounted
+
+  bool is_writable() const { return access == Access::read_write; }
 };
 
 struct SandboxPlan {
@@ -53,6 +63,15 @@ struct SandboxPlan {
   Strings not_applied;
   std::string service;         // the name of the one that this is the sandbox of, if it is a service's
   std::string joined_network;  // see Instance::network_handle
+
+  // On another machine, these stand for the fence's mounts. The files are single ones of the toolchain.
+  std::vector<CopiedFolder> copies;
+  std::vector<HostPath> copied_files;
+  bool is_named = false;
+
+  bool is_remote() const { return !host.elsewhere.empty(); }
+  // True when what a command changes is first a stage's: to be applied by hand, or when it comes back.
+  bool stages_changes() const { return profile.stage || (is_remote() && fence.sandbox != SandboxMode::read_only); }
 
   // Where else a mount is; nothing for one outside the workspace.
   std::optional<GuestPath> second_path(const GuestPath& path) const;

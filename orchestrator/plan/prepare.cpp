@@ -1,6 +1,7 @@
 #include "plan/prepare.h"
 
 #include "host/docker_config.h"
+#include "plan/remote.h"
 #include "rules/protected_names.h"
 #include "team/published.h"
 
@@ -11,13 +12,17 @@ Configuration load_configuration(const wire::Invocation& invocation, Examples ex
 }
 
 SandboxPlan plan_for(const Configuration& config) {
+  if (!config.elsewhere.empty()) require_remote_profile(config.profile, config.elsewhere);
   return plan_for(config, inspect_host(config.profile, config.caller, known_engine_socket(config.caller.environment),
                                        config.stage_folder));
 }
 
 SandboxPlan plan_for(const Configuration& config, HostFacts host) {
   if (!config.kept_folder.empty()) host.kept_folder = config.kept_folder;
-  return plan_sandbox(config.profile, config.caller, std::move(host));
+  host.elsewhere = config.elsewhere;
+  SandboxPlan plan = plan_sandbox(config.profile, config.caller, std::move(host));
+  plan.is_named = config.is_named;
+  return plan;
 }
 
 Fence sketch_fence(const Configuration& config) {

@@ -18,6 +18,7 @@ Profile service_profile(const Profile& served, const std::string& name) {
                   .image = service.image,
                   .services = served.services,
                   .backend = served.backend,
+                  .kubernetes = served.kubernetes,
                   .limits = served.limits,
                   .settings = served.settings};
   if (service.image.empty()) {
@@ -52,7 +53,8 @@ SandboxPlan plan_service(const SandboxPlan& served, const std::string& name, con
                    .host = served.host,
                    .workspace = served.workspace,
                    .home = served.home};
-  plan.fence = Fence(FenceMode::of(plan.profile), has_image ? std::vector<Mount>{} : toolchain_mounts(served));
+  plan.fence = Fence(FenceMode::of(plan.profile),
+                     has_image || served.is_remote() ? std::vector<Mount>{} : toolchain_mounts(served));
   plan_setup(plan);
   plan.service = name;
   plan.network = NetworkNamespace::joined;

@@ -32,8 +32,9 @@ Strings unenforced_rules(const Policy& policy, const SandboxPlan& plan) {
       add(cat(": the network is open, so ", rule.pattern, " can be reached; use network mode gated"));
     if (rule.kind == CrossingKind::push && plan.profile.ssh_agent)
       add(" over ssh, where a push cannot be told from a fetch; use a credential in place of --ssh-agent");
-    const Mount* mount =
-        rule.kind == CrossingKind::file_write ? writable_mount_reached(rule.pattern, plan.fence) : nullptr;
+    const Mount* mount = rule.kind == CrossingKind::file_write && !plan.is_remote()
+                             ? writable_mount_reached(rule.pattern, plan.fence)
+                             : nullptr;
     if (mount == nullptr) continue;
     add(cat(" for ", relative_to(rule.pattern, plan.workspace), ": ", mount->host_path,
             " is writable, and there a rule holds only a plain path that exists when the sandbox starts"));

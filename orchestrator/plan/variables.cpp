@@ -105,7 +105,9 @@ Environment plan_variables(const SandboxPlan& plan, const Caller& caller) {
   Environment variables{{"HOME", plan.home.str()},
                         {"KEEPUP_SANDBOX", plan.profile.name},
                         {"GIT_OPTIONAL_LOCKS", "0"},
-                        {"KEEPUP_DENIALS", child_of(wire::guest_folder, denials_name)}};
+                        {"KEEPUP_DENIALS", child_of(wire::guest_folder, wire::denials_name)}};
+  // In a copy no file is as the index has it, and each `git status` would read them all again.
+  if (plan.is_remote() && plan.stages_changes()) variables.erase("GIT_OPTIONAL_LOCKS");
   copy_matching(variables, caller.environment, shell_basics);
   variables.insert(plan.host.toolchain.variables.begin(), plan.host.toolchain.variables.end());
   // Tools record paths as HOME spells them.

@@ -33,6 +33,8 @@ struct Configuration {
   std::string stage_folder;  // of the copy that a staged launch has taken
   std::string kept_folder;   // likewise, of the private directories and what set-up left in the home folder
 
+  std::string elsewhere;     // where the sandbox runs, if that cannot see this machine's files; see plan/remote.h
+  bool is_named = false;     // the sandbox is for `up`
   std::string rejection;     // why the published profile failed its checks; nothing may run then
   bool tests_draft = false;  // if so, the draft and the workspace's policy can only tighten, trusted or not
   TrustRequest trust;

@@ -84,7 +84,8 @@ class Loader {
       if (!source) continue;
       const yaml::Node& root = *source->root;
       Strings keys{"profile"};
-      if (layer != Layer::project) keys.insert(keys.end(), {"spares", "backend", "history", "notify"});
+      if (layer != Layer::project)
+        keys.insert(keys.end(), {"spares", "backend", "image", "kubernetes", "history", "notify"});
       if (layer == Layer::system) keys.emplace_back("ceiling");
       root.allow_only(keys);
       if (!root["ceiling"].is_empty()) config_.ceiling = Ceiling(*source, config_.caller);
@@ -92,8 +93,7 @@ class Loader {
       config_.history.read(root["history"]);
       if (const yaml::Node& notify = root["notify"]; !notify.key.empty())
         config_.notify = notify.type == yaml::Node::Type::scalar ? command_words(notify.text()) : notify.texts();
-      if (!root["backend"].is_empty())
-        backend_ = {.value = root["backend"].text(), .place = root["backend"].place, .layer = layer};
+      if (layer != Layer::project) configs_.insert(configs_.begin(), *source);
       if (!root["profile"].is_empty()) choosers_.push_back(*source);
     }
   }
@@ -133,14 +133,30 @@ class Loader {
         [&](const std::string& name) { return chain_of(name, parent_of(config->path), highest); });
   }
 
+  // A config file says where sandboxes run, unless the profile or a config file nearer to the user does.
+  void apply_defaults(Profile& profile, const Source& config) const {
+    const auto is_chosen = [&](const std::string& key) {
+      return std::ranges::any_of(profile.settings, [&](const Setting& setting) {
+        return setting.layer != Layer::built_in && (setting.key == key || setting.key.starts_with(cat(key, '.')));
+      });
+    };
+    yaml::Node defaults = *config.root;
+    std::erase_if(defaults.children, [&](yaml::Node& entry) {
+      if (entry.key == "image")
+        return is_chosen("image") || is_chosen("dockerfile") || !profile.devcontainer.empty() ||
+               profile.backend == BackendKind::process;
+      if (entry.key != "kubernetes") return entry.key != "backend" || is_chosen("backend") || entry.is_empty();
+      std::erase_if(entry.children, [&](const yaml::Node& one) { return is_chosen(cat("kubernetes.", one.key)); });
+      return false;
+    });
+    if (!defaults.children.empty()) apply_file(profile, config, defaults, config_.caller);
+  }
+
   Profile build(const std::vector<Source>& chain) const {
     Profile profile = merge_chain(chain, config_.caller);
-    if (!backend_.value.empty() && profile.setting("backend").layer == Layer::built_in) {
-      apply_flag(profile, {backend_.place, "backend", backend_.value}, config_.caller, "/");
-      profile.settings.back().layer = backend_.layer;
-    }
     if (recipe_) apply_recipe(profile, recipe_, config_.caller);
     apply_flags(profile, invocation_.overrides, config_.caller, invocation_.folder);
+    for (const Source& config : configs_) apply_defaults(profile, config);
     complete_credentials(profile, config_.caller);
     apply_network_flags(profile);
     config_.ceiling.lower_defaults(profile);
@@ -324,7 +340,7 @@ class Loader {
   const PublishedProfiles& published_;
   Configuration config_;
   std::vector<Source> choosers_;
-  Setting backend_;
+  std::vector<Source> configs_;  // the user's, and then the system's
   std::shared_ptr<const Recipe> recipe_;
   std::string published_name_;
   std::optional<ActiveVersion> vouched_;

@@ -20,8 +20,8 @@ constexpr std::array<std::string_view, 3> names_of(SandboxMode /*tag*/) {
 enum class NetworkMode { none, gated, open };
 constexpr std::array<std::string_view, 3> names_of(NetworkMode /*tag*/) { return {"none", "gated", "open"}; }
 
-enum class BackendKind { docker, process };
-constexpr std::array<std::string_view, 2> names_of(BackendKind /*tag*/) { return {"docker", "process"}; }
+enum class BackendKind { docker, process, kubernetes };
+constexpr std::array<std::string_view, 3> names_of(BackendKind /*tag*/) { return {"docker", "process", "kubernetes"}; }
 
 // The `approval` setting: the kinds of crossing for which `ask` is put to a person. For the rest, `ask` is a denial.
 struct ApprovalDial {
@@ -165,6 +165,18 @@ struct ContainerLayout {
   std::vector<PortPair> optional_ports;  // published ports that are left out when they are taken
 };
 
+// Where and how the kubernetes back end makes its pods. An empty name is the kubeconfig's, or none.
+struct KubernetesSettings {
+  std::string context;
+  std::string in_namespace;
+  std::string runtime_class;
+  std::map<std::string, std::string> node_selector;
+  std::string helper_image = "busybox";
+  std::string cache_claim;
+  Duration deadline{0};  // see pod_deadline
+  Duration schedule_timeout = std::chrono::seconds(15);
+};
+
 // One value as it was written, and where.
 struct Setting {
   std::string key;
@@ -227,6 +239,7 @@ struct Profile {
   Environment borrowed_variables;  // what those two kinds of file took from the caller's variables, or from a .env
   BackendKind backend = BackendKind::docker;
   std::string runtime;
+  KubernetesSettings kubernetes;
   Strings command;
   std::shared_ptr<const Recipe> agent;  // under `keepup agent`
   std::string model;

@@ -166,6 +166,28 @@ std::string tool_pattern(const std::string& text) {
   return text;
 }
 
+std::string object_name(const std::string& text) {
+  constexpr std::size_t longest = 253;
+  if (!only_has(text, "-.") || lower(text) != text || text.size() > longest)
+    throw Error(cat("'", text, "' is not a name in Kubernetes"),
+                "use up to 253 lower-case letters, digits, '-' and '.'");
+  return text;
+}
+
+std::string label_text(const std::string& text) {
+  constexpr std::size_t longest = 317;
+  if (!text.empty() && (!only_has(text, "_-./") || text.size() > longest))
+    throw Error(cat("'", text, "' cannot be part of a node's label"), "write it like 'pool: jobs'");
+  return text;
+}
+
+Duration pod_lifetime(const std::string& text) {
+  const Duration time = time_limit(text);
+  if (time < std::chrono::seconds(1) || time > std::chrono::days(365))
+    throw Error(cat("a pod's deadline cannot be '", text, "'"), "give a time between 1s and 365d");
+  return time;
+}
+
 std::string runtime_name(const std::string& text) {
   if (!only_has(text, "_-."))
     throw Error(cat("'", text, "' is not a runtime's name"), "use a name that the engine knows, such as runsc");

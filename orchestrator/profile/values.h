@@ -49,4 +49,9 @@ std::string stage_name(const std::string& text);
 std::string tool_pattern(const std::string& text);
 std::string runtime_name(const std::string& text);
 
+// The name of a Kubernetes object, and the key or the value of a label.
+std::string object_name(const std::string& text);
+std::string label_text(const std::string& text);
+Duration pod_lifetime(const std::string& text);
+
 }  // namespace keepup

@@ -29,6 +29,17 @@ Strings tools_of(const Profile& profile, Effect effect) {
   return profile.tools.contains(effect) ? profile.tools.at(effect) : Strings{};
 }
 
+// Each as "KEY=VALUE".
+Strings kubernetes_settings(const Profile& profile) {
+  constexpr std::string_view prefix = "kubernetes.";
+  Strings found;
+  for (const Setting& setting : profile.settings) {
+    if (setting.key.starts_with(prefix))
+      add_unique(found, cat(setting.key.substr(prefix.size()), '=', profile.setting(setting.key).value));
+  }
+  return found;
+}
+
 // Adds an escalation for each item of `more` that `fewer` lacks.
 template <class Items>
 void add_extra(Escalations& found, Kind kind, const Items& fewer, const Items& more) {
@@ -101,6 +112,13 @@ Escalations widenings(const Profile& base, const Profile& profile) {
   if (profile.backend != base.backend) found.push_back({Kind::backend, name_of(profile.backend)});
   if (profile.runtime != base.runtime)
     found.push_back({Kind::runtime, profile.runtime.empty() ? "default" : profile.runtime});
+  add_extra(found, Kind::kubernetes, kubernetes_settings(base), kubernetes_settings(profile));
+  // Without one of the user's own, the pod would go elsewhere too.
+  for (const std::string& setting : kubernetes_settings(base)) {
+    const std::string key = setting.substr(0, setting.find('='));
+    if (profile.backend == BackendKind::kubernetes && profile.setting(cat("kubernetes.", key)).key.empty())
+      found.push_back({Kind::kubernetes, cat(key, '=')});
+  }
   add_extra(found, Kind::policy, base.policy_files, profile.policy_files);
   if (profile.network != NetworkMode::none)
     add_extra(found, Kind::undeny_host, profile.denied_hosts, base.denied_hosts);
@@ -150,6 +168,7 @@ bool concerns_machine(const Escalation& widening, const std::string& workspace) 
     case Kind::publish:
     case Kind::add_host:
     case Kind::build:
+    case Kind::kubernetes:
     case Kind::unhide:
     case Kind::drop_policy:
     case Kind::no_history:

@@ -82,6 +82,8 @@ std::optional<Direction> ordered_direction(const std::string& key, const std::st
     return by_order(contains(exceeded_limits(now.limits, old.limits), last),
                     contains(exceeded_limits(old.limits, now.limits), last));
   }
+  // Dropping one sends the pod elsewhere as much as adding one does.
+  if (key.starts_with("kubernetes.")) return Direction::widening;
   if (key.starts_with("policy.defaults.")) return by_order(default_for(last, to), default_for(last, from));
   if (!key.starts_with("budget.") && !key.starts_with("routes.")) return std::nullopt;
   if (last.starts_with("max_")) return by_order(cap(from), cap(to));

@@ -39,6 +39,7 @@ struct Escalation {
     unrestrict_tool,
     backend,
     runtime,
+    kubernetes,
     policy,
     undeny_host,
     limit,
@@ -68,14 +69,15 @@ struct Escalation {
   bool is_full_access() const { return kind == Kind::sandbox && subject == "full-access"; }
   bool operator==(const Escalation&) const = default;
 };
-constexpr std::array<std::string_view, 43> names_of(Escalation::Kind /*tag*/) {
-  return {
-      "sandbox", "network",         "mount:rw",   "mount:ro", "host",         "add-host",    "host-port", "publish",
-      "env",     "env-file",        "show",       "route",    "credential",   "ssh-agent",   "image",     "build",
-      "service", "setup",           "private",    "compose",  "devcontainer", "approval",    "unhide",    "drop-policy",
-      "tool",    "unrestrict-tool", "backend",    "runtime",  "policy",       "undeny-host", "limit",     "set",
-      "caches",  "watch-writes",    "no-history", "no-stage", "default",      "allow",       "ask",       "script",
-      "trust",   "record",          "bypass"};
+constexpr std::array<std::string_view, 44> names_of(Escalation::Kind /*tag*/) {
+  return {"sandbox",     "network",         "mount:rw",     "mount:ro", "host",         "add-host",
+          "host-port",   "publish",         "env",          "env-file", "show",         "route",
+          "credential",  "ssh-agent",       "image",        "build",    "service",      "setup",
+          "private",     "compose",         "devcontainer", "approval", "unhide",       "drop-policy",
+          "tool",        "unrestrict-tool", "backend",      "runtime",  "kubernetes",   "policy",
+          "undeny-host", "limit",           "set",          "caches",   "watch-writes", "no-history",
+          "no-stage",    "default",         "allow",        "ask",      "script",       "trust",
+          "record",      "bypass"};
 }
 
 using Escalations = std::vector<Escalation>;

@@ -26,6 +26,7 @@ struct StartEvent {
   struct Ids {
     std::string container_id;
     std::string image_id;
+    Location location;
   };
   Ids sandbox;
   // `spare` and `unenforced` are left out for a command in a sandbox that was up already.

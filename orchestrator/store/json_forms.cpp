@@ -112,6 +112,11 @@ template <class Io>
 void members(Io& io, StartEvent::Ids& value) {
   io.always("container_id", value.container_id);
   io.always("image_id", value.image_id);
+  io.if_set("engine", value.location.engine);
+  io.if_set("cluster", value.location.cluster);
+  io.if_set("namespace", value.location.in_namespace);
+  io.if_set("pod", value.location.pod);
+  io.if_set("node", value.location.node);
 }
 
 template <class Io>

@@ -12,7 +12,11 @@ Channel<Out, In>::Channel(Fd socket) : link_(std::make_unique<UnixLink>(std::mov
 
 template <class Out, class In>
 bool Channel<Out, In>::send(const Out& message, const std::vector<int>& fds) {
-  return link_->send(encode(message), fds);
+  const auto command_of = [](const auto& kind) -> std::uint64_t {
+    if constexpr (requires { std::uint64_t{kind.command}; }) return kind.command;
+    return 0;
+  };
+  return link_->send_for(std::visit(command_of, message), encode(message), fds);
 }
 
 template <class Out, class In>

@@ -182,7 +182,8 @@ struct Starting {
 // The command has started. Carries the pty's master when one was asked for.
 struct Running {
   std::int64_t output_limit = 0;
-  auto fields() { return std::tie(output_limit); }
+  bool is_relayed = false;  // the command's pty is on another machine, and this one only carries its bytes
+  auto fields() { return std::tie(output_limit, is_relayed); }
 };
 
 struct Question {
@@ -279,7 +280,8 @@ struct EngineDescription {
   bool has_selinux = false;
   std::string api_version;  // this and `address` are empty for bubblewrap
   std::string address;
-  auto fields() { return std::tie(name, version, is_rootless, has_selinux, api_version, address); }
+  bool is_remote = false;  // it is sent copies of this machine's files
+  auto fields() { return std::tie(name, version, is_rootless, has_selinux, api_version, address, is_remote); }
 };
 
 // The answer to DescribeEngine.

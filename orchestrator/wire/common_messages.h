@@ -35,13 +35,16 @@ struct Inheritance {
 };
 
 // Which processes get a signal. `family` is all that the command started, in any session, and is used only to end it.
-enum class Reach : std::uint8_t { process, group, family };
+// `terminal` is the job in the foreground of its pty, for a client that has only a stand-in for that.
+enum class Reach : std::uint8_t { process, group, family, terminal };
 
 struct Signal {
   std::int32_t number = 0;  // 0 sends no signal, and only cancels the command's waits for approval
   Reach reach = Reach::process;
   std::uint64_t command = 0;  // filled in by the daemon
-  auto fields() { return std::tie(number, reach, command); }
+  std::uint16_t rows = 0;     // the terminal's new size, with SIGWINCH
+  std::uint16_t columns = 0;
+  auto fields() { return std::tie(number, reach, command, rows, columns); }
 };
 
 // The command was stopped by a signal, as Ctrl-Z does.

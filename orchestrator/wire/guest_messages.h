@@ -14,11 +14,20 @@ constexpr const char* guest_folder = "/.keepup";
 constexpr const char* guest_program = "/.keepup-guest";
 constexpr const char* kept_home = "/.keepup-home";  // what a set-up left in the home folder
 constexpr const char* link_name = "link";
+constexpr const char* denials_name = "denials.jsonl";  // in `guest_folder`
 constexpr const char* resolver_address = "127.0.0.53";
+
+// On another machine, the guest writes each copy of a host's folder here. Commands have it at its own path, read-only
+// if it is to be. The first is `guest_folder`.
+constexpr const char* copies_folder = "/.keepup-files";
+inline std::string copy_folder(std::size_t root) { return cat(copies_folder, '/', root); }
+constexpr const char* boot_folder = "/.keepup-boot";  // in a pod's helper container
+constexpr const char* content_cache = "/.keepup-cache/contents";
 
 // The guest's exit statuses when it cannot connect to its link.
 constexpr int link_forbidden = 113;
 constexpr int link_missing = 102;
+constexpr int link_dead = 111;  // as a socket is that a virtual machine sees through a shared folder
 
 // Why the kernel says EBUSY to a guest that wants to hold system calls.
 constexpr const char* listener_is_taken =
@@ -53,7 +62,8 @@ struct Filters {
   std::string holding_programs;  // for a command under rules about programs
   std::string refusing;          // in place of `holding`, where no call can be held and none has to be
   std::vector<CallNumber> numbers;
-  auto fields() { return std::tie(hardening, holding, holding_programs, refusing, numbers); }
+  std::string no_network;  // on top of `hardening`, where the guest cannot close the network itself
+  auto fields() { return std::tie(hardening, holding, holding_programs, refusing, numbers, no_network); }
 };
 
 // The first message to a guest. It carries the cgroup.procs files, if the guest has to enter its cgroups itself.
@@ -78,10 +88,15 @@ struct Setup {
   bool serves_agent = false;  // listen as an ssh agent
   bool links_kept_home = false;
   bool keeps_user = false;  // and the few capabilities that the engine gave it, as a service's image needs
+  // The rest is for a guest on another machine.
+  bool is_remote = false;
+  std::vector<std::uint8_t> copies;  // for each, whether its changes come back
+  bool has_cache = false;
+  bool is_unprivileged = false;  // it is the user from the start, and a filter is what closes the network
   auto fields() {
     return std::tie(uid, gid, groups, fenced, outbound, served_ports, home, mount_points, sealed_folders,
                     opened_folders, home_folder, daemon_uid, has_engine, most_pids, other_runtime, probe, filters,
-                    serves_agent, links_kept_home, keeps_user);
+                    serves_agent, links_kept_home, keeps_user, is_remote, copies, has_cache, is_unprivileged);
   }
 };
 
@@ -128,7 +143,14 @@ struct ReportWrites {
   auto fields() { return std::tie(request); }
 };
 
-using ToGuest = std::variant<Setup, Recheck, Start, Signal, CallResult, Dial, Discard, ReportWrites>;
+// A line for the file of denials, which a guest on another machine has to write itself.
+struct Denial {
+  std::string line;
+  bool starts_again = false;
+  auto fields() { return std::tie(line, starts_again); }
+};
+
+using ToGuest = std::variant<Setup, Recheck, Start, Signal, CallResult, Dial, Discard, ReportWrites, Denial>;
 
 struct Ready {
   std::string failure;
@@ -141,8 +163,10 @@ struct Ready {
   std::uint64_t link_inode = 0;  // of the link's folder, which shows whether the runtime keeps the host's numbers
   Strings missing_features;
   std::string network;  // the name that the kernel has for its network namespace
+  Strings variables;    // those that it was started with, on another machine
   auto fields() {
-    return std::tie(failure, hint, mount_inodes, memory, pids, cpu_share, link_inode, missing_features, network);
+    return std::tie(failure, hint, mount_inodes, memory, pids, cpu_share, link_inode, missing_features, network,
+                    variables);
   }
 };
 

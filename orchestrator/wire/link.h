@@ -29,6 +29,19 @@ class Link {
   virtual void hang_up() = 0;
   // For poll(): readable once a frame has begun to arrive, or the other end is gone.
   virtual int fd() const = 0;
+
+  // The rest matters only where streams are copied, and so may lag behind the messages.
+
+  // As `send`, for streams that belong to a command.
+  virtual bool send_for(std::uint64_t /*command*/, const std::string& bytes, const std::vector<int>& fds) {
+    return send(bytes, fds);
+  }
+  // In the guest, when a command has ended: sends what it has written, and then ends its streams.
+  virtual void finish_streams(std::uint64_t /*command*/) {}
+  // In the daemon: true once all of that has been passed on.
+  virtual bool await_streams(std::uint64_t /*command*/, std::chrono::milliseconds /*patience*/) { return true; }
+  // Why this end has given the link up; empty if it has not.
+  virtual std::string failure() const { return {}; }
 };
 
 }  // namespace keepup::wire

@@ -20,6 +20,16 @@ struct ChangeSet {
   bool has_unsigned_history = false;
   wire::ChangeCounts counts;  // empty where no history is kept
   Strings notes;
+  // For changes that have to be brought back from another machine: the exit status, if not all of them have landed.
+  int status = 0;
 };
+
+inline void count_change(wire::ChangeCounts& counts, const wire::ListedChange& change) {
+  ++counts.changed;
+  counts.deleted += change.change == wire::ChangeKind::deleted ? 1 : 0;
+  counts.protected_paths += change.is_protected ? 1 : 0;
+  counts.not_restorable += change.is_restorable ? 0 : 1;
+  counts.outside += change.is_outside ? 1 : 0;
+}
 
 }  // namespace keepup

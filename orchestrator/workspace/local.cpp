@@ -13,13 +13,8 @@ HistoryStamps history_if_signed(const SandboxPlan& plan) {
 }
 
 wire::ChangeCounts count_changes(const Recorded& recorded) {
-  wire::ChangeCounts counts{.changed = std::ssize(recorded.changes), .has_git_changes = recorded.has_git_changes};
-  for (const auto& [path, change] : recorded.changes) {
-    counts.deleted += change.change == ChangeKind::deleted ? 1 : 0;
-    counts.protected_paths += change.is_protected ? 1 : 0;
-    counts.not_restorable += change.is_restorable ? 0 : 1;
-    counts.outside += change.is_outside ? 1 : 0;
-  }
+  wire::ChangeCounts counts{.has_git_changes = recorded.has_git_changes};
+  for (const auto& entry : recorded.changes) count_change(counts, entry.second);
   return counts;
 }
 

@@ -4,7 +4,7 @@ import json
 import time
 
 from rig import BUILD, KEEPUP, Measure, Rig, first_line, interleave, report
-from service_images import import_postgres, import_redis
+from images import import_postgres, import_redis
 
 # 4,000 packages of ten files, with 400 MB in all.
 INSTALL = """

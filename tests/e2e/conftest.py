@@ -14,7 +14,7 @@ from clients import install_agents
 from forge import Forge
 from harness import BACKEND, ENGINE, ROOT, Project, docker
 from servers import Servers
-from service_images import import_postgres, import_redis
+from images import import_postgres, import_redis
 
 
 def pytest_addoption(parser):

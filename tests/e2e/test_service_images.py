@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import docker, eventually, finish, list_containers, ok, refused
-from service_images import POSTGRES_BIN
+from images import POSTGRES_BIN
 
 PSQL = f"PGPASSWORD=test {POSTGRES_BIN}/psql -qAt -v ON_ERROR_STOP=1 -U postgres"
 

@@ -22,11 +22,15 @@ std::vector<Fd> LineReader::streams() const {
 }
 
 void LineReader::read() {
-  constexpr std::size_t longest_line = std::size_t{64} << 10U;
   std::string bytes(bytes_waiting(fd()), '\0');
   bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(::read(fd(), bytes.data(), bytes.size()), 0)));
+  add(bytes);
+}
+
+void LineReader::add(std::string_view bytes) {
+  constexpr std::size_t longest_line = std::size_t{64} << 10U;
   // A progress bar goes back to the start of its line.
-  partial_ += replace_each(replace_all(std::move(bytes), "\r\n", "\n"), "\r", '\n');
+  partial_ += replace_each(replace_all(std::string(bytes), "\r\n", "\n"), "\r", '\n');
   if (partial_.size() - (partial_.rfind('\n') + 1) > longest_line) partial_ += '\n';
   const std::size_t whole = partial_.rfind('\n') + 1;
   if (whole > 0) on_lines_(partial_.substr(0, whole));

@@ -19,6 +19,8 @@ class LineReader {
   // Neither waits. `finish` also passes on a last line that has no end.
   void read();
   void finish();
+  // For output that comes by another way.
+  void add(std::string_view bytes);
 
  private:
   std::function<void(const std::string&)> on_lines_;

@@ -40,12 +40,14 @@ void ServiceRun::prepare() {
   try {
     plan_ = plan_service(around_.plan, name_, around_.caller, around_.served.network_handle());
     log_.emplace(service_logs_folder(around_.caller.folders, plan_.workspace), around_.sandbox_name, name_);
+    sidecar_ = around_.served.sidecar(around_.plan.profile, name_);
+    if (sidecar_) return around_.gate->log().append(event());
     const Progress progress{around_.progress.report, [this] { return !is_stopped(); }};
     auto container = std::make_unique<RunningSandbox>(
         *around_.backend, plan_,
         service_.image.empty() ? around_.served.image()
                                : around_.backend->obtain_image(plan_, around_.caller, progress),
-        around_.owner);
+        around_.owner, progress);
     if (!container->shares_network_with(around_.served))
       throw Error("its container is not in the sandbox's network", "use the default runtime");
     {
@@ -66,7 +68,8 @@ ServiceEvent ServiceRun::event() const {
   made.sandbox.image = around_.gate->log().redact(made.sandbox.image);
   made.sandbox.limits = plan_.profile.limits;
   for (const PortPair& ports : service_.ports) made.ports.push_back(ports.text());
-  if (container_) made.sandbox.ids = {container_->id(), container_->image().id};
+  if (container_) made.sandbox.ids = {container_->id(), container_->image().id, container_->location()};
+  if (sidecar_) made.sandbox.ids = {sidecar_->container_id, sidecar_->image_id, around_.served.location()};
   return made;
 }
 
@@ -110,6 +113,7 @@ void ServiceRun::follow(const std::function<void()>& on_ready) {
     keep_end(recent_ += clean, recent_bytes);
   });
   const ScopeExit read_the_rest([&] { output.finish(); });
+  if (sidecar_) return follow_sidecar(output, on_ready);
   wire::GuestLink& link = container_->link();
   const wire::Start start = start_message();
   const Duration patience = start_patience(service_, plan_.profile.limits);
@@ -141,6 +145,9 @@ void ServiceRun::follow(const std::function<void()>& on_ready) {
       link.send(wire::CallResult{attempt->request, true});
     const auto* exited = std::get_if<wire::Exited>(&message);
     if (exited == nullptr) continue;
+    // Over a stream, its last output may still be on its way.
+    for (int tries = 50; tries > 0 && !link.untyped().await_streams(exited->command, Duration(20)); --tries)
+      output.read();
     if (exited->command != service_command) {
       probe.on_exited(*exited);
       continue;
@@ -149,6 +156,14 @@ void ServiceRun::follow(const std::function<void()>& on_ready) {
     if (!has_succeeded || (probe.has_checks() && !service_.runs_once)) throw Error(describe_end(*exited, start));
     return on_ready();
   }
+}
+
+// The back end has already waited for it.
+void ServiceRun::follow_sidecar(LineReader& output, const std::function<void()>& on_ready) {
+  on_ready();
+  const std::string end =
+      sidecar_.value().follow([&](std::string_view text) { output.add(text); }, [this] { return !is_stopped(); });
+  if (!end.empty() && !service_.runs_once) throw Error(end);
 }
 
 Strings ServiceRun::last_lines() const {

@@ -8,6 +8,8 @@
 
 namespace keepup {
 
+class LineReader;
+
 // What the services of one sandbox share. It must outlive them.
 struct ServiceSurroundings {
   const SandboxPlan& plan;  // of the sandbox that they serve
@@ -37,6 +39,7 @@ class ServiceRun {
   void stop();
 
  private:
+  void follow_sidecar(LineReader& output, const std::function<void()>& on_ready);
   wire::Start start_message() const;
   ServiceEvent event() const;
   std::string describe_end(const wire::Exited& exited, const wire::Start& start) const;
@@ -47,6 +50,7 @@ class ServiceRun {
   const Service& service_;
   SandboxPlan plan_;
   std::optional<ServiceLog> log_;
+  std::optional<Sidecar> sidecar_;  // in place of `container_`
   std::string recent_;
   Event stopped_;
   std::mutex mutex_;  // for `stop` against a change of `container_`

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "tree/tree_index.h"
 #include "workspace/history/write_reports.h"
-#include "workspace/tree/tree_index.h"
 
 namespace keepup {
 

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/scope_exit.h"
 #include "git/roles.h"
+#include "tree/tree_writer.h"
 #include "workspace/history/git_keys.h"
 #include "workspace/history/git_state.h"
 #include "workspace/history/lending.h"
@@ -12,7 +13,6 @@
 #include "workspace/history/refs.h"
 #include "workspace/history/update.h"
 #include "workspace/stage/left_behind.h"
-#include "workspace/tree/tree_writer.h"
 
 namespace keepup {
 namespace {
@@ -38,22 +38,16 @@ FileChanges split_off_later_writes(FileChanges& changes, const Attribution& attr
   return later;
 }
 
-bool is_bare_repository_part(const std::string& key, const TreeIndex& index) {
-  const std::string folder = parent_of(key);
-  return (key.ends_with("/HEAD") || key.ends_with("/config")) && !has_text(key, "/.git/") &&
-         index.at(child_of(folder, "HEAD")).has_content() && index.at(child_of(folder, "objects")).exists() &&
-         index.at(child_of(folder, "refs")).exists() && folder.starts_with("./");
-}
-
 void attribute_changes(ProjectHistory& history, const Step& step, FileChanges& changes,
                        const Attribution& attribution) {
   const TreeIndex& index = history.baseline(step.tree).index;
+  const auto state_of = [&](const std::string& key) { return index.at(key); };
   const std::string main_git = history.rules().main_git();
   for (auto& [key, change] : changes) {
     change.is_outside = !step.is_staged() && !attribution.is_sandboxes(key, changes);
     change.is_protected = GitKey(key, main_git).is_inside()
                               ? step.is_staged()
-                              : attribution.is_guarded(key) || is_bare_repository_part(key, index);
+                              : attribution.is_guarded(key) || is_bare_repository_part(key, state_of);
   }
   std::erase_if(changes, [&](const auto& entry) {
     const auto& [key, change] = entry;
@@ -125,6 +119,13 @@ void remove_partial_files(ProjectHistory& history, Step step) {
 }
 
 }  // namespace
+
+bool is_bare_repository_part(const std::string& key, const std::function<FileState(const std::string&)>& state_of) {
+  const std::string folder = parent_of(key);
+  return (key.ends_with("/HEAD") || key.ends_with("/config")) && !has_text(key, "/.git/") &&
+         state_of(child_of(folder, "HEAD")).has_content() && state_of(child_of(folder, "objects")).exists() &&
+         state_of(child_of(folder, "refs")).exists() && folder.starts_with("./");
+}
 
 ClosedStep close_step(ProjectHistory& history, const Step& step, const Attribution& attribution) {
   const ScopeExit release([&history, number = step.number] { history.release(number); });

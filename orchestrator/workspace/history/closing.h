@@ -22,6 +22,9 @@ struct ClosedStep {
   Strings unchecked;  // new folders that could not be looked into
 };
 
+// True for what makes a folder a repository in the eyes of git, or sets one up that has no `.git` in its name.
+bool is_bare_repository_part(const std::string& key, const std::function<FileState(const std::string&)>& state_of);
+
 // Call it after `update_baseline`. A step in which nothing has changed is removed.
 ClosedStep close_step(ProjectHistory& history, const Step& step, const Attribution& attribution);
 

@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "store/database.h"
-#include "workspace/tree/file_content.h"
+#include "workspace/history/file_content.h"
 
 namespace keepup {
 

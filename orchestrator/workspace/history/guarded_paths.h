@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "workspace/tree/tree_index.h"
+#include "tree/tree_index.h"
 
 namespace keepup {
 

@@ -45,7 +45,7 @@ class Histories {
 
 // The one that a sandbox with this plan records to.
 inline std::shared_ptr<ProjectHistory> history_for(const SandboxPlan& plan, Histories& histories) {
-  return histories.of(plan.workspace, plan.profile.history || plan.profile.stage);
+  return histories.of(plan.workspace, plan.profile.history || plan.stages_changes());
 }
 
 }  // namespace keepup

@@ -2,11 +2,11 @@
 
 #include "base/path.h"
 #include "base/scope_exit.h"
+#include "tree/tree_writer.h"
 #include "workspace/history/git_keys.h"
 #include "workspace/history/listing.h"
 #include "workspace/history/merge.h"
 #include "workspace/history/update.h"
-#include "workspace/tree/tree_writer.h"
 
 namespace keepup {
 namespace {

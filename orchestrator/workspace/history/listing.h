@@ -2,8 +2,8 @@
 // everyday files, of which the refs are shown instead.
 #pragma once
 
+#include "tree/file_state.h"
 #include "wire/history_messages.h"
-#include "workspace/tree/file_state.h"
 
 namespace keepup {
 

@@ -151,10 +151,10 @@ std::int64_t ProjectHistory::room() {
 }
 
 // The log is on the same disk, and nothing is allowed once that cannot be written.
-std::int64_t ProjectHistory::room_on_disk() const {
+std::int64_t room_on_disk(const std::string& folder) {
   constexpr std::uint64_t reserve = std::uint64_t{256} << 20U;
   struct statvfs disk {};
-  if (statvfs(folder_.c_str(), &disk) != 0) throw system_error(cat("cannot look at ", folder_));
+  if (statvfs(folder.c_str(), &disk) != 0) throw system_error(cat("cannot look at ", folder));
   return static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize) -
          static_cast<std::int64_t>(std::min<std::uint64_t>(reserve, disk.f_blocks * disk.f_frsize / 4));
 }

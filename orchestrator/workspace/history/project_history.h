@@ -10,6 +10,9 @@
 
 namespace keepup {
 
+// How much may be written to the disk that holds a folder of keepup's state.
+std::int64_t room_on_disk(const std::string& folder);
+
 // The last known state of one tree. The content of each file in it is saved, or its state says why not.
 struct Baseline {
   explicit Baseline(TreeIndex::States states);
@@ -70,7 +73,7 @@ class ProjectHistory {
 
   // How much more can be stored, within `max_size` or without regard to it. Some of the disk is always left free.
   std::int64_t room();
-  std::int64_t room_on_disk() const;
+  std::int64_t room_on_disk() const { return keepup::room_on_disk(folder_); }
   std::int64_t size();
 
   // The packs that the broker has written for a sandbox, by key.

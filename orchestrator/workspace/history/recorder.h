@@ -16,6 +16,7 @@ struct StepLabel {
   std::string command;
   std::function<void(const wire::Notice&)> tell;
   std::function<void(const Step&, const std::vector<wire::ListedChange>&)> log;
+  std::function<bool()> is_wanted;
 };
 
 // What all the steps of one command have changed.

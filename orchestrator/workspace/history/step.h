@@ -3,8 +3,8 @@
 #pragma once
 
 #include "profile/history_limits.h"
+#include "tree/file_state.h"
 #include "wire/client_messages.h"
-#include "workspace/tree/file_state.h"
 
 namespace keepup {
 

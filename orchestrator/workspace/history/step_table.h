@@ -2,8 +2,8 @@
 #pragma once
 
 #include "store/database.h"
+#include "tree/tree_index.h"
 #include "workspace/history/step.h"
-#include "workspace/tree/tree_index.h"
 
 namespace keepup {
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/fd.h"
-#include "workspace/tree/folder_watch.h"
+#include "tree/folder_watch.h"
 
 namespace keepup {
 

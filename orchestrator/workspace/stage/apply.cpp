@@ -103,7 +103,8 @@ wire::HistoryReport StageApplication::land(const std::set<std::string>& refused,
   }
   if (!left.empty())
     report.notes.push_back(cat("warning: left in the stage, since the history could not keep them: ", some_of(left)));
-  Step made{.run = run_, .kind = StepKind::apply, .command = cat("keepup apply ", run_)};
+  Step made = like_.value_or(Step{.kind = StepKind::apply, .command = cat("keepup apply ", run_)});
+  made.run = run_;
   if (!plan.empty()) landing.carry_out(made);
   history_.database().transaction(Database::Commit::on_disk, [&] {
     remove_from_stage(changes);

@@ -17,6 +17,9 @@ class StageApplication {
   // True for a key at which something other than a folder would be.
   bool makes_a_file(const std::string& key) const;
 
+  // Makes the landing's step one like this, and not one of `keepup apply`.
+  void land_as(Step step) { like_ = std::move(step); }
+
   // The `refused` keys, and what is beneath them, stay in the stage. A conflict is in the report, with status 1.
   wire::HistoryReport land(const std::set<std::string>& refused, bool dry_run);
 
@@ -31,6 +34,7 @@ class StageApplication {
   std::vector<Step> steps_;  // newest first
   std::string run_;          // the one that the branch is named after
   JoinedSteps stage_;
+  std::optional<Step> like_;
   std::map<std::string, wire::ListedChange> listed_;
 };
 

@@ -8,8 +8,8 @@
 #include "base/tree_copy.h"
 #include "digest/state_names.h"
 #include "host/cache_folder.h"
+#include "tree/tree_writer.h"
 #include "workspace/history/git_keys.h"
-#include "workspace/tree/tree_writer.h"
 
 namespace keepup {
 namespace {

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from harness import eventually, finish, ok, processes_with, refused
-from service_images import POSTGRES_BIN
+from images import POSTGRES_BIN
 
 CACHE = {"command": 'redis-server --save ""', "ports": [6379]}
 DATABASE = {

@@ -1,0 +1,188 @@
+#include "daemon/remote/incoming.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/tree_copy.h"
+#include "sync/checks.h"
+#include "sync/tree_filler.h"
+#include "workspace/history/keeping_rules.h"
+
+namespace keepup {
+namespace {
+
+bool is_own_object(const std::optional<GitKey>& git) { return git && git->name.starts_with("objects/"); }
+
+}  // namespace
+
+Incoming::Incoming(const SandboxPlan& plan, const CopyRules& rules, FileSync& files, ProjectHistory& history,
+                   std::string spool)
+    : plan_(plan), rules_(rules), files_(files), history_(history), spool_(std::move(spool)) {}
+
+bool Incoming::is_news(const sync::Entry& entry) const {
+  const auto& [root, key, mode, size, modified_ns] = entry;
+  if (rules_.is_covered(root, key) || rules_.holds_a_mount(root, key)) return false;
+  if (const auto git = rules_.in_repository(root, key))
+    return git->is_inside() && !S_ISDIR(mode) && !git->is(GitFileRole::index) && !git->is(GitFileRole::transient);
+  return entry.has_content() || mode != sync::carried_mode(files_.state_at(root, key).mode);
+}
+
+// They are left before they are fetched, since they are often most of what a build has written.
+void Incoming::leave_ignored_folders(std::vector<sync::Entry>& entries) {
+  const auto probe = [&](const sync::Entry& entry) -> std::string {
+    if (rules_.top_of(entry.root) != "." || rules_.in_repository(entry.root, entry.key)) return {};
+    const bool is_folder =
+        S_ISDIR(entry.mode) || (entry.mode == 0 && files_.state_at(entry.root, entry.key).is_folder());
+    return is_folder ? child_of(entry.key, "any") : entry.key;
+  };
+  Strings keys;
+  std::ranges::transform(entries, std::back_inserter(keys), probe);
+  std::optional<ProjectHistory::Turn> turn(history_);
+  const std::set<std::string> ignored = in_ignored_folders(keys, -1, history_, workspace_tree);
+  turn.reset();
+
+  std::set<std::string> left;
+  Strings tops;
+  std::erase_if(entries, [&](const sync::Entry& entry) {
+    const bool is_hidden = rules_.is_hidden(entry.root, entry.key);
+    if (!is_hidden && !ignored.contains(probe(entry))) return false;
+    const std::string top = is_hidden ? entry.key : parent_of(probe(entry));
+    if (!is_under_any(top, left) && left.insert(top).second) tops.push_back(shown_path(top));
+    return true;
+  });
+  if (!tops.empty()) notes_.push_back(cat("changed but not brought back, being ignored or hidden: ", some_of(tops)));
+}
+
+// Nothing is ever written through a symlink, but an honest guest does not name a path beneath one either.
+void Incoming::require_folders_above(const std::vector<sync::Entry>& entries) const {
+  std::map<std::pair<std::uint16_t, std::string>, std::uint32_t> modes;
+  for (const sync::Entry& entry : entries) {
+    for (std::string above = parent_of(entry.key); entry.mode != 0 && above != "."; above = parent_of(above)) {
+      const auto listed = modes.find({entry.root, above});
+      const std::uint32_t mode = listed != modes.end() ? listed->second : files_.state_at(entry.root, above).mode;
+      if (S_ISDIR(mode)) break;
+      if (mode != 0 || listed != modes.end())
+        throw Error(cat("it named '", abridged(shown_path(entry.key), 200), "', beneath what is not a folder"));
+    }
+    modes.emplace_hint(modes.end(), std::pair(entry.root, entry.key), entry.mode);
+  }
+}
+
+bool Incoming::needs_content(const sync::Entry& entry) const {
+  const auto git = rules_.in_repository(entry.root, entry.key);
+  return git ? S_ISREG(entry.mode) && (is_own_object(git) || git->holds_refs()) : entry.has_content();
+}
+
+void Incoming::empty_spool() {
+  for (const Arrival& arrival : std::exchange(arrivals_, {})) {
+    if (!arrival.file.empty()) unlink(child_of(spool_, arrival.file).c_str());
+  }
+}
+
+bool Incoming::fetch(const Progress& progress) {
+  empty_spool();
+  notes_.clear();
+  has_moved_refs_ = false;
+  std::vector<sync::Entry> entries = files_.list_changes();
+  require_folders_above(entries);
+  std::erase_if(entries, [&](const sync::Entry& entry) { return !is_news(entry); });
+  if (entries.empty()) return false;
+  leave_ignored_folders(entries);
+
+  std::vector<sync::Entry> wanted;
+  std::ranges::copy_if(entries, std::back_inserter(wanted),
+                       [&](const sync::Entry& entry) { return needs_content(entry); });
+  make_folders(spool_, 0700);
+  // Each content is in the spool, in the history and in its place, all at once.
+  const Strings names = files_.fetch(wanted, spool_, room_on_disk(spool_) / 3, progress);
+
+  Strings settings;
+  auto name = names.begin();
+  for (sync::Entry& entry : entries) {
+    const bool is_fetched = needs_content(entry);
+    Arrival arrival{std::move(entry), is_fetched ? *name++ : ""};
+    // It has gone again since it was listed, and the next list says so.
+    if (is_fetched && arrival.file.empty()) continue;
+    if (S_ISLNK(arrival.entry.mode) && is_fetched) link_target(arrival);
+    const auto git = rules_.in_repository(arrival.entry.root, arrival.entry.key);
+    if (git && git->is(GitFileRole::setting)) settings.push_back(git->name);
+    has_moved_refs_ |= git && git->holds_refs();
+    if (!is_own_object(git)) {
+      arrivals_.push_back(std::move(arrival));
+      continue;
+    }
+    const std::string key = rules_.history_key(arrival.entry.root, arrival.entry.key);
+    if (const auto earlier = objects_.extract(key)) unlink(child_of(spool_, earlier.mapped().file).c_str());
+    if (is_fetched) objects_.emplace(key, std::move(arrival));
+  }
+  if (!settings.empty()) notes_.push_back(cat("git's settings and hooks are not brought back: ", some_of(settings)));
+  return true;
+}
+
+std::string Incoming::link_target(const Arrival& arrival) const {
+  std::string target = best_effort::read_file(child_of(spool_, arrival.file), PATH_MAX);
+  sync::check_link_target(arrival.entry.key, target);
+  return target;
+}
+
+void Incoming::fill_own_folders() {
+  const Identity& user = plan_.host.user;
+  const auto owner = geteuid() == 0 ? std::optional(sync::TreeFiller::Owner(user.uid, user.gid)) : std::nullopt;
+  std::map<std::uint16_t, sync::TreeFiller> fillers;
+  for (const Arrival& arrival : arrivals_) {
+    const sync::Entry& entry = arrival.entry;
+    if (!rules_.top_of(entry.root).empty()) continue;
+    auto& filler = fillers.try_emplace(entry.root, files_.copies()[entry.root].host_path, owner).first->second;
+    if (entry.mode == 0) filler.remove(entry.key);
+    if (S_ISDIR(entry.mode)) filler.put_folder(entry);
+    if (S_ISLNK(entry.mode)) filler.put_symlink(entry.key, link_target(arrival));
+    if (S_ISREG(entry.mode)) {
+      const Fd content(open(child_of(spool_, arrival.file).c_str(), O_RDONLY | O_CLOEXEC));
+      filler.put_file(entry, [&](int file) { copy_content(content.get(), file); });
+    }
+    files_.note(entry.root, entry.key, filler.state_of(entry.key));
+  }
+}
+
+FileState Incoming::store(const Arrival& arrival, const FileState& before, TreeAccess& spool) const {
+  const sync::Entry& entry = arrival.entry;
+  if (entry.mode == 0) return {};
+  FileState state{.keeping = entry.has_content() ? Keeping::unread : Keeping::stored, .size = entry.size};
+  if (S_ISLNK(entry.mode) && !arrival.file.empty()) {
+    const std::string target = link_target(arrival);
+    state = {.id = history_.contents().stored.add(target), .size = target.size()};
+  } else if (!arrival.file.empty()) {
+    const std::string key = child_of(".", arrival.file);
+    const FileState stored = history_.contents().stored.add(spool, key, spool.state_of(key));
+    if (!stored.exists() || !stored.is_hashed()) throw Error(cat("cannot store ", shown_path(entry.key)));
+    state = {.id = stored.id, .size = stored.size, .modified_ns = entry.modified_ns};
+  }
+  state.mode = entry.mode;
+  state.owner = before.exists() ? before.owner : plan_.host.user.uid;
+  state.group = before.exists() ? before.group : plan_.host.user.gid;
+  state.from_sandbox = true;
+  return state;
+}
+
+FileChanges Incoming::store_changes() {
+  TreeAccess spool({{".", real_path_so_far(spool_)}});
+  const TreeIndex& index = history_.baseline(workspace_tree).index;
+  FileChanges changes;
+  for (const Arrival& arrival : arrivals_) {
+    const sync::Entry& entry = arrival.entry;
+    if (rules_.top_of(entry.root).empty()) continue;
+    const std::string key = rules_.history_key(entry.root, entry.key);
+    // The sandbox's repository stays its own, so its refs are compared with the project's as they are now.
+    const bool is_git = rules_.in_repository(entry.root, entry.key).has_value();
+    FileState before = is_git ? index.at(key) : files_.state_at(entry.root, entry.key);
+    if (before.is_kept() && !history_.contents().can_read(before)) before.keeping = Keeping::unreadable;
+    const FileChange& change = changes[key] = {before, store(arrival, before, spool)};
+    if (!is_git) files_.note(entry.root, entry.key, change.after);
+  }
+  for (const auto& [key, object] : objects_) {
+    if (has_moved_refs_ && !index.at(key).exists()) changes[key] = {{}, store(object, {}, spool)};
+  }
+  return changes;
+}
+
+}  // namespace keepup
