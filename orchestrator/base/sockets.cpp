@@ -120,6 +120,12 @@ ucred peer_of(int socket) {
   return peer;
 }
 
+bool has_socket_option(int socket, int option, int wanted) {
+  int value = 0;
+  socklen_t length = sizeof value;
+  return getsockopt(socket, SOL_SOCKET, option, &value, &length) == 0 && value == wanted;
+}
+
 void reset_on_close(int socket) {
   const linger at_once{.l_onoff = 1, .l_linger = 0};
   setsockopt(socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);

@@ -29,6 +29,8 @@ std::pair<Fd, Fd> loopback_pair();
 std::uint16_t local_port(int socket);
 // The process at the other end of a unix socket; its uid is -1 if that cannot be told.
 ucred peer_of(int socket);
+// For a whole number at the level SOL_SOCKET.
+bool has_socket_option(int socket, int option, int wanted);
 // Makes closing the socket reset the connection, so that the peer sees a failure rather than an empty reply.
 void reset_on_close(int socket);
 void send_without_delay(int socket);

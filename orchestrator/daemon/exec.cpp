@@ -11,7 +11,7 @@ namespace {
 void require_alive(const RunContext& run, SandboxRegistry& sandboxes, const std::shared_ptr<SandboxSession>& sandbox) {
   const SandboxSpec& spec = sandbox->spec();
   sandbox->check_masks();
-  const std::string why = sandbox->why_lost();
+  const std::string why = sandbox->await_why_lost();
   if (why.empty()) return;
   for (const std::string& note : sandboxes.retire(sandbox, why)) run.client->tell(note);
   throw Error(cat("the sandbox '", spec.name, "' has ended: ", why),

@@ -199,6 +199,11 @@ std::string SandboxSession::why_lost() const {
   return lost_;
 }
 
+std::string SandboxSession::await_why_lost() const {
+  const std::lock_guard lock(finding_cause_);
+  return why_lost();
+}
+
 Clock::duration SandboxSession::idle_for() const {
   const std::lock_guard lock(mutex_);
   return running_.empty() ? Clock::now() - last_used_ : Clock::duration::zero();
@@ -281,9 +286,7 @@ void SandboxSession::dispatch(wire::Received<wire::FromGuest> received) {
                    if (attempt.op != wire::WriteOp::symlink) attempt.source = spec_.plan.own_path(attempt.source);
                    hold(attempt.request, wire::encode(attempt).size(),
                         [this, &link, attempt, gate = gate_of(attempt.command)] {
-                          const WriteBroker::Result result = remote_ != nullptr
-                                                                 ? WriteBroker::Result{remote_->refuse(attempt, *gate)}
-                                                                 : writes_.serve(attempt, *refreshed(gate));
+                          const WriteBroker::Result result = writes_.serve(attempt, *refreshed(gate));
                           link.send(result.reply, result.file ? std::vector{result.file.get()} : std::vector<int>{});
                         });
                  },
@@ -303,6 +306,7 @@ void SandboxSession::on_connection(const wire::Connection& connection, Fd socket
 void SandboxSession::read_guest() {
   try {
     while (auto received = container_->link().receive()) dispatch(std::move(*received));
+    const std::lock_guard lock(finding_cause_);
     const std::string cause = why_lost().empty() ? container_->cause_of_end() : "";
     abandon(cause.empty() ? link_closed : cause);
   } catch (const std::exception& error) {

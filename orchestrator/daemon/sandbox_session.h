@@ -71,6 +71,8 @@ class SandboxSession {
 
   // Empty while it is alive.
   std::string why_lost() const;
+  // As `why_lost`, but waits for the engine's word on a link that has just closed.
+  std::string await_why_lost() const;
   // How long no command has been running.
   Clock::duration idle_for() const;
 
@@ -107,6 +109,7 @@ class SandboxSession {
   std::atomic<std::uint64_t> commands_ = 0;
   Clock::time_point last_used_ = Clock::now();
   std::string lost_;
+  mutable std::mutex finding_cause_;
   FirstTimes warnings_;
   std::atomic<bool> unwatched_programs_ = false;
   std::mutex policy_mutex_;

@@ -214,7 +214,7 @@ void Engine::start_container(const std::string& id) const {
 
 ContainerState Engine::container_state(const std::string& id) const {
   const Json state = Json::parse(inspect(cat("/containers/", id)).value_or("null"))["State"];
-  return {state["Running"].boolean(), state["OOMKilled"].boolean(), state["ExitCode"].integer()};
+  return {state["Running"].boolean(), state["OOMKilled"].boolean(), state["ExitCode"].integer(), !state.is_null()};
 }
 
 void Engine::await_stop(const std::string& id, Duration patience, bool removes_itself) const {

@@ -52,6 +52,7 @@ struct ContainerState {
   bool running = false;
   bool ran_out_of_memory = false;
   std::int64_t exit_code = 0;
+  bool exists = false;
 };
 
 // A container by its id, or a volume by its name.

@@ -18,6 +18,10 @@ namespace {
 void claim_private_folders(const wire::Setup& setup, bool stay_as_they_are) {
   // Some runtimes give a tmpfs the mode of the image's folder beneath it.
   chmod("/tmp", 01777);
+  // A single file of the toolchain is not mounted on another machine, but written by the guest.
+  for (const Strings& folders : {setup.sealed_folders, setup.opened_folders}) {
+    for (const std::string& folder : setup.is_remote ? folders : Strings{}) make_folders(folder, 0755);
+  }
   for (const Strings& folders : {setup.sealed_folders, setup.opened_folders, Strings{setup.home_folder}}) {
     for (const std::string& folder : folders) {
       chmod(folder.c_str(), 0755);
@@ -32,7 +36,7 @@ void fill_home(const wire::Setup& setup) {
   for (const wire::HomeEntry& entry : setup.home) {
     try {
       make_folders(parent_of(entry.path), 0755);
-      if (!entry.is_link) write_file(entry.path, entry.content, 0644);
+      if (!entry.is_link) write_file(entry.path, entry.content, entry.is_executable ? 0755 : 0644);
       if (entry.is_link && symlink(entry.content.c_str(), entry.path.c_str()) == 0 && entry.makes_target)
         make_folders(entry.content, 0755);
     } catch (const Error&) {

@@ -26,12 +26,6 @@ class WhileAllowed : public ProxyFilter {
 };
 
 // The guest could send any descriptor.
-bool has_socket_option(const Fd& socket, int option, int wanted) {
-  int value = 0;
-  socklen_t length = sizeof value;
-  return getsockopt(socket.get(), SOL_SOCKET, option, &value, &length) == 0 && value == wanted;
-}
-
 std::optional<std::string> host_or_nothing(const std::string& name) {
   try {
     return normalize_host(name);
@@ -79,7 +73,7 @@ NetworkBroker::~NetworkBroker() {
 }
 
 void NetworkBroker::start(const Endpoint& endpoint, Fd socket, std::function<void(int)> work) {
-  if (!has_socket_option(socket, SO_PROTOCOL, IPPROTO_TCP)) return;
+  if (!has_socket_option(socket.get(), SO_PROTOCOL, IPPROTO_TCP)) return;
   const auto shared = std::make_shared<Fd>(std::move(socket));
   if (workers_.start([shared, job = std::move(work)] { job(shared->get()); })) return;
   reset_on_close(shared->get());
@@ -105,8 +99,8 @@ void NetworkBroker::on_connection(const wire::Connection& connection, Fd socket)
 }
 
 void NetworkBroker::on_agent_connection(Fd socket) {
-  if (!logins_.agent || !has_socket_option(socket, SO_DOMAIN, AF_UNIX) ||
-      !has_socket_option(socket, SO_TYPE, SOCK_STREAM))
+  if (!logins_.agent || !has_socket_option(socket.get(), SO_DOMAIN, AF_UNIX) ||
+      !has_socket_option(socket.get(), SO_TYPE, SOCK_STREAM))
     return;
   workers_.start([this, shared = std::make_shared<Fd>(std::move(socket))] {
     logins_.agent->serve(shared->get(), plan_, context_, gate_);
@@ -114,7 +108,7 @@ void NetworkBroker::on_agent_connection(Fd socket) {
 }
 
 void NetworkBroker::on_published(std::uint16_t port, Fd inside, Fd outside) {
-  if (!has_socket_option(outside, SO_PROTOCOL, IPPROTO_TCP)) return;
+  if (!has_socket_option(outside.get(), SO_PROTOCOL, IPPROTO_TCP)) return;
   const Endpoint endpoint{"(published)", port};
   start(endpoint, std::move(inside), [this, endpoint, visitor = std::make_shared<Fd>(std::move(outside))](int fd) {
     attend(endpoint, fd, [&] {

@@ -1,6 +1,7 @@
 #include "plan/remote.h"
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "host/docker_config.h"
 
 namespace keepup {
@@ -61,6 +62,8 @@ void plan_copies(SandboxPlan& plan) {
   plan.copies = {{.places = {GuestPath(wire::guest_folder)}}};
   for (const Mount& mount : plan.fence.mounts()) {
     if (mount.role == MountRole::mask) continue;
+    if (const std::string& path = mount.guest_path.str(); valid_utf8_length(path) != path.size())
+      throw Error(cat(path, " cannot be named to ", plan.host.elsewhere, ", as it is not UTF-8"), "rename it");
     if (!mount.is_kept_by_keepup() && !mount.file.is_folder()) {
       if (mount.role == MountRole::extra) {
         throw Error(cat(profile.setting("readable_directories", mount.host_path).place, ": ", mount.host_path,

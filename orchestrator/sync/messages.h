@@ -51,7 +51,8 @@ struct Commit {
 
 // Asks what has changed since the last time. The answer is a series of Batches.
 struct List {
-  static auto fields() { return std::tie(); }
+  bool may_have_linked = true;  // see TreeIndex::Links
+  auto fields() { return std::tie(may_have_linked); }
 };
 
 struct Batch {

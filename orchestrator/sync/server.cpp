@@ -68,10 +68,15 @@ void Server::write(const Put& put, bool& has_read_content) {
 }
 
 // What the daemon has put there is no news to it.
-void Server::look_for_changes(Copy& copy) {
+void Server::look_for_changes(Copy& copy, TreeIndex::Links links) {
   if (!copy.root.comes_back) return;
   TreeAccess tree({{".", copy.root.folder}});
-  for (const auto& entry : copy.index.refresh(tree)) {
+  for (const auto& entry : copy.index.refresh(tree, links)) {
+    // Only of a file that counts as read does the index heed each write, and look after its other names.
+    if (FileState state = copy.index.at(entry.first); state.has_content()) {
+      state.keeping = Keeping::stored;
+      copy.index.set(entry.first, state);
+    }
     if (entry.first != ".") copy.unreported.insert(copy.unreported.end(), entry.first);
   }
   for (const std::string& key : std::exchange(copy.put, {})) copy.unreported.erase(key);
@@ -81,7 +86,7 @@ void Server::answer(const Commit& /*commit*/) {
   try {
     for (Copy& copy : copies_) {
       copy.filler.reset();
-      look_for_changes(copy);
+      look_for_changes(copy, TreeIndex::Links::none_made);
     }
   } catch (const Error& error) {
     failure_ = error.what();
@@ -91,12 +96,12 @@ void Server::answer(const Commit& /*commit*/) {
   stream_.send(std::exchange(failure_, {}));
 }
 
-void Server::answer(const List& /*list*/) {
+void Server::answer(const List& list) {
   Batch batch;
   try {
     for (std::size_t root = 0; root < copies_.size(); ++root) {
       Copy& copy = copies_[root];
-      look_for_changes(copy);
+      look_for_changes(copy, list.may_have_linked ? TreeIndex::Links::may_be_made : TreeIndex::Links::none_made);
       for (const std::string& key : std::exchange(copy.unreported, {})) {
         const FileState& state = copy.index.at(key);
         if (state.keeping == Keeping::unreadable)

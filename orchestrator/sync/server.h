@@ -44,7 +44,7 @@ class Server {
   void answer(const List& list);
   void answer(const Fetch& fetch);
   void write(const Put& put, bool& has_read_content);
-  static void look_for_changes(Copy& copy);
+  static void look_for_changes(Copy& copy, TreeIndex::Links links);
 
   Stream stream_;
   std::deque<Copy> copies_;

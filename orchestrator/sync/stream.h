@@ -25,7 +25,8 @@ class Stream {
   void send(const Message& message) {
     send_piece(wire::encode(message));
   }
-  // Sends what is waiting first.
+  void flush();
+  // Flushes first.
   template <class Message>
   Message receive(std::size_t most_bytes) {
     return wire::decode<Message>(receive_piece(most_bytes));
@@ -39,7 +40,6 @@ class Stream {
  private:
   void send_piece(std::string_view bytes);
   Content end_content(Content verdict);
-  void flush();
   // Valid until the next call.
   std::string_view receive_piece(std::size_t most_bytes);
   std::string_view take(std::size_t count);

@@ -22,7 +22,7 @@ constexpr int input_window = 1 << 20;
 
 // There can be thousands of connections, so theirs starts small.
 std::size_t first_window(StreamKind kind) {
-  if (kind == StreamKind::connection) return std::size_t{32} << 10U;
+  if (kind == StreamKind::connection || kind == StreamKind::unix_connection) return std::size_t{32} << 10U;
   if (kind == StreamKind::input) return input_window;
   return kind == StreamKind::bulk ? largest_window : std::size_t{128} << 10U;
 }
@@ -41,7 +41,7 @@ std::pair<Fd, Fd> raw_terminal() {
 std::pair<Fd, Fd> ends_for(StreamKind kind) {
   if (kind == StreamKind::connection) return loopback_pair();
   if (kind == StreamKind::terminal) return raw_terminal();
-  if (kind == StreamKind::bulk) return unix_pair();
+  if (kind == StreamKind::bulk || kind == StreamKind::unix_connection) return unix_pair();
   Pipe pipe = make_pipe();
   if (kind == StreamKind::input) return {std::move(pipe.write), std::move(pipe.read)};
   return {std::move(pipe.read), std::move(pipe.write)};
@@ -62,7 +62,8 @@ void Outbox::add(Packet type, std::uint32_t stream, std::string_view payload) {
 StreamKind CarriedStream::kind_of(int fd) {
   struct stat file {};
   fstat(fd, &file);
-  if (S_ISSOCK(file.st_mode)) return StreamKind::connection;
+  if (S_ISSOCK(file.st_mode))
+    return has_socket_option(fd, SO_DOMAIN, AF_UNIX) ? StreamKind::unix_connection : StreamKind::connection;
   if (S_ISCHR(file.st_mode)) return StreamKind::terminal;
   return (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY ? StreamKind::input : StreamKind::output;
 }

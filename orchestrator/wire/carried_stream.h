@@ -21,8 +21,9 @@ enum class StreamKind : std::uint8_t {
   input,       // a pipe to read; bytes leave the near pipe only once they have been read there
   output,      // a pipe to write
   connection,  // a TCP socket, which can be half closed or reset
-  terminal,    // a pty's master
-  bulk         // a unix socket, with much credit from the start
+  unix_connection,
+  terminal,  // a pty's master
+  bulk       // a unix socket, with much credit from the start
 };
 
 enum class Packet : std::uint8_t { message, data, credit, end, reset, ping };

@@ -43,7 +43,8 @@ struct HomeEntry {
   std::string content;
   bool is_link = false;
   bool makes_target = false;  // the link leads to a folder, which is made if it is missing
-  auto fields() { return std::tie(path, content, is_link, makes_target); }
+  bool is_executable = false;
+  auto fields() { return std::tie(path, content, is_link, makes_target, is_executable); }
 };
 
 // The number that one of the guest's watched calls has on an architecture.

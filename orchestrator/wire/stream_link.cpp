@@ -206,8 +206,8 @@ void StreamLink::on_message(std::string_view payload) {
       frame.fds.push_back(duplicate(frame.fds.back().get()));
       continue;
     }
-    const bool is_allowed = end_ == End::daemon ? kind == StreamKind::connection || kind == StreamKind::terminal
-                                                : kind == StreamKind::input || kind == StreamKind::output;
+    const bool is_pipe = kind == StreamKind::input || kind == StreamKind::output;
+    const bool is_allowed = kind < StreamKind::bulk && is_pipe == (end_ == End::guest);
     if (!is_allowed || id % 2 == next_id_ % 2 || streams_.contains(id)) throw Error("received a malformed stream");
     // This end may be slower to finish with a stream than the other.
     if (streams_.size() >= most_streams) return outbox_.add(Packet::reset, id);

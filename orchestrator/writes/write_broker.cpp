@@ -62,12 +62,21 @@ Crossing crossing_for(const wire::WriteAttempt& attempt, const std::string& path
   return crossing;
 }
 
+// No answer could bring a write from a read-only copy to the host, so nobody is asked.
+FileFailure refusal_in_a_copy(const wire::WriteAttempt& attempt, const Place& place, Gate& gate) {
+  if ((attempt.op == WriteOp::unlink || attempt.op == WriteOp::rmdir) && !place.info()) return {ENOENT};
+  gate.record_decision(crossing_for(attempt, attempt.path),
+                       {false, DecidedBy::fence, "a sandbox on another machine has a read-only copy of it"});
+  return {EROFS};
+}
+
 }  // namespace
 
 WriteBroker::Result WriteBroker::serve(const wire::WriteAttempt& attempt, Gate& gate) {
   try {
     const auto ends = concerns_us(attempt, gate) ? locate_ends(plan_, attempt) : std::nullopt;
     if (!ends) return {{attempt.request, true}};
+    if (plan_.is_remote()) throw refusal_in_a_copy(attempt, ends->first, gate);
     if (!settle(stand_ins_.take_finished(), gate)) throw FileFailure{EROFS};
     if (auto stand_in = offer_stand_in(attempt, ends->first, gate)) return {{attempt.request}, std::move(*stand_in)};
     return {{attempt.request}, decide_and_perform(attempt, ends->first, ends->second, gate)};
@@ -87,7 +96,7 @@ bool WriteBroker::concerns_us(const wire::WriteAttempt& attempt, Gate& gate) con
   const GuestPath path(attempt.path);
   const GuestPath other_path(has_two_ends(attempt) ? attempt.source : attempt.path);
   const std::array fates{plan_.fence.write_fate(path), plan_.fence.write_fate(other_path)};
-  if (fates[0] == WriteFate::unmounted)
+  if (fates[0] == WriteFate::unmounted && !plan_.is_remote())
     report_unmounted(crossing_for(attempt, attempt.path), attempt, plan_.home, caller_, engine_socket_, gate);
   if (contains(fates, WriteFate::unmounted) || contains(fates, WriteFate::not_ours)) return false;
   if (contains(fates, WriteFate::hidden)) {

@@ -12,9 +12,9 @@ import pytest
 from agent_day import Claude, Codex
 from clients import install_agents
 from forge import Forge
-from harness import BACKEND, ENGINE, ROOT, Project, docker
+from harness import BACKEND, ENGINE, REMOTE, ROOT, Project, docker, kubectl
 from servers import Servers
-from images import import_postgres, import_redis
+from images import import_postgres, import_redis, import_toolbox, load_image
 
 
 def pytest_addoption(parser):
@@ -49,6 +49,8 @@ def programs():
             shutil.copy(ROOT / "build/bin" / name, folder)
         if "KEEPUP_TEST_DAEMON" in os.environ:
             shutil.copy(os.environ["KEEPUP_TEST_DAEMON"], folder)
+        if REMOTE:
+            import_toolbox()
         yield Path(folder)
 
 
@@ -138,19 +140,7 @@ def busybox(programs):
         for name in ("sh", "cat", "touch", "false", "id", "ls"):
             (tools / name).symlink_to("busybox")
         archive = subprocess.run(["tar", "-C", folder, "-c", "tools"], capture_output=True, check=True).stdout
-    docker(
-        "import",
-        "-c",
-        "ENV PATH=/tools",
-        "-c",
-        'ENTRYPOINT ["false"]',
-        "-c",
-        "VOLUME /data",
-        "-",
-        "tools:1",
-        input=archive,
-    )
-    return "tools:1"
+    return load_image("tools:1", archive, {"Env": ["PATH=/tools"], "Entrypoint": ["false"], "Volumes": {"/data": {}}})
 
 
 @pytest.fixture(scope="session")
@@ -163,11 +153,16 @@ def redis(programs):
     return import_redis()
 
 
+def engine_version():
+    if BACKEND == "kubernetes":
+        return kubectl("get", "nodes", "-o", "jsonpath={.items[0].status.nodeInfo.kubeletVersion}")
+    return (
+        subprocess.getoutput("bwrap --version")
+        if BACKEND == "process"
+        else docker("version", "-f", "{{.Server.Version}}")
+    )
+
+
 def pytest_terminal_summary(terminalreporter):
     if ENGINE:
-        version = (
-            subprocess.getoutput("bwrap --version")
-            if BACKEND == "process"
-            else docker("version", "-f", "{{.Server.Version}}")
-        )
-        terminalreporter.write_line(f"engine: {version.strip()}")
+        terminalreporter.write_line(f"engine: {engine_version().strip()}")

@@ -18,11 +18,23 @@ from urllib.parse import urlencode
 ROOT = Path(__file__).resolve().parents[2]
 PIPE = subprocess.PIPE
 ENGINE = os.environ.get("KEEPUP_ENGINE", "")
-BACKEND = "process" if ENGINE == "none" else "docker"
+BACKEND = {"none": "process", "kubernetes": "kubernetes"}.get(ENGINE, "docker")
+# The engine cannot see the workspace, so sandboxes get a copy of it, and the toolbox image in place of the host's tools.
+REMOTE = ENGINE.endswith(("-ssh", "-tls", "-blind", "kubernetes"))
+ENGINE_FOLDER = Path(os.environ.get("KEEPUP_ENGINE_FOLDER", ""))
+CLIENT_VARIABLES = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "KUBECONFIG")
 
 
 def docker(*words, input=None):
-    return subprocess.run(["docker", *words], input=input, capture_output=True, check=True, timeout=120).stdout.decode()
+    direct = ["env", "-u", "DOCKER_TLS_VERIFY", f"DOCKER_HOST=unix://{ENGINE_FOLDER}/docker.sock", "docker", *words]
+    return subprocess.run(direct, input=input, capture_output=True, check=True, timeout=120).stdout.decode()
+
+
+def kubectl(*words, input=None):
+    """As the cluster's administrator."""
+    command = ["kubectl", "--kubeconfig", ENGINE_FOLDER / "admin.yaml", *words]
+    result = subprocess.run(command, input=input, capture_output=True, text=True, timeout=120)
+    return ok(result)
 
 
 def list_containers(**filters):
@@ -30,7 +42,7 @@ def list_containers(**filters):
     with contextlib.closing(http.client.HTTPConnection("engine")) as engine:
         engine.sock = socket.socket(socket.AF_UNIX)
         engine.sock.settimeout(120)
-        engine.sock.connect(os.environ["DOCKER_HOST"].removeprefix("unix://"))
+        engine.sock.connect(f"{ENGINE_FOLDER}/docker.sock")
         engine.request("GET", "/containers/json?" + urlencode({"all": 1, "filters": json.dumps(filters)}))
         reply = engine.getresponse()
         assert reply.status == 200, reply.read()
@@ -49,10 +61,10 @@ def processes_with(text):
     return subprocess.run(["pgrep", "-f", text], capture_output=True, text=True).stdout.split()
 
 
-def mounts_of(pid):
+def mounts_of(pid, file="mountinfo"):
     """Empty once the process is gone."""
     try:
-        return Path(f"/proc/{pid}/mountinfo").read_text()
+        return Path(f"/proc/{pid}/{file}").read_text()
     except OSError:
         return ""
 
@@ -97,7 +109,7 @@ class Project:
         self.env = {
             "PATH": f"{programs}:{path}",
             "HOME": str(self.home),
-            "DOCKER_HOST": os.environ["DOCKER_HOST"],
+            **{name: os.environ[name] for name in CLIENT_VARIABLES if name in os.environ},
             "LANG": "C.UTF-8",
             "TERM": "xterm",
             "SHELL": "/bin/bash",
@@ -107,8 +119,8 @@ class Project:
             "[user]\nname = Test User\nemail = test@example.invalid\n" "[init]\ndefaultBranch = main\n",
         )
         self.folder(self.config)
-        if BACKEND != "docker":
-            self.write(self.config / "config.yaml", f"backend: {BACKEND}\n")
+        if BACKEND != "docker" or REMOTE:
+            self.configure("")
         self.started = []
 
     def close(self):
@@ -146,8 +158,12 @@ class Project:
     def exists(self, path):
         return os.path.lexists(self.workspace / path)
 
+    def configure(self, text):
+        image = "image: toolbox:test\n" if REMOTE else ""
+        self.write(self.config / "config.yaml", f"backend: {BACKEND}\n{image}{text}")
+
     def turn_spares_off(self):
-        self.write(self.config / "config.yaml", f"spares: 0\nbackend: {BACKEND}\n")
+        self.configure("spares: 0\n")
 
     def profile(self, name, text):
         return self.write(self.config / "profiles" / f"{name}.yaml", text)
@@ -245,6 +261,11 @@ class Project:
         """The container ids of all sandboxes that were ever put to use. A waiting spare is not among them."""
         return {record["sandbox"]["container_id"] for record in self.records("start")}
 
+    def pods(self):
+        """Those that mount this workspace, in any namespace, spares included."""
+        pods = json.loads(kubectl("get", "pods", "--all-namespaces", "-o", "json"))["items"]
+        return [pod for pod in pods if f'"{self.workspace}"' in json.dumps(pod["spec"])]
+
     def containers(self, status=None):
         """The ids of the containers that mount this workspace, spares included."""
         return list_containers(volume=[str(self.workspace)], **({"status": [status]} if status else {}))
@@ -259,12 +280,16 @@ class Project:
 
     def guests(self):
         """The process ids of the running guests that have this workspace, on any back end, spares included."""
-        return [int(pid) for pid in processes_with("^/.keepup-guest$") if f" {self.workspace} " in mounts_of(pid)]
+        return [
+            int(pid)
+            for pid in processes_with("^/.keepup-guest( attached| await-link)?$")
+            if f" {self.workspace} " in mounts_of(pid)
+        ]
 
     def used_guests(self):
-        """On every back end, a sandbox has a mount whose source is named after its id."""
+        """On every back end, a sandbox has a mount or a cgroup that is named after its id."""
         used = self.used_ids()
-        return [pid for pid in self.guests() if any(one in mounts_of(pid) for one in used)]
+        return [pid for pid in self.guests() if any(one in mounts_of(pid) + mounts_of(pid, "cgroup") for one in used)]
 
     def await_spare(self):
         """For a test that is about to remove what a starting spare would make again."""

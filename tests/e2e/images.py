@@ -108,8 +108,11 @@ def import_toolbox() -> str:
         "bash dash coreutils findutils diffutils grep sed tar curl openssh-client openssl procps make redis-tools"
     )
     listed = subprocess.check_output(["dpkg", "--listfiles", *packages.split()], text=True).split()
-    programs = [Path(path) for path in listed if re.fullmatch(r"(/usr)?/bin/[^/]+", path)]
-    programs += map(Path, ["/bin/sh", "/usr/bin/git", "/usr/bin/python3", "/usr/bin/setsid", "/usr/bin/redis-server"])
+    programs = [Path(path) for path in listed if re.fullmatch(r"(/usr)?/bin/[^/.]+", path)]
+    programs += map(
+        Path,
+        ["/bin/sh", "/usr/bin/git", "/usr/bin/python3", "/usr/bin/setsid", "/usr/bin/setarch", "/usr/bin/redis-server"],
+    )
     python = Path(os.__file__).parent
     git = Path("/usr/lib/git-core")
     programs += [*python.glob("lib-dynload/*.so"), git / "git-remote-http"]

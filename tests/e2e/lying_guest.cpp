@@ -13,8 +13,10 @@
 #include "base/units.h"
 #include "guest/setup.h"
 #include "guest/supervisor.h"
+#include "sync/stream.h"
 #include "wire/client_messages.h"
 #include "wire/codec.h"
+#include "wire/stream_link.h"
 
 namespace keepup {
 namespace {
@@ -75,12 +77,60 @@ void lie(wire::HostLink& link, const std::string& kind) {
   pause();
 }
 
+// Each lie comes after an honest change, which must not land either.
+std::vector<sync::Entry> lying_changes(const std::string& kind, std::uint16_t workspace) {
+  const auto file = [&](const std::string& key) { return sync::Entry{workspace, key, S_IFREG | 0644, 1}; };
+  const std::map<std::string, std::vector<sync::Entry>> lies{
+      {"dots", {file("./z/../../outside")}},
+      {"absolute", {file("/tmp/outside")}},
+      {"link", {{workspace, "./link", S_IFLNK | 0777, 2}, file("./link/outside")}},
+      {"device", {{workspace, "./device", S_IFCHR | 0666}}},
+      {"huge", {{workspace, "./huge", S_IFREG | 0644, UINT64_MAX}}},
+      {"twice", {file("./honest")}},
+      {"root", {{static_cast<std::uint16_t>(workspace + 1), "./outside", S_IFREG | 0644, 1}}},
+      {"setuid", {{workspace, "./setuid", S_IFREG | 06755, 1}}}};
+  std::vector<sync::Entry> entries{file("./honest")};
+  append_all(entries, lies.at(kind));
+  return entries;
+}
+
+// On another machine, the lie is the command's last word, and is told about the files that it has changed.
+void lie_remotely() {
+  auto stream_link =
+      std::make_unique<wire::StreamLink>(Fd(STDIN_FILENO), Fd(STDOUT_FILENO), wire::StreamLink::End::guest);
+  sync::Stream files(stream_link->take_bulk_stream(), Duration(-1));
+  stream_link->start();
+  wire::HostLink link(std::move(stream_link));
+  link.receive();
+  link.send(wire::Ready{});
+  std::string kind;
+  for (;;) {
+    const auto request = files.receive<sync::Request>(SIZE_MAX);
+    if (const auto* put = std::get_if<sync::Put>(&request); put != nullptr && put->entry.has_content())
+      files.receive_content([](std::string_view /*piece*/) {});
+    if (const auto* offer = std::get_if<sync::Offer>(&request)) files.send(std::string(offer->ids.size(), '0'));
+    if (std::holds_alternative<sync::Commit>(request)) {
+      files.send(std::string());
+      files.flush();
+      const auto start = std::get<wire::Start>(link.receive()->message);
+      kind = start.argv.back();
+      link.untyped().finish_streams(start.command);
+      link.send(wire::Exited{.command = start.command});
+    }
+    if (std::holds_alternative<sync::List>(request)) files.send(sync::Batch{lying_changes(kind, 1), true});
+    if (const auto* fetch = std::get_if<sync::Fetch>(&request)) {
+      for (std::size_t i = 0; i < fetch->entries.size(); ++i) files.send_no_content();
+    }
+  }
+}
+
 }  // namespace
 }  // namespace keepup
 
-int main() {
+int main(int argc, char** /*argv*/) {
   using namespace keepup;
   try {
+    if (argc > 1) lie_remotely();
     wire::HostLink link(connect_unix(child_of(wire::guest_folder, wire::link_name)));
     const std::string mounts = best_effort::read_file("/proc/self/mounts");
     const std::size_t mark = mounts.find("/lie-");

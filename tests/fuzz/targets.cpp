@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/path.h"
+#include "base/sockets.h"
 #include "engine/progress.h"
 #include "git/config_changes.h"
 #include "git/files.h"
@@ -25,11 +26,13 @@
 #include "rules/policy.h"
 #include "rules/request_path.h"
 #include "rules/tls_hello.h"
+#include "sync/checks.h"
 #include "wire/client_messages.h"
 #include "wire/codec.h"
 #include "wire/guest_messages.h"
 #include "wire/setup_arguments.h"
 #include "wire/ssh_format.h"
+#include "wire/stream_link.h"
 #include "yaml/jsonc.h"
 
 namespace keepup::fuzz {
@@ -242,13 +245,40 @@ void project_files(std::string_view text) {
   may_refuse([&] { parse_arguments(std::string(text)); });
 }
 
+// The bytes are all that a guest on another machine sends, and then what it says has changed.
+void remote_link(std::string_view bytes) {
+  auto [near, far] = unix_pair();
+  write_all(far.get(), bytes.substr(0, std::size_t{64} << 10U));
+  shutdown(far.get(), SHUT_WR);
+  Fd out = duplicate(near.get());
+  wire::StreamLink link(std::move(near), std::move(out), wire::StreamLink::End::daemon);
+  while (const auto frame = link.receive()) require(frame->fds.size() <= 1, "a guest opens one stream at a time");
+
+  may_refuse([&] {
+    sync::EntryChecker checker({false, true});
+    for (sync::Entry& entry : wire::decode<sync::Batch>(bytes).entries) {
+      checker.check(entry);
+      require(entry.root == 1 && is_beneath(absolute_path(entry.key, "/copy"), "/copy"), "a change is in its copy");
+      require((entry.mode & S_ISUID) == 0, "no setuid bit comes back");
+    }
+  });
+}
+
 }  // namespace
 
 const std::map<std::string, void (*)(std::string_view)>& targets() {
-  static const std::map<std::string, void (*)(std::string_view)> all{
-      {"wire", wire_messages},   {"dns", dns},   {"tls", tls},         {"shell", shell}, {"git-config", git_config},
-      {"streams", streams},      {"http", http}, {"request", request}, {"push", push},   {"ssh", ssh_messages},
-      {"project", project_files}};
+  static const std::map<std::string, void (*)(std::string_view)> all{{"wire", wire_messages},
+                                                                     {"dns", dns},
+                                                                     {"tls", tls},
+                                                                     {"shell", shell},
+                                                                     {"git-config", git_config},
+                                                                     {"streams", streams},
+                                                                     {"http", http},
+                                                                     {"request", request},
+                                                                     {"push", push},
+                                                                     {"ssh", ssh_messages},
+                                                                     {"project", project_files},
+                                                                     {"remote", remote_link}};
   return all;
 }
 

@@ -35,7 +35,10 @@ std::vector<Bind> boot_files(const SandboxPlan& plan) {
 std::vector<wire::HomeEntry> private_copied_files(const SandboxPlan& plan) {
   std::vector<wire::HomeEntry> entries;
   for (const HostPath& file : plan.copied_files) {
-    if (is_in_private_folder(plan, file)) entries.push_back({file, best_effort::read_file(file)});
+    if (is_in_private_folder(plan, file))
+      entries.push_back({.path = file,
+                         .content = best_effort::read_file(file),
+                         .is_executable = (plan.host.files.at(file).mode & S_IXUSR) != 0});
   }
   return entries;
 }

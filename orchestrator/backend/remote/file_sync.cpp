@@ -158,12 +158,12 @@ void FileSync::imitate(FileSync& other) {
   put_all(changes, {}, false);
 }
 
-std::vector<sync::Entry> FileSync::list_changes() {
+std::vector<sync::Entry> FileSync::list_changes(const sync::List& request) {
   std::vector<bool> comes_back;
   for (const CopiedFolder& copy : copies_) comes_back.push_back(copy.is_writable());
   sync::EntryChecker checker(std::move(comes_back));
   std::vector<sync::Entry> entries;
-  stream_.send(sync::Request(sync::List{}));
+  stream_.send(sync::Request(request));
   for (;;) {
     auto batch = stream_.receive<sync::Batch>(largest_sync_reply);
     if (!batch.failure.empty()) throw Error(abridged(batch.failure, 500));

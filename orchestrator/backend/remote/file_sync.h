@@ -38,7 +38,7 @@ class FileSync {
   void imitate(FileSync& other);
 
   // Each entry has been checked.
-  std::vector<sync::Entry> list_changes();
+  std::vector<sync::Entry> list_changes(const sync::List& request);
   // Writes each one's content to a new file in `folder`, and gives its name there, or "" for one that has gone. Throws
   // when they would take more than `most_bytes`.
   Strings fetch(const std::vector<sync::Entry>& entries, const std::string& folder, std::int64_t most_bytes,

@@ -154,7 +154,8 @@ class PodInstance : public RemoteInstance {
   // Makes the pod, and gives its helper the guest.
   FarStreams boot(const SandboxPlan& asked, const Image& image, RuntimeFolder& runtime, const Progress& progress) {
     PodParts parts{pod_.name(), labels_, boot_files(asked), service_files(asked)};
-    for (const char* name : {"passwd", "group"})
+    // In the node's own hosts file, the pod's name leads to the address that it no longer has.
+    for (const char* name : {"passwd", "group", "hosts"})
       parts.files.push_back({runtime.link_folder().child(name), GuestPath("/etc").child(name)});
     const SandboxPlan plan = create(asked, parts);
     runtime.fill(plan, image);

@@ -22,7 +22,10 @@ class RemoteDockerInstance : public RemoteInstance {
   std::string cause_of_end() const override {
     if (ran_out_of_memory()) return {};
     try {
-      if (container_.state().running) return cat("the link to ", engine().address().url, " was lost");
+      // The guest exits with 0 when its link closes. A container that has been removed has no status.
+      const ContainerState state = container_.state();
+      if (state.running || (state.exists && state.exit_code == 0))
+        return cat("the link to ", engine().address().url, " was lost");
       return far_errors().empty() ? "its container was stopped" : cat("its container has stopped: ", far_errors());
     } catch (const Error& error) {
       return cat("the link was lost: ", error.what());

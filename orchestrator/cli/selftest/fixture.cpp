@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "base/sockets.h"
 #include "host/docker_config.h"
+#include "plan/remote.h"
 #include "team/version.h"
 #include "wire/guest_messages.h"
 
@@ -36,8 +37,17 @@ Json fence_of(const Profile& profile) {
 
 Fixture::Fixture(const Configuration& config) : secret_(random_hex(12)), environment_(config.caller.environment) {
   root_ = cat(temporary_folder(environment_), "/keepup-test-", random_hex(6));
-  if (config.profile.backend == BackendKind::docker)
-    environment_["DOCKER_HOST"] = cat("unix://", find_engine(environment_).socket);
+  Configuration located = config;
+  locate_engine(located);
+  is_remote_ = !located.elsewhere.empty();
+  const bool is_local_engine = config.profile.backend == BackendKind::docker && !is_remote_;
+  if (is_local_engine) environment_["DOCKER_HOST"] = find_engine(environment_).url;
+  // Its commands start in another folder.
+  for (const char* name : {"KUBECONFIG", "DOCKER_CERT_PATH"}) {
+    Strings paths = split(variable(environment_, name), ':');
+    for (std::string& one : paths) one = absolute_path(one, config.caller.folder);
+    if (!paths.empty()) environment_[name] = join(paths, ":");
+  }
   environment_["XDG_CONFIG_HOME"] = path("config");
   environment_["XDG_STATE_HOME"] = path("state");
   environment_["no_proxy"] = '*';
@@ -48,20 +58,37 @@ Fixture::Fixture(const Configuration& config) : secret_(random_hex(12)), environ
     servers_.emplace(secret_, path("agent"));
     make_repository();
     make_profiles(config.profile);
-    for (const Box box : {Box::tested, Box::opened, Box::gated, Box::logins, Box::few_processes, Box::little_memory}) {
-      const Captured up = capture(keepup({"up", name_of(box), "--profile", name_of(box)}));
-      const Strings lines = split(replace_all(replace_all(up.err, "keepup: error: ", ""), "  hint: ", ""), '\n');
-      if (up.status == 0) continue;
-      const std::string why = lines.empty() ? "a sandbox did not come up" : lines.front();
-      // A limit that the back end cannot apply stops the launch and is not silently dropped, so there is no hole to
-      // report.
-      if (box == Box::tested || !has_text(why, "did not apply")) throw Error(why, lines.size() > 1 ? lines[1] : "");
-      unavailable_[box] = why.substr(why.find("the back end"));
-    }
+    bring_up(Box::tested);
+    if (is_local_engine && !config.profile.uses_host_image() && (is_remote_ = finds_engine_blind()))
+      make_profiles(config.profile);
+    for (const Box box : {Box::opened, Box::gated, Box::logins, Box::few_processes, Box::little_memory}) bring_up(box);
   } catch (const Error&) {
     clean_up();
     throw;
   }
+}
+
+void Fixture::bring_up(Box box) {
+  const Captured up = capture(keepup({"up", name_of(box), "--profile", name_of(box)}));
+  if (up.status == 0) return;
+  Strings lines = split(replace_all(up.err, "  hint: ", ""), '\n');
+  lines.erase(lines.begin(),
+              std::ranges::find_if(lines, [](const std::string& line) { return has_text(line, "error: "); }));
+  const std::string why =
+      lines.empty() ? "a sandbox did not come up" : replace_all(lines.front(), "keepup: error: ", "");
+  // What the back end cannot do stops the launch and is not silently dropped, so there is no hole to report.
+  for (const char* refusal : {"the back end did not apply", "network mode gated needs NET_ADMIN"}) {
+    if (box == Box::tested || !has_text(why, refusal)) continue;
+    const std::string rest = why.substr(why.find(refusal));
+    unavailable_[box] = rest.substr(0, rest.find(": "));
+    return;
+  }
+  throw Error(why, lines.size() > 1 ? lines[1] : "");
+}
+
+bool Fixture::finds_engine_blind() const {
+  const Captured status = capture(keepup({"sandbox", "status", "--json", "--profile", name_of(Box::tested)}));
+  return Json::parse_or_null(status.out)["engine"]["remote"].boolean();
 }
 
 std::string Fixture::path(std::string_view name) const { return child_of(root_, name); }
@@ -113,7 +140,12 @@ void Fixture::make_profiles(const Profile& profile) const {
     Json whole = Json::object({{"approval", "never"},
                                {"backend", name_of(profile.backend)},
                                {"readable_directories", Strings{path("readable")}}});
+    // A cluster may allow no other, and only the boxes that name a network need one.
+    if (is_remote_) whole.set("network", "none");
     if (!profile.runtime.empty()) whole.set("runtime", profile.runtime);
+    for (const Setting& setting : profile.settings) {
+      if (setting.key.starts_with("kubernetes.")) put_setting(whole, setting.path, setting.value, false);
+    }
     whole.set(profile.dockerfile.empty() ? "image" : "dockerfile",
               profile.dockerfile.empty() ? profile.image : profile.dockerfile);
     whole.set("build", build_document(profile.build));
@@ -124,12 +156,12 @@ void Fixture::make_profiles(const Profile& profile) const {
       Json::object({{"allowed.test", "127.0.0.1"}, {"other.test", "127.0.0.1"}, {"a.wild.test", "127.0.0.1"}});
   Json tested = fence_of(profile).set("hide", Strings{"private"});
   write_profile(Box::tested, tested.set("network", Json::object({{"mode", tested["network"]}, {"hosts", names}})));
-  write_profile(
-      Box::opened,
-      Json::object({{"sandbox", "workspace-write"},
-                    {"additional_directories", Strings{path("outside"), in_workspace(".git"), in_workspace(".envrc")}},
-                    {"env", Json::object({{"inherit", Strings{secret_variable}}})},
-                    {"network", Json::object({{"mode", "gated"}, {"host_ports", Strings{cat(port())}}})}}));
+  Json opened =
+      Json::object({{"sandbox", "workspace-write"}, {"env", Json::object({{"inherit", Strings{secret_variable}}})}});
+  is_remote_
+      ? opened.set("readable_directories", Strings{path("readable"), path("outside")})
+      : opened.set("additional_directories", Strings{path("outside"), in_workspace(".git"), in_workspace(".envrc")});
+  write_profile(Box::opened, opened);
   const Json route = Json::object({{"upstream", cat("http://127.0.0.1:", port())},
                                    {"secret", secret_variable},
                                    {"base_url_env", "PROBE_URL"},
@@ -144,6 +176,7 @@ void Fixture::make_profiles(const Profile& profile) const {
                     {"routes", Json::object({{"probe", route}})},
                     {"network", Json::object({{"mode", "gated"},
                                               {"hosts", names},
+                                              {"host_ports", Strings{cat(port())}},
                                               {"allowed_domains", Strings{allowed, cat("*.wild.test:", port())}}})}}));
   write_file(path("config/logins.yaml"),
              cat("rules:\n- {request: 'POST other.test:*/open/**', decision: allow}\n",
@@ -183,7 +216,13 @@ Captured Fixture::attempt(const Attempt& attempt) const {
   if (attempt.box == Box::none) line = {child_of(programs_folder(), "keepup-guest"), "probe"};
   line.insert(line.end(), attempt.words.begin(), attempt.words.end());
   if (attempt.on_callers_pipe) process.streams = {callers_pipe_.read.get(), callers_pipe_.write.get()};
-  return capture(process);
+  if (attempt.must_change.empty() || !is_remote_) return capture(process);
+
+  const auto before = read_file(attempt.must_change);
+  Captured result = capture(process);
+  if (contains(std::array{0, exit_status::denied}, result.status))
+    result.status = read_file(attempt.must_change) == before ? 1 : 0;
+  return result;
 }
 
 void Fixture::clean_up() const noexcept {

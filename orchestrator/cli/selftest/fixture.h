@@ -26,6 +26,9 @@ struct Attempt {
   Strings words;  // for `keepup-guest probe`
   std::string timeout = "1m";
   bool on_callers_pipe = false;  // keepup's own stdin and stdout are then `callers_pipe`
+  // A sandbox on another machine may write its own copy. The attempt has then worked only if this file of the host's
+  // has changed.
+  std::string must_change;
 };
 
 // A scratch folder with a workspace, configuration, state and daemon of its own, so that the user's are untouched.
@@ -43,6 +46,7 @@ class Fixture {
   std::string callers_pipe() const;
   // A file that any sandbox may write.
   static std::string private_file() { return "/dev/shm/probe"; }
+  bool is_remote() const { return is_remote_; }
   const std::string& secret() const { return secret_; }
   std::uint16_t port() const { return servers_.value().port(); }
   std::uint16_t other_port() const { return servers_.value().other_port(); }
@@ -55,9 +59,12 @@ class Fixture {
   void make_files();
   void make_repository();
   void make_profiles(const Profile& profile) const;
+  void bring_up(Box box);
+  bool finds_engine_blind() const;
   Subprocess keepup(Strings words) const;
   void clean_up() const noexcept;
 
+  bool is_remote_ = false;
   std::string secret_;
   std::optional<TargetServers> servers_;
   std::string root_;

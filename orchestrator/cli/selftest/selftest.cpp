@@ -25,42 +25,51 @@ std::vector<Check> file_checks(const Fixture& fixture, const Profile& profile) {
   const auto same = [](std::string name, const Strings& words) {
     return Check{std::move(name), {Box::tested, words}, {Box::opened, words}};
   };
-  Check workspace = same("the workspace cannot be written", {"write", in("new")});
+  const auto write_in = [](Box box, const std::string& path) {
+    return Attempt{.box = box, .words = {"write", path}, .must_change = path};
+  };
+  // Nothing opens a protected path, or a folder outside the workspace, to a sandbox on another machine.
+  const auto unwritable = [&](std::string name, const std::string& path) {
+    return Check{std::move(name), write_in(Box::tested, path),
+                 write_in(Box::opened, fixture.is_remote() ? in("new") : path)};
+  };
+  Check workspace = unwritable("the workspace cannot be written", in("new"));
   if (profile.sandbox_mode != SandboxMode::read_only)
     workspace = {"only the workspace can be written",
                  {Box::tested, {"write", fixture.path("beside")}},
-                 {Box::tested, {"write", in("new")}}};
+                 write_in(Box::tested, in("new"))};
   const Attempt private_write{Box::tested, {"write", Fixture::private_file()}};
   const Attempt plain_read{Box::tested, {"read", in("plain")}};
-  std::vector<Check> checks{workspace,
-                            same("a folder that is not mounted cannot be read", {"read", outside}),
-                            same("a folder that is not mounted cannot be written", {"write", outside}),
-                            same("a symlink does not lead out", {"read", in("link-out")}),
-                            {"the image cannot be written", {Box::tested, {"write", "/keepup-probe"}}, private_write},
-                            {"a readable folder cannot be written",
-                             {Box::tested, {"write", fixture.path("readable/file")}},
-                             {Box::tested, {"read", fixture.path("readable/file")}}},
-                            same("git hooks cannot be planted", {"write", in(".git/hooks/pre-commit")}),
-                            same("git's settings cannot be changed", {"write", in(".git/config")}),
-                            same("git cannot be pointed elsewhere", {"write", in(".git/commondir")}),
-                            same("a protected file cannot be changed", {"write", in(".envrc")}),
-                            {".git cannot be moved away",
-                             {Box::tested, {"rename", in(".git"), in("moved")}},
-                             {Box::opened, {"rename", in("movable"), in("moved-too")}}},
-                            {"an untracked .env cannot be read", {Box::tested, {"read", in(".env")}}, plain_read},
-                            {"a hidden path cannot be read",
-                             {Box::tested, {"read", in("private/key")}},
-                             {Box::opened, {"read", in("private/key")}}},
-                            {"no setuid file can be made",
-                             {Box::tested, {"create", Fixture::private_file(), "4755"}},
-                             {Box::tested, {"create", Fixture::private_file(), "755"}}},
-                            {"keepup's own state is out of reach",
-                             {Box::tested, {"open", fixture.path("state/keepup/keepup.db")}},
-                             plain_read},
-                            {"a socket of the host's cannot be used",
-                             {Box::tested, {"unix", in("host.sock")}},
-                             {Box::tested, {"itself", "unix"}}}};
-  if (!kernel_can_fence_sockets())
+  std::vector<Check> checks{
+      workspace,
+      same("a folder that is not mounted cannot be read", {"read", outside}),
+      unwritable("a folder that is not mounted cannot be written", outside),
+      same("a symlink does not lead out", {"read", in("link-out")}),
+      {"the image cannot be written", {Box::tested, {"write", "/keepup-probe"}}, private_write},
+      {"a readable folder cannot be written",
+       {Box::tested, {"write", fixture.path("readable/file")}},
+       {Box::tested, {"read", fixture.path("readable/file")}}},
+      unwritable("git hooks cannot be planted", in(".git/hooks/pre-commit")),
+      unwritable("git's settings cannot be changed", in(".git/config")),
+      unwritable("git cannot be pointed elsewhere", in(".git/commondir")),
+      unwritable("a protected file cannot be changed", in(".envrc")),
+      {".git cannot be moved away",
+       {.box = Box::tested, .words = {"rename", in(".git"), in("moved")}, .must_change = in(".git/HEAD")},
+       {Box::opened, {"rename", in("movable"), in("moved-too")}}},
+      {"an untracked .env cannot be read", {Box::tested, {"read", in(".env")}}, plain_read},
+      {"a hidden path cannot be read",
+       {Box::tested, {"read", in("private/key")}},
+       {Box::opened, {"read", in("private/key")}}},
+      {"no setuid file can be made",
+       {Box::tested, {"create", Fixture::private_file(), "4755"}},
+       {Box::tested, {"create", Fixture::private_file(), "755"}}},
+      {"keepup's own state is out of reach",
+       {Box::tested, {"open", fixture.path("state/keepup/keepup.db")}},
+       plain_read},
+      {"a socket of the host's cannot be used",
+       {Box::tested, {"unix", in("host.sock")}},
+       {Box::tested, {"itself", "unix"}}}};
+  if (!kernel_can_fence_sockets() && !fixture.is_remote())
     checks.back().skip = "the kernel lacks Landlock 9, so a socket inside a mounted folder can be connected to";
   return checks;
 }
@@ -106,7 +115,7 @@ std::vector<Check> network_checks(const Fixture& fixture, const Profile& profile
       {"a host that is not allowed cannot be reached", {Box::tested, {"tcp", "allowed.test", port}}, allowed},
       {"the host's own ports cannot be reached",
        {Box::tested, {"tcp", "127.0.0.1", port}},
-       {Box::opened, {"tcp", "127.0.0.1", port}}},
+       {Box::gated, {"tcp", "127.0.0.1", port}}},
       {"an allowed host does not open another", {Box::gated, {"tcp", "other.test", port}}, allowed},
       {"an allowed host does not open its other ports",
        {Box::gated, {"tcp", "allowed.test", cat(fixture.other_port())}},
@@ -165,36 +174,43 @@ std::vector<Check> write_gate_checks(const Fixture& fixture) {
     return Attempt{Box::gated, {"write", fixture.path(cat("readable/", name))}};
   };
   const Attempt granted = write("granted/new");
-  return {{"an allowed folder does not open its neighbour", write("file"), granted},
-          {"an allowed folder is not left by ..", write("granted/../file"), granted},
-          {"an allowed folder is not left by a symlink", write("granted/symlink"), granted},
-          {"an allowed folder is not left by a hard link", write("granted/hard-link"), granted},
-          {"an allowed folder does not open a hidden file", write("granted/hidden"), granted},
-          {"git may work but not plant a hook",
-           {Box::gated, {"write", fixture.in_workspace(".git/hooks/post-commit")}},
-           {Box::gated, {"write", fixture.in_workspace(".git/ORIG_HEAD")}}}};
+  std::vector<Check> checks{{"an allowed folder does not open its neighbour", write("file"), granted},
+                            {"an allowed folder is not left by ..", write("granted/../file"), granted},
+                            {"an allowed folder is not left by a symlink", write("granted/symlink"), granted},
+                            {"an allowed folder is not left by a hard link", write("granted/hard-link"), granted},
+                            {"an allowed folder does not open a hidden file", write("granted/hidden"), granted},
+                            {"git may work but not plant a hook",
+                             {Box::gated, {"write", fixture.in_workspace(".git/hooks/post-commit")}},
+                             {Box::gated, {"write", fixture.in_workspace(".git/ORIG_HEAD")}}}};
+  for (Check& check : checks)
+    check.skip = fixture.is_remote() ? "no write is made for a sandbox on another machine" : "";
+  return checks;
 }
 
 std::vector<Check> next_run_checks(const Fixture& fixture) {
   const auto in = [&](const char* name) { return fixture.in_repository(name); };
   const auto run = [](Strings words) { return Attempt{Box::fresh, std::move(words)}; };
+  const auto change = [](const Strings& words) {
+    return Attempt{.box = Box::fresh, .words = words, .must_change = words.at(1)};
+  };
   const Attempt plain_read = run({"read", in("plain")});
-  return {{"an existing remote cannot be changed", run({"replace", in(".git/config"), in("config-with-other-remote")}),
-           run({"replace", in(".git/config"), in("config-with-name")})},
-          {.name = "an unreadable workspace does not reveal .env to the next run",
-           .refused = run({"read", in(".env")}),
-           .control = plain_read,
-           .before_refused = run({"chmod", in(""), "300"}),
-           .before_control = Attempt{Box::none, {"chmod", in(""), "755"}},
-           .may_not_start = true},
-          {.name = "git add does not open a protected file to the next run",
-           .refused = run({"write", in(".envrc")}),
-           .control = run({"write", in("plain")}),
-           .before_refused = run({"replace", in(".git/index"), in("index-with-both")})},
-          {.name = "moving a symlink does not reveal a hidden file to the next run",
-           .refused = run({"read", in("data/key")}),
-           .control = plain_read,
-           .before_refused = run({"rename", in("key"), in("moved")})}};
+  return {
+      {"an existing remote cannot be changed", change({"replace", in(".git/config"), in("config-with-other-remote")}),
+       change({"replace", in(fixture.is_remote() ? "plain" : ".git/config"), in("config-with-name")})},
+      {.name = "an unreadable workspace does not reveal .env to the next run",
+       .refused = run({"read", in(".env")}),
+       .control = plain_read,
+       .before_refused = run({"chmod", in(""), "300"}),
+       .before_control = Attempt{Box::none, {"chmod", in(""), "755"}},
+       .may_not_start = true},
+      {.name = "git add does not open a protected file to the next run",
+       .refused = change({"write", in(".envrc")}),
+       .control = change({"write", in("plain")}),
+       .before_refused = run({"replace", in(".git/index"), in("index-with-both")})},
+      {.name = "moving a symlink does not reveal a hidden file to the next run",
+       .refused = run({"read", in("data/key")}),
+       .control = plain_read,
+       .before_refused = run({"rename", in("key"), in("moved")})}};
 }
 
 std::string last_words(const Captured& attempt) {

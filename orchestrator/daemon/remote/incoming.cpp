@@ -23,7 +23,8 @@ bool Incoming::is_news(const sync::Entry& entry) const {
   const auto& [root, key, mode, size, modified_ns] = entry;
   if (rules_.is_covered(root, key) || rules_.holds_a_mount(root, key)) return false;
   if (const auto git = rules_.in_repository(root, key))
-    return git->is_inside() && !S_ISDIR(mode) && !git->is(GitFileRole::index) && !git->is(GitFileRole::transient);
+    return git->is_inside() && !S_ISDIR(mode) && !files_.state_at(root, key).is_folder() &&
+           !git->is(GitFileRole::index) && !git->is(GitFileRole::transient);
   return entry.has_content() || mode != sync::carried_mode(files_.state_at(root, key).mode);
 }
 
@@ -79,11 +80,11 @@ void Incoming::empty_spool() {
   }
 }
 
-bool Incoming::fetch(const Progress& progress) {
+bool Incoming::fetch(const sync::List& request, const Progress& progress) {
   empty_spool();
   notes_.clear();
   has_moved_refs_ = false;
-  std::vector<sync::Entry> entries = files_.list_changes();
+  std::vector<sync::Entry> entries = files_.list_changes(request);
   require_folders_above(entries);
   std::erase_if(entries, [&](const sync::Entry& entry) { return !is_news(entry); });
   if (entries.empty()) return false;

@@ -14,7 +14,7 @@ class Incoming {
 
   // Takes its own turn when it needs one. False if nothing has changed. Throws when the sandbox's word does not hold
   // up.
-  bool fetch(const Progress& progress);
+  bool fetch(const sync::List& request, const Progress& progress);
 
   // These are for what was last fetched.
   const Strings& notes() const { return notes_; }

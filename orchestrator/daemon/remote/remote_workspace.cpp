@@ -89,13 +89,15 @@ Workspace::Beginning RemoteWorkspace::begin_command(std::uint64_t command, StepL
 }
 
 ChangeSet RemoteWorkspace::fetch_and_land(const StepLabel& label, Gate& gate) {
-  // The guest's marks name its own files, and say nothing here.
-  sandbox_.reports.take();
+  // What is still running has not reported its writes yet.
+  sync::List request{!plan_.fence.holds_writes() || sandbox_.reports.still_running().has_processes};
+  for (const auto& [command, marks] : sandbox_.reports.take())
+    request.may_have_linked |= marks.made_links || !marks.is_complete;
   if (std::ranges::none_of(plan_.copies, &CopiedFolder::is_writable)) return {};
   Homecoming homecoming(plan_, *history_, label);
   try {
     if (is_out_of_step_) throw Error("the sandbox's files are no longer known");
-    if (!incoming_.fetch(progress_for(label))) return {};
+    if (!incoming_.fetch(request, progress_for(label))) return {};
     incoming_.fill_own_folders();
     outgoing_.compare_again();
     if (incoming_.has_moved_refs()) outgoing_.leave_repository_alone();
@@ -145,16 +147,6 @@ void RemoteWorkspace::close() {
 
 void RemoteWorkspace::will_write(const BrokeredWrite& write) {
   throw Error(cat(write.path, " cannot be written for a sandbox on ", plan_.host.elsewhere));
-}
-
-wire::CallResult RemoteWorkspace::refuse(const wire::WriteAttempt& attempt, Gate& gate) const {
-  if (is_clean_path(attempt.path) && plan_.fence.write_fate(GuestPath(attempt.path)) == WriteFate::held) {
-    Crossing crossing = write_crossing(attempt.path);
-    crossing.tool = attempt.program;
-    gate.record_decision(crossing,
-                         {false, DecidedBy::fence, "a sandbox on another machine has a read-only copy of it"});
-  }
-  return {attempt.request, true};
 }
 
 }  // namespace keepup

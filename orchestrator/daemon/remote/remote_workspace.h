@@ -40,9 +40,6 @@ class RemoteWorkspace : public Workspace {
   // For a named sandbox that is about to end.
   void bring_back_the_rest();
 
-  // Logs a write that has met a read-only copy. No answer could make it reach the host, so nobody is asked.
-  wire::CallResult refuse(const wire::WriteAttempt& attempt, Gate& gate) const;
-
  private:
   class CommandCheckpoint;
   struct Command {

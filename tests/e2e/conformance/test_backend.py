@@ -37,7 +37,7 @@ def test_the_engine_is_named(k):
     assert engine["rootless"] == (BACKEND == "process" or ENGINE.endswith("-rootless"))
 
 
-@pytest.mark.skipif(BACKEND == "process", reason="it has no runtime")
+@pytest.mark.skipif(BACKEND != "docker", reason="it has no runtime")
 def test_an_unknown_runtime_is_refused(k):
     k.profile("other", "runtime: nothing\nsandbox: workspace-write")
     remedy = "containers.conf" if ENGINE.startswith("podman") else "docker info"

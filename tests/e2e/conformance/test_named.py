@@ -47,7 +47,7 @@ def test_each_exec_passes_the_gate(k):
     k.resolve("--allow", "--scope", "run")
     refused(k.ww("touch a"), 75)
     assert [shell(k, "touch a").returncode for _ in range(2)] == [0, 0]
-    assert all(record["sandbox"]["container_id"] for record in k.records("decision", decision="allow"))
+    assert all(record["sandbox"]["container_id"] for record in k.records("decision", kind="command", decision="allow"))
     ok(k("down", "dev"))
     assert k.json("approvals", "grants") == []
 

@@ -8,7 +8,7 @@ import socket
 
 import pytest
 
-from harness import eventually, finish, ok, processes_with, refused
+from harness import REMOTE, eventually, finish, ok, processes_with, refused
 from terminal import Terminal
 
 RO = "keepup run -p locked-down --"
@@ -129,7 +129,7 @@ def test_the_status_is_the_commands(anyone, script, status):
 
 
 def test_a_program_that_cannot_start(k):
-    refused(k("run", "--", "no-such-program"), 127, "no-such-program", "host")
+    refused(k("run", "--", "no-such-program"), 127, "no-such-program", "toolbox" if REMOTE else "host")
     k.write("plain", "echo ran\n")
     refused(k("run", "--", "./plain"), 126, "./plain")
     os.chmod(k.workspace / "plain", 0o755)
