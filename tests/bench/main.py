@@ -9,6 +9,7 @@ import environment
 import history
 import logins
 import overhead
+import remote
 import startup
 from rig import Rig
 
@@ -34,16 +35,19 @@ SECTIONS = {
     "setup": environment.setup,
     "service": environment.service,
 }
+# These need an engine of their own, which ci/bench starts for each.
+ELSEWHERE = {"ssh": remote.over_ssh, "kubernetes": remote.on_kubernetes}
 
 
 def main(names: list[str]) -> None:
-    if unknown := set(names) - set(SECTIONS):
-        sys.exit(f"unknown section {', '.join(unknown)}; use any of: {', '.join(SECTIONS)}")
+    known = SECTIONS | ELSEWHERE
+    if unknown := set(names) - set(known):
+        sys.exit(f"unknown section {', '.join(unknown)}; use any of: {', '.join(known)}")
     for name in names or SECTIONS:
         with tempfile.TemporaryDirectory(prefix="keepup-bench-", dir="/var/tmp") as folder:
             rig = Rig(Path(folder))
             try:
-                SECTIONS[name](rig)
+                known[name](rig)
             finally:
                 rig.stop()
 

@@ -23,8 +23,8 @@ def test_process_is_chosen_and_never_fallen_back_to(k):
 
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:1", "ssh://build.test"])
-def test_a_remote_engine_is_explained(k, address):
-    refused(k.ww("true", env={"DOCKER_HOST": address}), 125, address, "not on a local unix socket", "--backend process")
+def test_a_remote_engine_needs_an_image(k, address):
+    refused(k.ww("true", env={"DOCKER_HOST": address}), 125, address, "--image", "--backend process")
     ok(k.ww("true", "--backend", "process", env={"DOCKER_HOST": address}))
 
 

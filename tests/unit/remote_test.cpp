@@ -127,7 +127,7 @@ preferences: {})");
         Strings{"https://c.test/k8s", "default", "first", "authority"});
   CHECK(cluster.headers == Strings{"Impersonate-User: other"});
   CHECK_THROWS_WITH(kubernetes::find_cluster(caller, "two"),
-                    cat(second, ":4:79: keepup cannot log in with auth-provider"));
+                    cat(second, ":4:80: keepup cannot log in with auth-provider"));
   caller.workspace = real_path_so_far(scratch.path("second"));
   CHECK_THROWS_AS(kubernetes::find_cluster(caller, ""), Error);
 }

@@ -53,6 +53,26 @@ std::vector<FileSync::Change> RemoteWorkspace::find_outgoing(const StepLabel& la
   return outgoing_.find_changes(*history_);
 }
 
+void RemoteWorkspace::send(const std::vector<FileSync::Change>& changes, const StepLabel& label) {
+  try {
+    if (is_out_of_step_) throw Error("the sandbox's files are no longer known");
+    Progress progress = progress_for(label);
+    progress.still_wanted = label.is_wanted;
+    sandbox_.files->send(changes, progress);
+  } catch (const Error& error) {
+    is_out_of_step_ = true;
+    sandbox_.abandon(cat("the workspace could not be sent: ", error.what()));
+    throw error.at("cannot send the workspace");
+  }
+  outgoing_.on_sent();
+}
+
+void RemoteWorkspace::begin_idle(StepLabel label) {
+  const std::lock_guard turn(syncing_);
+  idle_label_ = std::move(label);
+  send(find_outgoing(idle_label_), idle_label_);
+}
+
 bool RemoteWorkspace::may_have_unfetched_changes() {
   const std::lock_guard lock(mutex_);
   const auto is_running = [](const auto& entry) { return !entry.second.changes; };
@@ -71,17 +91,7 @@ Workspace::Beginning RemoteWorkspace::begin_command(std::uint64_t command, StepL
     outgoing_.compare_again();
     changes = find_outgoing(label);
   }
-  try {
-    if (is_out_of_step_) throw Error("the sandbox's files are no longer known");
-    Progress progress = progress_for(label);
-    progress.still_wanted = label.is_wanted;
-    sandbox_.files->send(changes, progress);
-  } catch (const Error& error) {
-    is_out_of_step_ = true;
-    sandbox_.abandon(cat("the workspace could not be sent: ", error.what()));
-    throw error.at("cannot send the workspace");
-  }
-  outgoing_.on_sent();
+  send(changes, label);
   sandbox_.files->set_cache(false);
   const std::lock_guard lock(mutex_);
   commands_[command].label = std::move(label);

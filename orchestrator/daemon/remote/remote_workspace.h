@@ -26,8 +26,8 @@ class RemoteWorkspace : public Workspace {
 
   RemoteWorkspace(Sandbox sandbox, HistorySetup history);
 
-  void begin_idle(StepLabel label) override { idle_label_ = std::move(label); }
-  // Throws when the files cannot be sent.
+  // These two throw when the files cannot be sent.
+  void begin_idle(StepLabel label) override;
   Beginning begin_command(std::uint64_t command, StepLabel label) override;
   ChangeSet changes_since_last_command() override;
   void close() override;
@@ -48,6 +48,7 @@ class RemoteWorkspace : public Workspace {
   };
 
   std::vector<FileSync::Change> find_outgoing(const StepLabel& label);
+  void send(const std::vector<FileSync::Change>& changes, const StepLabel& label);
   bool may_have_unfetched_changes();
   ChangeSet fetch_and_land(const StepLabel& label, Gate& gate);
 
