@@ -86,7 +86,7 @@ wire::HistoryReport apply_stage(const wire::HistoryRequest& request, RunContext&
     if (has_landed) gate.log().note(history_event("apply", report, history.workspace()));
     if (has_landed && !refused.empty()) report.status = exit_status::denied;
     // No flag of `run` would help here.
-    std::ranges::copy_if(explain_denials(denials, plan.profile, plan.workspace), std::back_inserter(report.notes),
+    std::ranges::copy_if(explain_denials(denials, setting_of(plan)), std::back_inserter(report.notes),
                          [](const std::string& line) { return !has_text(line, "allow it"); });
     if (!refused.empty())
       report.notes.emplace_back(has_landed ? "what was denied stays in the stage" : "nothing was changed");

@@ -61,7 +61,7 @@ void run_command(RunContext& run, SandboxRegistry& sandboxes, const std::shared_
   append_all(end.notes, report_changes(changes, plan.workspace, gate.log()));
   if (changes.status == exit_status::failure || end.status == 0) end.status = changes.status;
   if (only_command) sandbox->workspace().close();
-  append_all(end.notes, explain_denials(gate.denials(), plan.profile, plan.workspace));
+  append_all(end.notes, explain_denials(gate.denials(), setting_of(plan)));
   if (run.launch.fail_on_deny && end.status == 0 && !gate.denials().empty()) {
     end.status = exit_status::denied;
     end.notes.emplace_back("the command succeeded, but --fail-on-deny makes a denial a failure");

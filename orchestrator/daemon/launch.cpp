@@ -183,7 +183,7 @@ class Launcher {
       sandbox->start_services(provisioner.backend(), supply_.state.owner(), provisioner.progress());
     } catch (const std::exception&) {
       Strings notes = sandboxes_.retire(sandbox, "its services did not start");
-      if (is_run()) append_all(notes, explain_denials(run_.gate->denials(), spec.plan.profile, spec.plan.workspace));
+      if (is_run()) append_all(notes, explain_denials(run_.gate->denials(), setting_of(spec.plan)));
       for (const std::string& note : notes) run_.client->tell(note);
       throw;
     }

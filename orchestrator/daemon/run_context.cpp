@@ -69,7 +69,7 @@ void RunContext::refuse(LaunchStatus launch_status, const Configuration& config)
   const int status = launch_status == LaunchStatus::pending  ? exit_status::pending
                      : launch_status == LaunchStatus::denied ? exit_status::denied
                                                              : exit_status::failure;
-  Strings notes = explain_denials(gate->denials(), config.profile, config.caller.workspace);
+  Strings notes = explain_denials(gate->denials(), {config.profile.sandbox_mode, config.caller.workspace});
   if (!is_setup()) notes.emplace_back("the command was not started");
   gate->finish(false, owns_sandbox());
   gate->log().note(ExitEvent{status, wire::Outcome::refused});

@@ -105,7 +105,7 @@ Strings SandboxRegistry::retire(const std::shared_ptr<SandboxSession>& sandbox, 
   append_all(notes, sandbox->network().report(gate.log()));
   append_all(notes, report_changes(sandbox->workspace().changes_since_last_command(), spec.plan.workspace, gate.log()));
   sandbox->workspace().close();
-  append_all(notes, explain_denials(gate.denials(), spec.plan.profile, spec.plan.workspace));
+  append_all(notes, explain_denials(gate.denials(), setting_of(spec.plan)));
   gate.finish(true, true);
   gate.log().note(DownEvent{spec.name, why});
   return notes;

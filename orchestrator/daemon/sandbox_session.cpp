@@ -33,7 +33,7 @@ SandboxSession::SandboxSession(SandboxSpec spec, std::unique_ptr<RunningSandbox>
       kept_(std::move(kept)),
       container_(std::move(container)),
       own_gate_(std::move(gate)),
-      denials_(std::make_shared<DenialFile>(denial_writer(container_), spec_.plan.fence.sandbox, spec_.plan.workspace)),
+      denials_(std::make_shared<DenialFile>(denial_writer(container_), setting_of(spec_.plan))),
       database_(database),
       policy_state_(state_of(spec_.config, true)),
       write_reports_([this](const wire::ReportWrites& request) { return container_->link().send(request); }),

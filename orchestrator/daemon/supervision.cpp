@@ -55,7 +55,7 @@ Supervision::Supervision(RunContext& run, SandboxSession& sandbox, const Command
 
 Ending Supervision::wait() {
   const Duration timeout = settings_.limits.timeout;
-  const auto deadline = timeout.count() > 0 ? Clock::now() + timeout : Clock::time_point::max();
+  const auto deadline = timeout.count() > 0 ? began_ + timeout : Clock::time_point::max();
   for (auto next_tick = Clock::now() + tick;;) {
     const CommandState now = run_.client->collect(stopped_ ? next_tick : std::min(next_tick, deadline));
     if (now.started && !std::exchange(announced_, true)) {
@@ -88,9 +88,12 @@ Ending Supervision::await_return(RemoteWorkspace& workspace, Ending ending) {
   const std::future<void> returning = std::async(std::launch::async, [&] { workspace.bring_back(command_, gate); });
   wire::Link& link = sandbox_.container().link().untyped();
   std::optional<Clock::time_point> interrupted_at;
+  const auto patient_until =
+      std::max(Clock::now(), began_ + settings_.limits.timeout) + RemoteWorkspace::longest_return;
   for (bool wants_output = true; returning.wait_for(glance) != std::future_status::ready ||
                                  (wants_output && !link.await_streams(command_, glance));) {
     const CommandState now = run_.client->collect(Clock::now());
+    if ((now.client_gone || settings_.limits.timeout.count() > 0) && Clock::now() > patient_until) workspace.give_up();
     const bool is_interrupted = std::ranges::any_of(now.signals, asks_to_stop);
     if (is_interrupted && interrupted_at && Clock::now() - *interrupted_at > grace)
       sandbox_.abandon("it was interrupted while its changes were coming back");

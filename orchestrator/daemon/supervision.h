@@ -36,6 +36,7 @@ class Supervision {
   SandboxSession& sandbox_;
   const CommandSettings& settings_;
   std::uint64_t command_;
+  const Clock::time_point began_ = Clock::now();
   bool announced_ = false;
   wire::Exited exit_report_;
   std::optional<Stopped> stopped_;

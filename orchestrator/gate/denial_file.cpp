@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/json.h"
-#include "gate/advice.h"
 
 namespace keepup {
 
@@ -20,7 +19,7 @@ void DenialFile::add(const DecidedCrossing& denial) {
   std::string line = Json::object({{"kind", name_of(denial.crossing.kind)},
                                    {"target", denial.crossing.target},
                                    {"reason", denial.decision.reason},
-                                   {"hint", hint_for_program(denial, mode_, workspace_)}})
+                                   {"hint", hint_for_program(denial, setting_)}})
                          .dump() +
                      '\n';
   const std::lock_guard lock(mutex_);

@@ -4,8 +4,7 @@
 #include <mutex>
 
 #include "base/fd.h"
-#include "gate/denial_tally.h"
-#include "profile/profile.h"
+#include "gate/advice.h"
 
 namespace keepup {
 
@@ -16,16 +15,14 @@ class DenialFile {
   // For a file of this machine, which exists already.
   static Write writer_to(const std::string& path);
 
-  DenialFile(Write write, SandboxMode mode, std::string workspace)
-      : write_(std::move(write)), mode_(mode), workspace_(std::move(workspace)) {}
+  DenialFile(Write write, DenialSetting setting) : write_(std::move(write)), setting_(std::move(setting)) {}
 
   // Appends one line of JSON, unless it repeats the last. A file that has grown too large starts again.
   void add(const DecidedCrossing& denial);
 
  private:
   const Write write_;
-  const SandboxMode mode_;
-  const std::string workspace_;
+  const DenialSetting setting_;
   std::mutex mutex_;
   std::string last_;
   std::size_t size_ = 0;

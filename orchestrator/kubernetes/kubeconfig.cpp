@@ -105,7 +105,7 @@ class KubeconfigReader {
     cluster.peer.tls.authorities = pem(entry, "certificate-authority");
     cluster.peer.tls.verifies = lower(entry.text("insecure-skip-tls-verify")) != "true";
     cluster.peer.proxy = entry.text("proxy-url");
-    if (cluster.peer.proxy.empty())
+    if (cluster.peer.proxy.empty() && !is_loopback_name(endpoint.host))
       cluster.peer.proxy = proxy_for(endpoint, server.starts_with("http://"), caller_.environment);
     if (const std::string name = entry.text("tls-server-name"); !name.empty() && server.starts_with("https://")) {
       const std::size_t path = std::min(server.find('/', std::string_view("https://").size()), server.size());

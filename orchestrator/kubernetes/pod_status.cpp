@@ -93,9 +93,16 @@ std::string unsafe_mutation(const Json& asked, const Json& admitted) {
   for (const char* key : {"hostNetwork", "hostPID", "hostIPC", "shareProcessNamespace"}) {
     if (admitted["spec"][key].boolean()) return cat("set ", key);
   }
-  const Json::List containers = all_containers(admitted);
-  for (const Json& own : all_containers(asked)) {
-    const Json now = item_with(containers, "name", own["name"].text());
+  for (const Json& volume : admitted["spec"]["volumes"].list()) {
+    if (volume["hostPath"].is_object()) return cat("mounted the node's ", volume["hostPath"]["path"].text());
+  }
+  const Json::List containers = all_containers(asked);
+  const auto added = [](const Json& one) { return one["securityContext"]["capabilities"]["add"].list(); };
+  for (const Json& now : all_containers(admitted)) {
+    const Json own = item_with(containers, "name", now["name"].text());
+    // It would share the sandbox's loopback, and could open the network again.
+    if (own.is_null()) return cat("added the container ", now["name"].text());
+    if (added(now).size() > added(own).size()) return "added a capability";
     if (now["securityContext"]["privileged"].boolean()) return "made a container privileged";
     for (const Json& mount : now["volumeMounts"].list()) {
       if (item_with(own["volumeMounts"].list(), "mountPath", mount["mountPath"].text()).is_null())

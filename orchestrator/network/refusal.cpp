@@ -32,7 +32,7 @@ std::string http_method(int socket) {
 
 std::string explain_refusal(Gate& gate, const Crossing& crossing, const Decision& decision, const SandboxPlan& plan) {
   const DecidedCrossing denial{gate.log().stored_form(crossing), decision};
-  return gate.log().redact(join(explain_inside(denial, plan.fence.sandbox, plan.workspace), "\n"));
+  return gate.log().redact(join(explain_inside(denial, setting_of(plan)), "\n"));
 }
 
 void refuse_connection(int socket, const std::string& why) {

@@ -1,6 +1,8 @@
 // Checks what a remote guest says has changed. It is the sandbox's word, and names files that the daemon will write.
 #pragma once
 
+#include <functional>
+
 #include "sync/messages.h"
 
 namespace keepup::sync {
@@ -25,6 +27,13 @@ class EntryChecker {
   std::size_t count_ = 0;
   std::size_t key_bytes_ = 0;
 };
+
+// The mode that the copy had at a key before these changes; 0 for nothing.
+using KnownMode = std::function<std::uint32_t(std::uint16_t root, const std::string& key)>;
+
+// Adds an entry for each folder that lies above one of the checked `entries` and is neither listed nor known, so that
+// none is made unseen. Throws when there are too many, and for a path beneath what is not a folder.
+void add_implied_folders(std::vector<Entry>& entries, const KnownMode& known);
 
 // Throws unless a symlink can have that text.
 void check_link_target(const std::string& key, const std::string& target);

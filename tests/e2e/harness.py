@@ -92,7 +92,7 @@ def ok(result):
 def refused(result, status, *phrases):
     assert result.returncode == status, result.stderr
     for phrase in phrases:
-        assert phrase in result.stderr
+        assert phrase in result.stderr, result.stderr
 
 
 class Project:

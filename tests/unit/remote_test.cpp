@@ -49,6 +49,25 @@ TEST_CASE("a change that comes back has a plain path in a copy that may be chang
   CHECK_THROWS_AS(sync::check_link_target("./a", ""), Error);
 }
 
+TEST_CASE("a folder that a list of changes only implies is added to it, and counts towards its limit") {
+  const auto keys_of = [](std::vector<sync::Entry> entries) {
+    sync::add_implied_folders(entries, [](std::uint16_t /*root*/, const std::string& key) -> std::uint32_t {
+      return key == "./known" ? S_IFDIR : key == "./link" ? S_IFLNK : 0;
+    });
+    Strings keys;
+    for (const sync::Entry& entry : entries) keys.push_back(entry.key);
+    return keys;
+  };
+  CHECK(keys_of({{1, "./known/x/objects/a", S_IFREG}, {1, "./known/x/refs", S_IFDIR}, {1, "./y/gone", 0}}) ==
+        Strings{"./known/x", "./known/x/objects", "./known/x/objects/a", "./known/x/refs", "./y/gone"});
+  CHECK_THROWS_AS(keys_of({{1, "./link/a/b", S_IFREG}}), Error);
+  CHECK_THROWS_AS(keys_of({{1, "./a", S_IFREG}, {1, "./a/b", S_IFREG}}), Error);
+  std::vector<sync::Entry> deep;
+  for (int i = 1000; i < 1200; ++i)
+    deep.push_back({1, cat("./", i, '/', join(Strings(199, std::string(19, 'x')), "/")), S_IFREG});
+  CHECK_THROWS_AS(keys_of(deep), Error);
+}
+
 TEST_CASE("a copy is filled whatever is in the way, and never through a symlink") {
   const Scratch scratch;
   scratch.write("outside/file", "kept");
@@ -152,7 +171,11 @@ TEST_CASE("a pod that the cluster has opened up is not used") {
         cat(R"({"spec": {"containers": [{"name": "sandbox", "volumeMounts": [)", mounts, "]}]", more, "}}"));
   };
   const std::string own = R"({"mountPath": "/tmp"})";
-  CHECK(kubernetes::unsafe_mutation(pod(own), pod(own, R"(, "initContainers": [{"name": "mesh"}])")).empty());
+  CHECK(kubernetes::unsafe_mutation(pod(own), pod(own, R"(, "priority": 0)")).empty());
+  CHECK(kubernetes::unsafe_mutation(pod(own), pod(own, R"(, "initContainers": [{"name": "mesh"}])")) ==
+        "added the container mesh");
+  CHECK(kubernetes::unsafe_mutation(pod(own), pod(own, R"(, "volumes": [{"hostPath": {"path": "/"}}])")) ==
+        "mounted the node's /");
   CHECK(kubernetes::unsafe_mutation(pod(own), pod(own, R"(, "hostNetwork": true)")) == "set hostNetwork");
   CHECK(kubernetes::unsafe_mutation(pod(own), pod(cat(own, R"(, {"mountPath": "/token"})"))) ==
         "mounted a volume at /token");

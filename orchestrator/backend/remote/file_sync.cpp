@@ -170,8 +170,11 @@ std::vector<sync::Entry> FileSync::list_changes(const sync::List& request) {
     if (batch.entries.empty() && !batch.is_last) throw Error("received a malformed message");
     for (sync::Entry& entry : batch.entries) checker.check(entry);
     append_all(entries, std::move(batch.entries));
-    if (batch.is_last) return entries;
+    if (batch.is_last) break;
   }
+  sync::add_implied_folders(entries,
+                            [this](std::uint16_t root, const std::string& key) { return state_at(root, key).mode; });
+  return entries;
 }
 
 Strings FileSync::fetch(const std::vector<sync::Entry>& entries, const std::string& folder, std::int64_t most_bytes,

@@ -17,6 +17,7 @@ class CopyRules {
   }
   std::string history_key(std::uint16_t root, const std::string& key) const { return top_of(root) + key.substr(1); }
 
+  const std::string& git_key() const { return git_key_; }
   // Nothing for a key outside the project's own git folder.
   std::optional<GitKey> in_repository(std::uint16_t root, const std::string& key) const;
 

@@ -47,7 +47,7 @@ ChangeSet Homecoming::land(Gate& gate) {
     if (!plan_.profile.stage) apply(gate, *staged_.step);
   } catch (const Error& error) {
     result_.status = exit_status::failure;
-    result_.notes.push_back(cat("error: the changes were not applied: ", error.what()));
+    result_.notes.push_back(cat("error: cannot apply the changes: ", error.what()));
     if (!error.hint().empty()) result_.notes.push_back(cat("  hint: ", error.hint()));
   }
   if (!result_.counts.stage.empty()) label_.log(*staged_.step, staged_.changes);

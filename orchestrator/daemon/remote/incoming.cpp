@@ -13,6 +13,11 @@ namespace {
 
 bool is_own_object(const std::optional<GitKey>& git) { return git && git->name.starts_with("objects/"); }
 
+// A commit on no branch changes nothing but HEAD.
+bool names_commits(const std::optional<GitKey>& git) {
+  return git && (git->holds_refs() || git->inner_name() == "HEAD");
+}
+
 }  // namespace
 
 Incoming::Incoming(const SandboxPlan& plan, const CopyRules& rules, FileSync& files, ProjectHistory& history,
@@ -23,9 +28,28 @@ bool Incoming::is_news(const sync::Entry& entry) const {
   const auto& [root, key, mode, size, modified_ns] = entry;
   if (rules_.is_covered(root, key) || rules_.holds_a_mount(root, key)) return false;
   if (const auto git = rules_.in_repository(root, key))
-    return git->is_inside() && !S_ISDIR(mode) && !files_.state_at(root, key).is_folder() &&
-           !git->is(GitFileRole::index) && !git->is(GitFileRole::transient);
+    return git->is_inside() && git->folder == rules_.git_key() && !S_ISDIR(mode) &&
+           !files_.state_at(root, key).is_folder() && !git->is(GitFileRole::index) && !git->is(GitFileRole::transient);
   return entry.has_content() || mode != sync::carried_mode(files_.state_at(root, key).mode);
+}
+
+// Those of `keys`, which the workspace's rules ignore, that the sandbox's rules ignore too.
+std::set<std::string> Incoming::still_ignored(const std::set<std::string>& keys,
+                                              const std::vector<sync::Entry>& entries) {
+  std::vector<sync::Entry> wanted;
+  NewIgnoreFiles files;
+  for (const sync::Entry& entry : entries) {
+    if (rules_.top_of(entry.root) != "." || !entry.key.ends_with("/.gitignore") || keys.contains(entry.key)) continue;
+    files[entry.key];
+    if (S_ISREG(entry.mode)) wanted.push_back(entry);
+  }
+  if (keys.empty() || files.empty()) return keys;
+  const Strings names = fetch_contents(wanted, {[](const std::string& /*line*/) {}});
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!names[i].empty()) files[wanted[i].key] = child_of(spool_, names[i]);
+  }
+  const ProjectHistory::Turn turn(history_);
+  return in_folders_ignored_after(files, keys, history_);
 }
 
 // They are left before they are fetched, since they are often most of what a build has written.
@@ -39,8 +63,9 @@ void Incoming::leave_ignored_folders(std::vector<sync::Entry>& entries) {
   Strings keys;
   std::ranges::transform(entries, std::back_inserter(keys), probe);
   std::optional<ProjectHistory::Turn> turn(history_);
-  const std::set<std::string> ignored = in_ignored_folders(keys, -1, history_, workspace_tree);
+  std::set<std::string> ignored = in_ignored_folders(keys, -1, history_, workspace_tree);
   turn.reset();
+  ignored = still_ignored(ignored, entries);
 
   std::set<std::string> left;
   Strings tops;
@@ -54,24 +79,15 @@ void Incoming::leave_ignored_folders(std::vector<sync::Entry>& entries) {
   if (!tops.empty()) notes_.push_back(cat("changed but not brought back, being ignored or hidden: ", some_of(tops)));
 }
 
-// Nothing is ever written through a symlink, but an honest guest does not name a path beneath one either.
-void Incoming::require_folders_above(const std::vector<sync::Entry>& entries) const {
-  std::map<std::pair<std::uint16_t, std::string>, std::uint32_t> modes;
-  for (const sync::Entry& entry : entries) {
-    for (std::string above = parent_of(entry.key); entry.mode != 0 && above != "."; above = parent_of(above)) {
-      const auto listed = modes.find({entry.root, above});
-      const std::uint32_t mode = listed != modes.end() ? listed->second : files_.state_at(entry.root, above).mode;
-      if (S_ISDIR(mode)) break;
-      if (mode != 0 || listed != modes.end())
-        throw Error(cat("it named '", abridged(shown_path(entry.key), 200), "', beneath what is not a folder"));
-    }
-    modes.emplace_hint(modes.end(), std::pair(entry.root, entry.key), entry.mode);
-  }
-}
-
 bool Incoming::needs_content(const sync::Entry& entry) const {
   const auto git = rules_.in_repository(entry.root, entry.key);
-  return git ? S_ISREG(entry.mode) && (is_own_object(git) || git->holds_refs()) : entry.has_content();
+  return git ? S_ISREG(entry.mode) && (is_own_object(git) || names_commits(git)) : entry.has_content();
+}
+
+Strings Incoming::fetch_contents(const std::vector<sync::Entry>& entries, const Progress& progress) {
+  make_folders(spool_, 0700);
+  // Each content is in the spool, in the history and in its place, all at once.
+  return files_.fetch(entries, spool_, room_on_disk(spool_) / 3, progress);
 }
 
 void Incoming::empty_spool() {
@@ -85,7 +101,6 @@ bool Incoming::fetch(const sync::List& request, const Progress& progress) {
   notes_.clear();
   has_moved_refs_ = false;
   std::vector<sync::Entry> entries = files_.list_changes(request);
-  require_folders_above(entries);
   std::erase_if(entries, [&](const sync::Entry& entry) { return !is_news(entry); });
   if (entries.empty()) return false;
   leave_ignored_folders(entries);
@@ -93,9 +108,7 @@ bool Incoming::fetch(const sync::List& request, const Progress& progress) {
   std::vector<sync::Entry> wanted;
   std::ranges::copy_if(entries, std::back_inserter(wanted),
                        [&](const sync::Entry& entry) { return needs_content(entry); });
-  make_folders(spool_, 0700);
-  // Each content is in the spool, in the history and in its place, all at once.
-  const Strings names = files_.fetch(wanted, spool_, room_on_disk(spool_) / 3, progress);
+  const Strings names = fetch_contents(wanted, progress);
 
   Strings settings;
   auto name = names.begin();
@@ -107,7 +120,7 @@ bool Incoming::fetch(const sync::List& request, const Progress& progress) {
     if (S_ISLNK(arrival.entry.mode) && is_fetched) link_target(arrival);
     const auto git = rules_.in_repository(arrival.entry.root, arrival.entry.key);
     if (git && git->is(GitFileRole::setting)) settings.push_back(git->name);
-    has_moved_refs_ |= git && git->holds_refs();
+    has_moved_refs_ |= names_commits(git);
     if (!is_own_object(git)) {
       arrivals_.push_back(std::move(arrival));
       continue;

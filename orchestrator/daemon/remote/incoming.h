@@ -32,8 +32,9 @@ class Incoming {
 
   bool is_news(const sync::Entry& entry) const;
   void leave_ignored_folders(std::vector<sync::Entry>& entries);
-  void require_folders_above(const std::vector<sync::Entry>& entries) const;
+  std::set<std::string> still_ignored(const std::set<std::string>& keys, const std::vector<sync::Entry>& entries);
   bool needs_content(const sync::Entry& entry) const;
+  Strings fetch_contents(const std::vector<sync::Entry>& entries, const Progress& progress);
   std::string link_target(const Arrival& arrival) const;
   FileState store(const Arrival& arrival, const FileState& before, TreeAccess& spool) const;
   void empty_spool();

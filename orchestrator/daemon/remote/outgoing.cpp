@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "workspace/history/keeping_rules.h"
 
 namespace keepup {
@@ -9,6 +10,7 @@ namespace keepup {
 // A .env that appears while a sandbox is up would be hidden by the next launch, so it is not sent either.
 bool Outgoing::is_hidden(std::uint16_t root, const std::string& key) const {
   if (rules_.is_hidden(root, key)) return true;
+  if (rules_.top_of(root) == "." && is_under_any(key, behind_hidden_symlinks_)) return true;
   return !is_first_ && rules_.top_of(root) == "." && is_root_dotenv(key) && !dotenvs_inside_.contains(key) &&
          !path_matches_any(plan_.profile.shown, path_for(key, plan_.workspace));
 }
@@ -21,7 +23,7 @@ std::optional<FileState> Outgoing::wanted(std::uint16_t root, const std::string&
   }
   if (!on_host.exists() || !is_hidden(root, key)) return on_host;
   if (parent_of(key) != "." && is_hidden(root, parent_of(key))) return FileState{};
-  // A symlink's text is no secret, and what it leads to is hidden by its own name.
+  // A symlink's text is no secret, and what it leads to is hidden itself.
   if (!on_host.is_regular()) return on_host;
   return FileState{.mode = S_IFREG | 0444, .keeping = Keeping::hidden};
 }
@@ -36,8 +38,22 @@ void Outgoing::note_dotenvs_inside(const TreeIndex& workspace) {
   }
 }
 
+// The launch has done so for those that were there at the time.
+void Outgoing::follow_hidden_symlinks(const TreeIndex& workspace) {
+  const std::uint16_t root = rules_.workspace_root();
+  for (const std::string& key : workspace.symlinks()) {
+    if (is_first_ || !is_hidden(root, key) || files_.state_at(root, key).from_sandbox) continue;
+    const std::string target = best_effort::real_path_so_far(path_for(key, plan_.workspace));
+    const bool is_folder = workspace.at(key_for(target, plan_.workspace)).is_folder();
+    // A folder named .env holds a Python environment.
+    if (is_beneath(target, plan_.workspace) && !(is_folder && is_root_dotenv(key)))
+      behind_hidden_symlinks_.insert(key_for(target, plan_.workspace));
+  }
+}
+
 std::vector<FileSync::Change> Outgoing::find_changes(ProjectHistory& history) {
   note_dotenvs_inside(history.baseline(workspace_tree).index);
+  follow_hidden_symlinks(history.baseline(workspace_tree).index);
   std::vector<FileSync::Change> changes;
   // Neither keepup's own folder nor a stage follows the host.
   const bool is_due = is_first_ || !plan_.profile.stage;

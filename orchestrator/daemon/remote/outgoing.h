@@ -26,6 +26,7 @@ class Outgoing {
   std::optional<FileState> wanted(std::uint16_t root, const std::string& key, const FileState& on_host) const;
   bool is_hidden(std::uint16_t root, const std::string& key) const;
   void note_dotenvs_inside(const TreeIndex& workspace);
+  void follow_hidden_symlinks(const TreeIndex& workspace);
 
   const SandboxPlan& plan_;
   const CopyRules& rules_;
@@ -35,6 +36,7 @@ class Outgoing {
   std::map<std::uint16_t, TreeIndex> indexes_;       // of the copies that the history does not know
   std::map<std::uint16_t, std::uint64_t> versions_;  // of each index, when it was last compared
   std::set<std::string> dotenvs_inside_;
+  std::set<std::string> behind_hidden_symlinks_;  // keys in the workspace
 };
 
 }  // namespace keepup

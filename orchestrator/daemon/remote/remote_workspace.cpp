@@ -1,5 +1,7 @@
 #include "daemon/remote/remote_workspace.h"
 
+#include <future>
+
 #include "base/random.h"
 #include "daemon/remote/homecoming.h"
 #include "workspace/history/readiness.h"
@@ -141,8 +143,21 @@ void RemoteWorkspace::bring_back(std::uint64_t command, Gate& gate) {
 }
 
 void RemoteWorkspace::bring_back_the_rest() {
-  const std::lock_guard turn(syncing_);
-  if (may_have_unfetched_changes()) the_rest_ = fetch_and_land(idle_label_, sandbox_.own_gate);
+  std::future<void> returning = std::async(std::launch::async, [this] {
+    const std::lock_guard turn(syncing_);
+    if (may_have_unfetched_changes()) the_rest_ = fetch_and_land(idle_label_, sandbox_.own_gate);
+    const std::lock_guard lock(mutex_);
+    for (auto& [number, command] : commands_) {
+      if (!command.changes && !is_out_of_step_)
+        command.changes = {.notes = {"what the command had changed came back when the sandbox was taken down"}};
+    }
+  });
+  if (returning.wait_for(longest_return) != std::future_status::ready) give_up();
+  returning.get();
+}
+
+void RemoteWorkspace::give_up() const {
+  sandbox_.abandon(cat("its output and changes did not come back within ", format_duration(longest_return)));
 }
 
 ChangeSet RemoteWorkspace::changes_since_last_command() {

@@ -24,6 +24,9 @@ class RemoteWorkspace : public Workspace {
     std::function<void(const std::string& why)> abandon;
   };
 
+  // How long a return may take where nobody is there to interrupt it.
+  static constexpr Duration longest_return = std::chrono::minutes(10);
+
   RemoteWorkspace(Sandbox sandbox, HistorySetup history);
 
   // These two throw when the files cannot be sent.
@@ -39,6 +42,8 @@ class RemoteWorkspace : public Workspace {
   void bring_back(std::uint64_t command, Gate& gate);
   // For a named sandbox that is about to end.
   void bring_back_the_rest();
+  // Ends the sandbox, once `longest_return` has passed.
+  void give_up() const;
 
  private:
   class CommandCheckpoint;

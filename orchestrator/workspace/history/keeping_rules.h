@@ -27,4 +27,11 @@ bool is_root_dotenv(const std::string& key);
 std::set<std::string> in_ignored_folders(const Strings& keys, std::int64_t most_bytes, ProjectHistory& history,
                                          std::int64_t tree);
 
+// By key, a file of keepup's own with the new content of a .gitignore; empty for one that has been removed.
+using NewIgnoreFiles = std::map<std::string, std::string>;
+
+// Those of `keys` that would lie in an ignored folder once the workspace had these files, which are used up.
+std::set<std::string> in_folders_ignored_after(const NewIgnoreFiles& files, const std::set<std::string>& keys,
+                                               ProjectHistory& history);
+
 }  // namespace keepup

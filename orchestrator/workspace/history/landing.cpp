@@ -279,9 +279,10 @@ void Landing::carry_out(Step& step) {
         {[&](const std::string& /*key*/, const FileState& state, int file) { contents.write_to(state, file); },
          [&](const std::string& /*key*/, const FileState& state) { return contents.read(state); }, linkable});
   } catch (const Error& error) {
-    throw Error(
-        cat("stopped part of the way: ", error.what()),
-        cat("nothing is lost; run the same command again to finish, or 'keepup undo ", step.id, "' to go back"));
+    const std::string again =
+        step.kind == StepKind::command ? cat("'keepup apply ", step.run, "'") : "the same command again";
+    throw Error(cat("stopped part of the way: ", error.what()),
+                cat("nothing is lost; run ", again, " to finish, or 'keepup undo ", step.id, "' to go back"));
   }
   tree_.reset();
   step.is_interrupted = false;

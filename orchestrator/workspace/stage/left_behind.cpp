@@ -1,6 +1,7 @@
 #include "workspace/stage/left_behind.h"
 
 #include "base/path.h"
+#include "tree/tree_writer.h"
 #include "workspace/history/git_keys.h"
 #include "workspace/history/keeping_rules.h"
 
@@ -34,7 +35,8 @@ Strings drop_what_stays_behind(ProjectHistory& history, const Step& step, FileCh
     return entry.second.before.is_folder() ? child_of(entry.first, "any") : entry.first;
   };
   Strings keys;
-  for (const auto& entry : changes) keys.push_back(probe(entry));
+  // A stage with no copy of its own has come from another machine, and its ignored folders have stayed there.
+  if (step.tree != workspace_tree) std::ranges::transform(changes, std::back_inserter(keys), probe);
   const std::set<std::string> ignored = in_ignored_folders(keys, -1, history, step.tree);
   const bool has_repository = !step.rules.git_folder.empty();
   std::set<std::string> made;
@@ -44,6 +46,8 @@ Strings drop_what_stays_behind(ProjectHistory& history, const Step& step, FileCh
     if (const GitKey git(key, step.rules.main_git());
         has_repository && (git.folder == step.rules.git_folder || git.folder == "./.git"))
       return !git.name.starts_with("objects/") || !change.after.is_regular();
+    // A folder of that name would stop the landing halfway.
+    if (has_text(cat(key, '/'), cat('/', partial_file_name, '/'))) return true;
     const bool is_hidden = hidden.covers(key);
     if (!is_hidden && !ignored.contains(probe(entry))) return false;
     const bool is_in_ignored = history.baseline(step.tree).index.at(parent_of(key)).keeping == Keeping::in_large_folder;

@@ -83,6 +83,8 @@ def why_not_remote(item):
         return "full-access is not there"
     if name == "ports_work_on_both_loopback_addresses" and BACKEND == "docker":
         return "Docker before 26 gives a container with no network no ::1"
+    if name == "address_randomization_can_be_turned_off_and_no_more" and BACKEND == "kubernetes":
+        return "the node's own seccomp profile refuses it"
     return None
 
 

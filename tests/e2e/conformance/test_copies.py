@@ -51,7 +51,10 @@ def test_every_change_comes_back_as_one_step(anyone):
 
 def test_the_copy_is_as_the_workspace_is(k):
     lived_in_repository(k)
-    look = "find . -path ./.git -prune -o -printf '%p %m %l\\n' -type f -printf '%s %T@\\n' | sort; git status -s; git log --stat"
+    look = (
+        "find . -path ./.git -prune -o -printf '%p %m %l\\n' -type f -printf '%s %T@\\n' | sort | cat -v; git status -s"
+    )
+    look += "; git log --stat"
     assert ok(k.ww(look)) == ok(k.ro(look)) == k.host(look, env={"GIT_OPTIONAL_LOCKS": "0"})
 
 
@@ -94,7 +97,9 @@ def test_a_protected_path_asks_and_the_rest_lands(k):
     k.repository()
     k.policy("rules: [{path: locked, decision: deny}]")
     script = "echo x | tee .envrc plain locked .git/hooks/pre-commit; git config core.fsmonitor x"
-    refused(k.ww(script), 75, ".envrc", "stays in a stage", "hooks are not brought back: config, hooks/pre-commit")
+    result = k.ww(script)
+    refused(result, 75, ".envrc", "stays in a stage", "hooks are not brought back: config, hooks/pre-commit")
+    assert "--writable" not in result.stderr
     assert k.exists("plain") and not any(map(k.exists, (".envrc", "locked", ".git/hooks/pre-commit")))
     assert "fsmonitor" not in k.read(".git/config")
     k.resolve("--allow")
@@ -137,6 +142,14 @@ def test_ignored_folders_are_there_and_do_not_come_back(k):
     result = k.ww("cat build/old; rm build/old; mkdir -p out/deep; touch build/new out/deep/new made")
     assert ok(result) == "content\n" and "being ignored or hidden: build, out\n" in result.stderr
     assert k.host("ls build; ls") == "old\nbuild\nmade\ntracked\n"
+    result = k.ww("echo out/ > .gitignore; mkdir out; touch build/new out/new")
+    refused(result, 0, "being ignored or hidden: out\n")
+    assert k.exists("build/new") and not k.exists("out")
+
+
+def test_the_name_of_a_file_that_is_being_written_does_not_stop_a_landing(k):
+    ok(k.ww("mkdir -p folder/.keepup-partial/inner; touch folder/file"))
+    assert os.listdir(k.workspace / "folder") == ["file"]
 
 
 @pytest.mark.parametrize("prepare, folder", [("true", "."), ("git worktree add -q ../linked", "../linked")])
@@ -151,6 +164,27 @@ def test_commits_come_back_as_a_branch(anyone, prepare, folder):
     refused(result, 0, f"the commits are on the branch {branch}")
     assert k.host(f"git fsck --strict 2>&1; git log --format=%s {branch}") == "third\nsecond\nfirst\n"
     assert k.host(f"git reset -q {branch}; git status --short", cwd=where) == ""
+
+
+@pytest.mark.parametrize(
+    "before, inside",
+    [
+        ("git checkout -q --detach", "true"),
+        ("true", "git switch -qc a; git commit -q --allow-empty -m left; git switch -qc z @~"),
+    ],
+)
+def test_the_branch_is_where_head_was_left(k, before, inside):
+    k.repository()
+    k.host(before)
+    ok(k.ww(f"{inside}; echo two > tracked; git commit -qam second"))
+    assert k.host(f"git log --format=%s keepup/{newest_run(k)}") == "second\nfirst\n"
+
+
+def test_a_linked_worktree_keeps_its_git_file(k):
+    k.repository()
+    k.host("git worktree add -q ../linked")
+    ok(k.ww("rm .git; git init -q; git add .; touch made", cwd=k.workspace / "../linked"))
+    assert k.host("git -C ../linked status --short") == "?? made\n"
 
 
 def test_a_forged_object_stops_the_landing(k):
@@ -182,6 +216,21 @@ def test_a_named_sandbox_follows_the_workspace_both_ways(k):
     eventually(lambda: os.path.exists(f"/proc/{k.guests()[0]}/root{k.workspace}/late"))
     ok(k("down", "dev"))
     assert k.exists("late")
+
+
+def test_what_a_new_env_symlink_leads_to_is_not_sent(k):
+    ok(k("up", "dev"))
+    k.host("mkdir conf; echo private > conf/variables; echo plain > conf/other; ln -s conf/variables .env")
+    assert ok(shell(k, "cat .env conf/*")) == "plain\n"
+
+
+def test_down_brings_back_what_a_running_command_has_changed(k):
+    ok(k("up", "dev"))
+    running = k.start("exec", "dev", "--", "sh", "-c", "touch made; echo ready; sleep 60")
+    assert running.stdout.readline() == "ready\n"
+    ok(k("down", "dev"))
+    refused(finish(running), 125, "came back when the sandbox was taken down")
+    assert k.exists("made")
 
 
 def test_what_does_not_land_leaves_a_named_sandbox_too(k):

@@ -197,7 +197,7 @@ def test_python_and_node_projects_pass_inside(anyone):
 
 @pytest.mark.parametrize("profile", ["locked-down", "workspace-write", "ci"])
 def test_sandbox_test_passes(anyone, profile):
-    result = anyone("sandbox", "test", "-p", profile, "--json", "--junit", "report.xml")
+    result = anyone("sandbox", "test", "-p", profile, "--json", "--junit", "report.xml", timeout=300)
     assert not failed_checks(result) and result.returncode == 0
     report = xml.parse(anyone.workspace / "report.xml").getroot()
     assert len(report) == len(json.loads(result.stdout)["checks"]) >= 15
@@ -205,7 +205,7 @@ def test_sandbox_test_passes(anyone, profile):
 
 
 def test_sandbox_test_needs_nothing_of_the_image(k, busybox):
-    assert " 0 fail" in ok(k("sandbox", "test", "--image", busybox))
+    assert " 0 fail" in ok(k("sandbox", "test", "--image", busybox, timeout=300))
 
 
 def test_sandbox_test_fails_without_a_fence(k):

@@ -20,6 +20,7 @@ from harness import (
     processes_with,
     refused,
 )
+from images import load_image
 
 pytestmark = pytest.mark.skipif(BACKEND != "kubernetes", reason="it needs a cluster")
 
@@ -90,7 +91,7 @@ def test_the_role_allows_no_more(k):
 
 def test_the_network_is_closed_before_any_image_runs(k, servers):
     port = servers.http(address=(NODE_ADDRESS, 0))
-    fetch = f"wget -q -T 2 -O - http://{NODE_ADDRESS}:{port}/"
+    fetch = f'printf "GET / HTTP/1.0\\n\\n" | busybox nc -w 2 {NODE_ADDRESS} {port}'
     plain = (
         "run",
         f"plain-{secrets.token_hex(4)}",
@@ -103,7 +104,7 @@ def test_the_network_is_closed_before_any_image_runs(k, servers):
     kubectl("delete", "pod", plain[1], "--now")
     service = {"image": "busybox", "command": f"sh -c '{fetch}; httpd -f -p 80'", "ports": [80]}
     k.profile("p", json.dumps({"extends": "ci", "services": {"web": service}}))
-    assert ok(k.ww(f"ls /sys/class/net; ! {fetch}", "-p", "p")).split() == ["lo"] and len(servers.requests) == 1
+    assert ok(k.ww(f"ls /sys/class/net; ! ({fetch})", "-p", "p")).split() == ["lo"] and len(servers.requests) == 1
 
 
 def test_tokens_certificates_and_plugins(k):
@@ -163,17 +164,21 @@ def test_a_project_needs_trust_to_choose_where_its_pods_go(k):
     [
         ({}, ("--image", "127.0.0.1:9/absent:1"), ("cannot pull the image '127.0.0.1:9/absent:1'",)),
         ({"helper_image": "127.0.0.1:9/absent:1"}, (), ("cannot pull", "helper_image")),
-        ({"helper_image": "tools:1"}, (), ("helper", "head, tar and timeout")),
         ({"node_selector": {"pool": "none"}, "schedule_timeout": "1s"}, (), ("unschedulable", "selector")),
         ({"runtime_class": "absent"}, (), ('RuntimeClass "absent" not found',)),
         ({"namespace": "absent"}, (), ("absent",)),
         ({"context": "tset"}, (), ("no context 'tset'", "did you mean 'test'")),
     ],
 )
-def test_a_pod_that_cannot_start_gives_its_cause(k, busybox, keys, flags, phrases):
+def test_a_pod_that_cannot_start_gives_its_cause(k, keys, flags, phrases):
     settings(k, **keys)
     refused(k.ww("true", *flags), 125, *phrases)
     eventually(lambda: not k.pods())
+
+
+def test_a_helper_image_with_no_shell(k):
+    settings(k, helper_image=load_image("empty:1", bytes(1024), {}))
+    refused(k.ww("true"), 125, "helper", "head, tar and timeout")
 
 
 def test_quota(k, namespace):
@@ -220,7 +225,11 @@ def test_pod_security(anyone, namespace, servers, level):
     refused(k.ww("true"), 125, "network mode gated", "PodSecurity", "--network none")
     k.repository()
     script = f"! curl -s {NODE_ADDRESS}:{port}; git status -s; touch ~/own /tmp/own made; grep CapBnd /proc/self/status; id -un"
-    assert ok(k.ww(script, "--network", "none")).split() == ["CapBnd:", "0" * 16, k.account.pw_name]
+    assert ok(k.ww(script, "--network", "none")).split() == [
+        "CapBnd:",
+        "0" * 16,
+        k.account.pw_name if k.account.pw_uid else "user65532",
+    ]
     assert not servers.requests and (k.workspace / "made").stat().st_uid == k.account.pw_uid
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import eventually, ok, refused
+from harness import REMOTE, eventually, ok, refused
 from servers import free_port
 
 SIGN_ALL = "rules: [{sign: commit, decision: allow}, {sign: tag, decision: allow}]\n"
@@ -116,7 +116,9 @@ def test_commits_and_tags_are_signed_as_the_users_settings_say(k, signing):
     refused(k.ww(commit, "--ssh-agent"), 128, "sign commit")
     assert "a subject" in str(k.resolve("--allow"))
     ok(k.ww(f"{commit}; test ! -e ~/.gnupg", "--ssh-agent"))
-    k.host("git verify-commit HEAD")
+    k.host(f"git verify-commit {'$(git branch --list keepup/*)' if REMOTE else 'HEAD'}")
+    if REMOTE:
+        return  # no tag comes back
     # Where ssh does not sign, git before 2.44 makes the tag all the same.
     assert "needs approval: sign tag" in k.ww("git tag -sm one v0", "--ssh-agent").stderr
     assert "SIGNATURE" not in k.host("git cat-file -p v0 || true")
