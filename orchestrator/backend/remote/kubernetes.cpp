@@ -175,8 +175,7 @@ class PodInstance : public RemoteInstance {
         cat("umask 022; cd ", wire::boot_folder, " || exit; head -c ", archive.size(), " | tar -xof -",
             plan.setup.is_unprivileged ? "" : cat(" && .", wire::guest_program, " close-network"), "; echo $? > ",
             boot_marker);
-    pod_.await_running(helper_container, plan.profile, progress);
-    FarStreams helper = pod_.api().exec(pod_.name(), helper_container, {"sh", "-c", script});
+    FarStreams helper = pod_.run_in_helper(script, plan.profile, progress);
     if (!write_all(helper.in.get(), archive))
       throw Error(cat("the pod's helper did not take keepup's guest: ", helper.errors->text()),
                   "kubernetes.helper_image needs sh, head, tar and timeout");

@@ -1,5 +1,7 @@
 #include "backend/remote/pod.h"
 
+#include <unistd.h>
+
 #include "backend/remote/pod_spec.h"
 #include "kubernetes/pod_status.h"
 
@@ -112,6 +114,24 @@ Json Pod::await_running(const std::string& container, const Profile& profile, co
   if (!failure) return state;
   start.show_failed_service();
   throw Error(*failure);
+}
+
+// A node reports on its containers once a second. For that long it is quicker to try than to wait for the report.
+FarStreams Pod::run_in_helper(const std::string& script, const Profile& profile, const Progress& progress) const {
+  constexpr Duration longest(1200);
+  for (const auto began = Clock::now(); Clock::now() - began < longest;) {
+    usleep(150'000);
+    try {
+      FarStreams streams = api_->exec(name_, helper_container, {"sh", "-c", cat("echo; ", script)});
+      char newline = 0;
+      if (wait_readable(streams.out.get(), std::chrono::minutes(1)) && read(streams.out.get(), &newline, 1) == 1)
+        return streams;
+    } catch (const Error&) {
+      continue;  // the pod has no node yet; any other cause is met again below
+    }
+  }
+  await_running(helper_container, profile, progress);
+  return api_->exec(name_, helper_container, {"sh", "-c", script});
 }
 
 Pod::Ending Pod::ending_of(const std::string& container) const {

@@ -18,6 +18,8 @@ class Pod {
   // Gives the pod once that container runs. Throws, with the cause, when it is clear that it will not.
   Json await_running(const std::string& container, const Profile& profile, const Progress& progress,
                      const FarErrors* of_helper = nullptr) const;
+  // Starts a script in the helper as soon as that is running.
+  FarStreams run_in_helper(const std::string& script, const Profile& profile, const Progress& progress) const;
 
   struct Ending {
     std::string why;  // empty while the container runs, or if it has ended by itself

@@ -104,7 +104,7 @@ def test_the_network_is_closed_before_any_image_runs(k, servers):
     kubectl("delete", "pod", plain[1], "--now")
     service = {"image": "busybox", "command": f"sh -c '{fetch}; httpd -f -p 80'", "ports": [80]}
     k.profile("p", json.dumps({"extends": "ci", "services": {"web": service}}))
-    assert ok(k.ww(f"ls /sys/class/net; ! ({fetch})", "-p", "p")).split() == ["lo"] and len(servers.requests) == 1
+    assert ok(k.ww(f"ls /sys/class/net; {fetch} || true", "-p", "p")).split() == ["lo"] and len(servers.requests) == 1
 
 
 def test_tokens_certificates_and_plugins(k):

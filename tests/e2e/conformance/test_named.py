@@ -71,9 +71,8 @@ def test_a_sandbox_ends_when_idle_killed_or_taken_down(k):
     ok(k("up", "dev"))
     os.kill(*k.guests(), signal.SIGKILL)
     eventually(lambda: not k.guests())
-    # The news takes a while to come from another machine.
-    eventually(lambda: not REMOTE or "has ended" in shell(k, "true").stderr)
-    refused(shell(k, "true"), 125, "has ended")
+    # From another machine, the news may come only after the command has been sent.
+    refused(shell(k, "true"), 125, "ended" if REMOTE else "has ended")
     ok(k("up", "dev"))
     running = k.start("exec", "dev", "--", "sh", "-c", "echo ready; sleep 60")
     assert running.stdout.readline() == "ready\n"
