@@ -83,7 +83,9 @@ Json Api::pod(const std::string& name) const {
 
 bool Api::watch_pod(const std::string& name, const std::function<bool(const Json&)>& is_enough) const {
   constexpr std::size_t longest_event = std::size_t{4} << 20U;
-  HttpRequest watch = pods_request("GET", cat("?watch=1&timeoutSeconds=2&fieldSelector=metadata.name%3D", name));
+  // With no version, a server on an older etcd sends nothing until some pod changes again.
+  HttpRequest watch =
+      pods_request("GET", cat("?watch=1&resourceVersion=0&timeoutSeconds=2&fieldSelector=metadata.name%3D", name));
   std::string pending;
   std::string stray;
   bool has_enough = false;

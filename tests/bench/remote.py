@@ -158,9 +158,7 @@ def many_at_once(rig: Rig, added: int) -> None:
     script = "echo $0 > made-$0; echo ready; cat"
     runs = [rig.start(KEEPUP, "run", "--", "sh", "-c", script, f"{added}-{number}") for number in range(AT_ONCE)]
     ready = sum(first_line(run) == "ready" for run in runs)
-    print(
-        f"\n{AT_ONCE} runs at once, +{added} ms: {ready} were running together after {time.perf_counter() - began:.0f} s"
-    )
+    print(f"\n{AT_ONCE} runs at once, +{added} ms: {ready} ran together after {time.perf_counter() - began:.0f} s")
     for what, before, during in zip(("MB", "threads", "descriptors"), idle, cost()):
         report(f"{what} of the daemon's for each sandbox", (during - before) / AT_ONCE)
     for run in runs:

@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PIPE = subprocess.PIPE
 ENGINE = os.environ.get("KEEPUP_ENGINE", "")
 BACKEND = {"none": "process", "kubernetes": "kubernetes"}.get(ENGINE, "docker")
-# The engine cannot see the workspace, so sandboxes get a copy of it, and the toolbox image in place of the host's tools.
+# The engine cannot see the workspace, so sandboxes get a copy of it, and the toolbox image for their tools.
 REMOTE = ENGINE.endswith(("-ssh", "-tls", "-blind", "kubernetes"))
 ENGINE_FOLDER = Path(os.environ.get("KEEPUP_ENGINE_FOLDER", ""))
 CLIENT_VARIABLES = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "KUBECONFIG")

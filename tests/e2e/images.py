@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""Makes images from this machine's packages, for the private engine or cluster. Given a name, it makes one of busybox."""
+"""Makes images from this machine's packages, for the private engine or cluster. Given a name, it makes busybox."""
 
 import hashlib
 import io

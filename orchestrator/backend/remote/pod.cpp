@@ -107,7 +107,7 @@ Json Pod::await_running(const std::string& container, const Profile& profile, co
   };
   while (!failure && !api_->watch_pod(name_, is_settled)) {
     const Json::List events = api_->events_of(name_);
-    state = api_->pod(name_);
+    if (is_settled(api_->pod(name_))) break;
     failure = start.failure(state, events);
     start.on_pause(state, events);
   }

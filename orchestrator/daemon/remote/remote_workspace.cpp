@@ -52,7 +52,7 @@ std::vector<FileSync::Change> RemoteWorkspace::find_outgoing(const StepLabel& la
     dotenvs.push_back(path_for(key, plan_.workspace));
   append_all(notes, notes_on_dotenv_files(dotenvs, plan_, sandbox_.caller));
   for (const std::string& note : notes) label.tell({note});
-  return outgoing_.find_changes(*history_);
+  return outbox_.find_changes(*history_);
 }
 
 void RemoteWorkspace::send(const std::vector<FileSync::Change>& changes, const StepLabel& label) {
@@ -66,7 +66,7 @@ void RemoteWorkspace::send(const std::vector<FileSync::Change>& changes, const S
     sandbox_.abandon(cat("the workspace could not be sent: ", error.what()));
     throw error.at("cannot send the workspace");
   }
-  outgoing_.on_sent();
+  outbox_.on_sent();
 }
 
 void RemoteWorkspace::begin_idle(StepLabel label) {
@@ -90,7 +90,7 @@ Workspace::Beginning RemoteWorkspace::begin_command(std::uint64_t command, StepL
     while_idle = fetch_and_land(idle_label_, sandbox_.own_gate);
     if (!while_idle.counts.stage.empty() && !plan_.profile.stage)
       while_idle.notes.push_back(cat("what was changed between commands is in the stage ", idle_label_.run));
-    outgoing_.compare_again();
+    outbox_.compare_again();
     changes = find_outgoing(label);
   }
   send(changes, label);
@@ -109,17 +109,17 @@ ChangeSet RemoteWorkspace::fetch_and_land(const StepLabel& label, Gate& gate) {
   Homecoming homecoming(plan_, *history_, label);
   try {
     if (is_out_of_step_) throw Error("the sandbox's files are no longer known");
-    if (!incoming_.fetch(request, progress_for(label))) return {};
-    incoming_.fill_own_folders();
-    outgoing_.compare_again();
-    if (incoming_.has_moved_refs()) outgoing_.leave_repository_alone();
+    if (!inbox_.fetch(request, progress_for(label))) return {};
+    inbox_.fill_own_folders();
+    outbox_.compare_again();
+    if (inbox_.has_moved_refs()) outbox_.leave_repository_alone();
     // Unless the user has asked for a stage, each homecoming is one of its own.
     Step like{.stage = stage_, .rules = save_rules_};
     if (!plan_.profile.stage) like.stage.id = random_hex(8);
     const ProjectHistory::Turn turn(*history_);
     FileChanges changes;
     history_->needs_sweep = true;
-    history_->database().transaction(Database::Commit::buffered, [&] { changes = incoming_.store_changes(); });
+    history_->database().transaction(Database::Commit::buffered, [&] { changes = inbox_.store_changes(); });
     homecoming.stage(std::move(changes), std::move(like));
   } catch (const std::exception& error) {
     is_out_of_step_ = true;
@@ -128,7 +128,7 @@ ChangeSet RemoteWorkspace::fetch_and_land(const StepLabel& label, Gate& gate) {
             .status = exit_status::failure};
   }
   ChangeSet changes = homecoming.land(gate);
-  append_all(changes.notes, incoming_.notes());
+  append_all(changes.notes, inbox_.notes());
   return changes;
 }
 

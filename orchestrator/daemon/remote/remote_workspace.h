@@ -2,8 +2,8 @@
 // afterwards its changes are brought back.
 #pragma once
 
-#include "daemon/remote/incoming.h"
-#include "daemon/remote/outgoing.h"
+#include "daemon/remote/inbox.h"
+#include "daemon/remote/outbox.h"
 #include "gate/gate.h"
 #include "host/links.h"
 #include "workspace/workspace.h"
@@ -65,8 +65,8 @@ class RemoteWorkspace : public Workspace {
   const CopyRules rules_{plan_, sandbox_.files->copies()};
 
   std::mutex syncing_;  // for what follows, and held while a person is asked
-  Outgoing outgoing_{plan_, rules_, *sandbox_.files};
-  Incoming incoming_{plan_, rules_, *sandbox_.files, *history_, sandbox_.spool};
+  Outbox outbox_{plan_, rules_, *sandbox_.files};
+  Inbox inbox_{plan_, rules_, *sandbox_.files, *history_, sandbox_.spool};
   bool has_launched_ = false;
   bool is_out_of_step_ = false;  // a sync has failed
   StepLabel idle_label_;

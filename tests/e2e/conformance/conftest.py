@@ -1,4 +1,4 @@
-"""Says which conformance tests do not hold for a sandbox on another machine, and why. See test_copies.py for what does."""
+"""Says which tests do not hold for a sandbox on another machine, and why. test_copies.py has what holds instead."""
 
 import pytest
 
@@ -13,7 +13,8 @@ NOT_REMOTE = {
             pip_downloads_from_a_private_index""",
         "fence": """the_toolchain_is_the_hosts credentials_beside_a_toolchain_stay_outside
             googletest_builds_and_passes_inside python_and_node_projects_pass_inside""",
-        "git_settings": "lfs_stores_a_pointer_and_installs_only_its_own_hooks huskys_install_asks_only_when_it_changes_something",
+        "git_settings": """lfs_stores_a_pointer_and_installs_only_its_own_hooks
+            huskys_install_asks_only_when_it_changes_something""",
         "network": "a_held_pip_install_needs_no_retry curl_node_and_java_connect",
         "requests": "git_lfs_downloads_freely_and_asks_once_to_upload",
         "services": """a_node_project_from_a_fresh_clone a_python_project_from_a_fresh_clone
@@ -36,13 +37,14 @@ NOT_REMOTE = {
             a_repository_made_inside_lowers_nothing a_repository_planted_in_a_folder_does_not_become_the_workspace""",
         "setup": "private_directories_cannot_fill_the_disk a_private_directory_stays_where_it_is_or_the_sandbox_ends",
         "system_calls": "openat2_meets_the_write_gate",
-        "undo": """an_approved_write_under_read_only_is_a_step protected_paths_are_reported_at_any_depth two_runs_at_once
-            the_users_own_edits_stay what_the_user_adds_beside_a_runs_changes_stays every_way_to_write_counts_as_the_runs
-            each_exec_is_a_step_and_a_checkpoint_cuts_one""",
+        "undo": """an_approved_write_under_read_only_is_a_step protected_paths_are_reported_at_any_depth
+            two_runs_at_once the_users_own_edits_stay what_the_user_adds_beside_a_runs_changes_stays
+            every_way_to_write_counts_as_the_runs each_exec_is_a_step_and_a_checkpoint_cuts_one""",
         "stage": "a_named_sandbox_can_be_staged",
         "writes": """a_write_is_held_and_then_goes_on real_tools_finish_in_an_allowed_folder
-            a_folder_can_be_granted_from_elsewhere a_folder_grant_stops_at_protected_paths a_grant_reaches_exactly_its_path
-            a_folder_swapped_while_the_question_is_open a_write_that_is_not_mounted_fails_and_can_be_mounted_next_time
+            a_folder_can_be_granted_from_elsewhere a_folder_grant_stops_at_protected_paths
+            a_grant_reaches_exactly_its_path a_folder_swapped_while_the_question_is_open
+            a_write_that_is_not_mounted_fails_and_can_be_mounted_next_time
             a_missing_folder_is_a_crossing_only_where_the_host_has_it a_crossing_is_seen_amid_a_burst_of_free_writes
             under_never_a_denied_write_is_logged_and_explained a_path_rule_holds_in_a_writable_workspace
             protected_paths_are_prevented_or_reported a_mask_that_drops_is_not_silent a_full_disk_is_the_usual_error
@@ -53,9 +55,9 @@ NOT_REMOTE = {
             a_risky_setting_can_be_approved a_lock_kept_open_cannot_change_the_config_afterwards
             the_config_stays_protected_when_the_host_rewrites_it what_cannot_be_prevented_is_reported
             without_the_watcher_git_is_read_only_until_opened a_killed_run_leaves_no_lock""",
-        "git_settings": """more_of_git_needs_no_prompt nothing_can_be_planted_in_a_new_worktree a_global_hook_stops_a_commit
-            prune_forgets_only_the_worktrees_that_are_gone a_worktree_outside_cannot_be_removed
-            alternates_are_mounted_unless_a_sandbox_or_a_stranger_named_them""",
+        "git_settings": """more_of_git_needs_no_prompt nothing_can_be_planted_in_a_new_worktree
+            a_global_hook_stops_a_commit prune_forgets_only_the_worktrees_that_are_gone
+            a_worktree_outside_cannot_be_removed alternates_are_mounted_unless_a_sandbox_or_a_stranger_named_them""",
         "next_run": """a_file_that_a_sandbox_committed_is_explained a_template_that_a_sandbox_committed_can_be_edited
             the_user_can_still_take_a_file_on_as_tracked""",
         "requests": """git_fetches_and_pushes_its_own_branches_and_never_main a_push_over_a_mebibyte

@@ -191,7 +191,8 @@ def test_a_forged_object_stops_the_landing(k):
     k.repository()
     forge = """echo two > tracked; git commit -qam second
     path() { echo .git/objects/$(echo $1 | sed 's|..|&/|'); }
-    good=$(path $(git rev-parse HEAD:tracked)); rm -f $good; cp $(path $(echo evil | git hash-object -w --stdin)) $good"""
+    good=$(path $(git rev-parse HEAD:tracked)); rm -f $good
+    cp $(path $(echo evil | git hash-object -w --stdin)) $good"""
     before = snapshot(k.workspace, objects=True)
     refused(k.ww(forge), 125, "cannot be brought")
     assert snapshot(k.workspace, objects=True) == before

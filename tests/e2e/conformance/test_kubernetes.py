@@ -1,4 +1,4 @@
-"""What is particular to Kubernetes. keepup has only the Role that it ships; the tests set things up as administrator."""
+"""What is particular to Kubernetes. keepup has only the Role that it ships; the tests set up as administrator."""
 
 import base64
 import json
@@ -104,7 +104,8 @@ def test_the_network_is_closed_before_any_image_runs(k, servers):
     kubectl("delete", "pod", plain[1], "--now")
     service = {"image": "busybox", "command": f"sh -c '{fetch}; httpd -f -p 80'", "ports": [80]}
     k.profile("p", json.dumps({"extends": "ci", "services": {"web": service}}))
-    assert ok(k.ww(f"ls /sys/class/net; {fetch} || true", "-p", "p")).split() == ["lo"] and len(servers.requests) == 1
+    interface, answer = ok(k.ww(f"ls -m /sys/class/net; {fetch}", "-p", "p")).split("\n", 1)
+    assert interface == "lo" and "keepup denied" in answer and len(servers.requests) == 1
 
 
 def test_tokens_certificates_and_plugins(k):
@@ -224,7 +225,8 @@ def test_pod_security(anyone, namespace, servers, level):
     kubectl("label", "namespace", namespace, f"pod-security.kubernetes.io/enforce={level}")
     refused(k.ww("true"), 125, "network mode gated", "PodSecurity", "--network none")
     k.repository()
-    script = f"! curl -s {NODE_ADDRESS}:{port}; git status -s; touch ~/own /tmp/own made; grep CapBnd /proc/self/status; id -un"
+    script = f"! curl -s {NODE_ADDRESS}:{port}; git status -s; touch ~/own /tmp/own made"
+    script += "; grep CapBnd /proc/self/status; id -un"
     assert ok(k.ww(script, "--network", "none")).split() == [
         "CapBnd:",
         "0" * 16,

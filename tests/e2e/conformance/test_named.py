@@ -73,6 +73,7 @@ def test_a_sandbox_ends_when_idle_killed_or_taken_down(k):
     eventually(lambda: not k.guests())
     # From another machine, the news may come only after the command has been sent.
     refused(shell(k, "true"), 125, "ended" if REMOTE else "has ended")
+    eventually(lambda: not REMOTE or "no sandbox named" in shell(k, "true").stderr)
     ok(k("up", "dev"))
     running = k.start("exec", "dev", "--", "sh", "-c", "echo ready; sleep 60")
     assert running.stdout.readline() == "ready\n"

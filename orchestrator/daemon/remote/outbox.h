@@ -7,9 +7,9 @@
 
 namespace keepup {
 
-class Outgoing {
+class Outbox {
  public:
-  Outgoing(const SandboxPlan& plan, const CopyRules& rules, FileSync& files)
+  Outbox(const SandboxPlan& plan, const CopyRules& rules, FileSync& files)
       : plan_(plan), rules_(rules), files_(files) {}
 
   // Needs a turn, and a baseline that is up to date.

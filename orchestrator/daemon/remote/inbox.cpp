@@ -1,4 +1,4 @@
-#include "daemon/remote/incoming.h"
+#include "daemon/remote/inbox.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -20,11 +20,11 @@ bool names_commits(const std::optional<GitKey>& git) {
 
 }  // namespace
 
-Incoming::Incoming(const SandboxPlan& plan, const CopyRules& rules, FileSync& files, ProjectHistory& history,
-                   std::string spool)
+Inbox::Inbox(const SandboxPlan& plan, const CopyRules& rules, FileSync& files, ProjectHistory& history,
+             std::string spool)
     : plan_(plan), rules_(rules), files_(files), history_(history), spool_(std::move(spool)) {}
 
-bool Incoming::is_news(const sync::Entry& entry) const {
+bool Inbox::is_news(const sync::Entry& entry) const {
   const auto& [root, key, mode, size, modified_ns] = entry;
   if (rules_.is_covered(root, key) || rules_.holds_a_mount(root, key)) return false;
   if (const auto git = rules_.in_repository(root, key))
@@ -34,8 +34,7 @@ bool Incoming::is_news(const sync::Entry& entry) const {
 }
 
 // Those of `keys`, which the workspace's rules ignore, that the sandbox's rules ignore too.
-std::set<std::string> Incoming::still_ignored(const std::set<std::string>& keys,
-                                              const std::vector<sync::Entry>& entries) {
+std::set<std::string> Inbox::still_ignored(const std::set<std::string>& keys, const std::vector<sync::Entry>& entries) {
   std::vector<sync::Entry> wanted;
   NewIgnoreFiles files;
   for (const sync::Entry& entry : entries) {
@@ -53,7 +52,7 @@ std::set<std::string> Incoming::still_ignored(const std::set<std::string>& keys,
 }
 
 // They are left before they are fetched, since they are often most of what a build has written.
-void Incoming::leave_ignored_folders(std::vector<sync::Entry>& entries) {
+void Inbox::leave_ignored_folders(std::vector<sync::Entry>& entries) {
   const auto probe = [&](const sync::Entry& entry) -> std::string {
     if (rules_.top_of(entry.root) != "." || rules_.in_repository(entry.root, entry.key)) return {};
     const bool is_folder =
@@ -79,24 +78,24 @@ void Incoming::leave_ignored_folders(std::vector<sync::Entry>& entries) {
   if (!tops.empty()) notes_.push_back(cat("changed but not brought back, being ignored or hidden: ", some_of(tops)));
 }
 
-bool Incoming::needs_content(const sync::Entry& entry) const {
+bool Inbox::needs_content(const sync::Entry& entry) const {
   const auto git = rules_.in_repository(entry.root, entry.key);
   return git ? S_ISREG(entry.mode) && (is_own_object(git) || names_commits(git)) : entry.has_content();
 }
 
-Strings Incoming::fetch_contents(const std::vector<sync::Entry>& entries, const Progress& progress) {
+Strings Inbox::fetch_contents(const std::vector<sync::Entry>& entries, const Progress& progress) {
   make_folders(spool_, 0700);
   // Each content is in the spool, in the history and in its place, all at once.
   return files_.fetch(entries, spool_, room_on_disk(spool_) / 3, progress);
 }
 
-void Incoming::empty_spool() {
+void Inbox::empty_spool() {
   for (const Arrival& arrival : std::exchange(arrivals_, {})) {
     if (!arrival.file.empty()) unlink(child_of(spool_, arrival.file).c_str());
   }
 }
 
-bool Incoming::fetch(const sync::List& request, const Progress& progress) {
+bool Inbox::fetch(const sync::List& request, const Progress& progress) {
   empty_spool();
   notes_.clear();
   has_moved_refs_ = false;
@@ -133,13 +132,13 @@ bool Incoming::fetch(const sync::List& request, const Progress& progress) {
   return true;
 }
 
-std::string Incoming::link_target(const Arrival& arrival) const {
+std::string Inbox::link_target(const Arrival& arrival) const {
   std::string target = best_effort::read_file(child_of(spool_, arrival.file), PATH_MAX);
   sync::check_link_target(arrival.entry.key, target);
   return target;
 }
 
-void Incoming::fill_own_folders() {
+void Inbox::fill_own_folders() {
   const Identity& user = plan_.host.user;
   const auto owner = geteuid() == 0 ? std::optional(sync::TreeFiller::Owner(user.uid, user.gid)) : std::nullopt;
   std::map<std::uint16_t, sync::TreeFiller> fillers;
@@ -158,7 +157,7 @@ void Incoming::fill_own_folders() {
   }
 }
 
-FileState Incoming::store(const Arrival& arrival, const FileState& before, TreeAccess& spool) const {
+FileState Inbox::store(const Arrival& arrival, const FileState& before, TreeAccess& spool) const {
   const sync::Entry& entry = arrival.entry;
   if (entry.mode == 0) return {};
   FileState state{.keeping = entry.has_content() ? Keeping::unread : Keeping::stored, .size = entry.size};
@@ -178,7 +177,7 @@ FileState Incoming::store(const Arrival& arrival, const FileState& before, TreeA
   return state;
 }
 
-FileChanges Incoming::store_changes() {
+FileChanges Inbox::store_changes() {
   TreeAccess spool({{".", real_path_so_far(spool_)}});
   const TreeIndex& index = history_.baseline(workspace_tree).index;
   FileChanges changes;

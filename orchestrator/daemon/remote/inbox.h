@@ -7,10 +7,9 @@
 
 namespace keepup {
 
-class Incoming {
+class Inbox {
  public:
-  Incoming(const SandboxPlan& plan, const CopyRules& rules, FileSync& files, ProjectHistory& history,
-           std::string spool);
+  Inbox(const SandboxPlan& plan, const CopyRules& rules, FileSync& files, ProjectHistory& history, std::string spool);
 
   // Takes its own turn when it needs one. False if nothing has changed. Throws when the sandbox's word does not hold
   // up.

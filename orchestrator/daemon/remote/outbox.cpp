@@ -1,4 +1,4 @@
-#include "daemon/remote/outgoing.h"
+#include "daemon/remote/outbox.h"
 
 #include <sys/stat.h>
 
@@ -8,14 +8,14 @@
 namespace keepup {
 
 // A .env that appears while a sandbox is up would be hidden by the next launch, so it is not sent either.
-bool Outgoing::is_hidden(std::uint16_t root, const std::string& key) const {
+bool Outbox::is_hidden(std::uint16_t root, const std::string& key) const {
   if (rules_.is_hidden(root, key)) return true;
   if (rules_.top_of(root) == "." && is_under_any(key, behind_hidden_symlinks_)) return true;
   return !is_first_ && rules_.top_of(root) == "." && is_root_dotenv(key) && !dotenvs_inside_.contains(key) &&
          !path_matches_any(plan_.profile.shown, path_for(key, plan_.workspace));
 }
 
-std::optional<FileState> Outgoing::wanted(std::uint16_t root, const std::string& key, const FileState& on_host) const {
+std::optional<FileState> Outbox::wanted(std::uint16_t root, const std::string& key, const FileState& on_host) const {
   if (rules_.is_covered(root, key) || (rules_.holds_a_mount(root, key) && !on_host.is_folder())) return std::nullopt;
   if (const auto git = rules_.in_repository(root, key)) {
     if (git->is(GitFileRole::transient)) return std::nullopt;
@@ -29,7 +29,7 @@ std::optional<FileState> Outgoing::wanted(std::uint16_t root, const std::string&
 }
 
 // Those that the sandbox was given at its start, or has made itself.
-void Outgoing::note_dotenvs_inside(const TreeIndex& workspace) {
+void Outbox::note_dotenvs_inside(const TreeIndex& workspace) {
   const TreeIndex::States& states = workspace.states();
   for (auto entry = states.lower_bound("./.env"); entry != states.end() && entry->first.starts_with("./.env");
        ++entry) {
@@ -39,7 +39,7 @@ void Outgoing::note_dotenvs_inside(const TreeIndex& workspace) {
 }
 
 // The launch has done so for those that were there at the time.
-void Outgoing::follow_hidden_symlinks(const TreeIndex& workspace) {
+void Outbox::follow_hidden_symlinks(const TreeIndex& workspace) {
   const std::uint16_t root = rules_.workspace_root();
   for (const std::string& key : workspace.symlinks()) {
     if (is_first_ || !is_hidden(root, key) || files_.state_at(root, key).from_sandbox) continue;
@@ -51,7 +51,7 @@ void Outgoing::follow_hidden_symlinks(const TreeIndex& workspace) {
   }
 }
 
-std::vector<FileSync::Change> Outgoing::find_changes(ProjectHistory& history) {
+std::vector<FileSync::Change> Outbox::find_changes(ProjectHistory& history) {
   note_dotenvs_inside(history.baseline(workspace_tree).index);
   follow_hidden_symlinks(history.baseline(workspace_tree).index);
   std::vector<FileSync::Change> changes;
