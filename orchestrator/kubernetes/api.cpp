@@ -14,9 +14,9 @@ constexpr long too_many_requests = 429;
 
 }  // namespace
 
-Api::Api(Cluster cluster, std::string in_namespace, Duration patience)
+Api::Api(Cluster cluster, const std::string& in_namespace, Duration patience)
     : cluster_(std::move(cluster)),
-      namespace_(in_namespace.empty() ? cluster_.default_namespace : std::move(in_namespace)),
+      namespace_(in_namespace.empty() ? cluster_.default_namespace : in_namespace),
       patience_(patience) {}
 
 HttpRequest Api::request(const char* method, const std::string& path) const {

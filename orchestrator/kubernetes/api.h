@@ -16,7 +16,7 @@ class PodSecurityRefusal : public Error {
 // Calls throw Error with the cluster's own reason, and may be made from any thread.
 class Api {
  public:
-  Api(Cluster cluster, std::string in_namespace, Duration patience);
+  Api(Cluster cluster, const std::string& in_namespace, Duration patience);
 
   const Cluster& cluster() const { return cluster_; }
   const std::string& own_namespace() const { return namespace_; }
