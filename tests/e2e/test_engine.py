@@ -116,7 +116,9 @@ def test_a_missing_or_forbidden_engine_is_explained(k):
         "DOCKER_HOST",
         "start Docker",
     )
-    refused(k.ro("true", env={"DOCKER_HOST": "tcp://127.0.0.1:1"}), 125, "tcp://127.0.0.1:1", "unix socket")
+    closed = {"DOCKER_HOST": "tcp://127.0.0.1:1"}
+    refused(k.ro("true", env=closed), 125, "tcp://127.0.0.1:1", "--image")
+    refused(k.ro("true", "--image", "any", env=closed), 125, "tcp://127.0.0.1:1", "cannot reach")
     with socket.socket(socket.AF_UNIX) as forbidden:
         forbidden.bind(str(k.base / "root.sock"))
         forbidden.listen()
