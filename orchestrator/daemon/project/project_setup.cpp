@@ -8,6 +8,7 @@
 #include "daemon/project/line_reader.h"
 #include "digest/state_names.h"
 #include "host/cache_folder.h"
+#include "plan/remote.h"
 #include "profile/commands.h"
 #include "profile/project/setup_profile.h"
 #include "profile/widening.h"
@@ -78,6 +79,15 @@ Configuration setup_configuration(Configuration config, const std::string& into)
   return config;
 }
 
+// A daemon's first launch finds only later that a local engine is blind, so every launch there has that one's key.
+SandboxPlan plan_for_key(const SandboxSpec& spec) {
+  if (!spec.plan.is_remote()) return spec.plan;
+  Configuration config = spec.config;
+  config.elsewhere.clear();
+  locate_engine(config);
+  return config.elsewhere.empty() ? plan_for(config) : spec.plan;
+}
+
 }  // namespace
 
 Fd ProjectSetupRun::await_turn(const SetupFolder& folder) const {
@@ -131,7 +141,8 @@ std::optional<KeptLease> ProjectSetupRun::obtain(WorkingCopies& copies) {
   const SandboxPlan& plan = spec_.plan;
   const Profile& profile = plan.profile;
   const std::string setups = setups_folder(spec_.config.caller.folders, plan.workspace);
-  const SetupKey key = setup_key(plan, image_id_);
+  const SandboxPlan keyed = plan_for_key(spec_);
+  const SetupKey key = setup_key(keyed, image_id_);
   const Circumstances circumstances = Circumstances::of(plan, spec_.config.caller);
   auto folder = std::make_shared<SetupFolder>(
       setups, profile.setup.steps.empty() ? key.digest : find_setup(setups, key.digest, circumstances));
@@ -149,7 +160,7 @@ std::optional<KeptLease> ProjectSetupRun::obtain(WorkingCopies& copies) {
     const ScopeExit discard([&] { remove_hostile_tree(into); });
     if (!run_steps(into)) return std::nullopt;
     // With inputs that changed meanwhile, there is no telling which content it stands for. It serves this run alone.
-    if (setup_key(plan, image_id_).digest != key.digest) folder = std::make_shared<SetupFolder>(setups, random_hex(8));
+    if (setup_key(keyed, image_id_).digest != key.digest) folder = std::make_shared<SetupFolder>(setups, random_hex(8));
     circumstances.save(folder->path());
     folder->keep(into);
     expire_setups(setups);
