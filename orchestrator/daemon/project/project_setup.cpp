@@ -8,6 +8,7 @@
 #include "daemon/project/line_reader.h"
 #include "digest/state_names.h"
 #include "host/cache_folder.h"
+#include "plan/prepare.h"
 #include "plan/remote.h"
 #include "profile/commands.h"
 #include "profile/project/setup_profile.h"
