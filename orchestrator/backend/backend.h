@@ -2,6 +2,7 @@
 // end, and bubblewrap and Kubernetes are the others. The tests in tests/e2e/conformance say what each must enforce.
 #pragma once
 
+#include "backend/detached_mounts.h"
 #include "base/error.h"
 #include "engine/engine.h"
 #include "plan/description.h"
@@ -60,6 +61,8 @@ class Instance {
   // By this, the same back end makes another instance in this one's network namespace.
   virtual std::string network_handle() const { return id(); }
 
+  // The mounts that the guest has to attach itself, in this order. They are given only once.
+  virtual std::vector<DetachedMount> take_mounts() { return {}; }
   // Files through which the guest enters its cgroups, when nothing has put it there.
   virtual std::vector<int> cgroup_procs_files() const { return {}; }
   // What to do when the guest could not set up, if this back end is the likely cause.

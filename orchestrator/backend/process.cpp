@@ -1,8 +1,6 @@
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <linux/nsfs.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +9,7 @@
 #include "backend/backend.h"
 #include "backend/backend_cache.h"  // declares this back end
 #include "backend/cgroups.h"
+#include "backend/detached_mounts.h"
 #include "backend/local_instance.h"
 #include "backend/runtime_folder.h"
 #include "base/path.h"
@@ -18,13 +17,6 @@
 
 namespace keepup {
 namespace {
-
-// True with CAP_SYS_ADMIN. Without that, even root needs a user namespace to mount in.
-bool may_mount() {
-  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, 2> own{};
-  return syscall(SYS_capget, &header, own.data()) == 0 && (own[0].effective & (1U << CAP_SYS_ADMIN)) != 0;
-}
 
 // bubblewrap works through its options in order, so a folder has to come before what is mounted beneath it.
 class BwrapLine {
@@ -41,25 +33,39 @@ class BwrapLine {
     add_tmpfs({GuestPath("/dev/shm"), "1777", plan.profile.limits.shm});
     for (const PrivateFolder& folder : plan.private_folders) add_tmpfs(folder);
     add_skeleton(plan, runtime);
-    for (const auto& [inside, folder] : cgroups.folders()) add_bind("--ro-bind", HostPath(folder), GuestPath(inside));
-    for (const Bind& bind : runtime.binds(plan))
-      add_bind(bind.access == Access::read_only ? "--ro-bind" : "--bind", bind.host_path, bind.guest_path);
-    add({"--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--", wire::guest_program});
+    std::vector<Bind> binds;
+    if (const HostPath processors("/sys/devices/system/cpu"); best_effort::exists(processors))
+      binds.push_back({processors, same_path_inside(processors)});
+    for (const auto& [inside, folder] : cgroups.folders()) binds.push_back({HostPath(folder), GuestPath(inside)});
+    append_all(binds, runtime.binds(plan));
+    add_binds(std::move(binds));
+    add({"--chdir", "/", "--", wire::guest_program});
   }
 
   Strings words;
+  std::vector<DetachedMount> left_to_guest;
 
  private:
+  void add_binds(std::vector<Bind> binds) {
+    const auto rest = std::stable_partition(binds.begin(), binds.end(), [](const Bind& bind) {
+      return bind.guest_path.str() == wire::guest_program || bind.guest_path.str() == wire::guest_folder;
+    });
+    left_to_guest = detach_mounts({rest, binds.end()});
+    if (!left_to_guest.empty()) binds.erase(rest, binds.end());
+    for (const auto& [host_path, guest_path, access] : binds) {
+      add_parent(guest_path);
+      add({access == Access::read_only ? "--ro-bind" : "--bind", host_path, guest_path.str()});
+    }
+    // Like bubblewrap, the guest has to reach a mount point in a folder that is closed to root.
+    add(left_to_guest.empty() ? Strings{"--remount-ro", "/dev", "--remount-ro", "/"}
+                              : Strings{"--cap-add", "CAP_DAC_OVERRIDE"});
+  }
+
   void add(const Strings& more) { words.insert(words.end(), more.begin(), more.end()); }
 
   // Left to itself, bubblewrap makes the folders on the way such that only their owner can enter.
   void add_parent(const GuestPath& path) {
     if (!path.parent().is_root()) add({"--dir", path.parent().str()});
-  }
-
-  void add_bind(const char* option, const HostPath& host_path, const GuestPath& guest_path) {
-    add_parent(guest_path);
-    add({option, host_path, guest_path.str()});
   }
 
   void add_tmpfs(const PrivateFolder& folder) {
@@ -75,8 +81,6 @@ class BwrapLine {
       if (path.parent() != GuestPath("/etc")) add_parent(path);
       add({"--symlink", target, path.str()});
     }
-    const HostPath processors("/sys/devices/system/cpu");
-    add_bind("--ro-bind-try", processors, same_path_inside(processors));
   }
 };
 
@@ -99,7 +103,9 @@ class ProcessInstance : public LocalInstance {
   }
 
   void launch(const SandboxPlan& plan, const Image& /*image*/, const RuntimeFolder& runtime) override {
-    Strings argv = BwrapLine(plan, runtime, cgroups_.emplace(cgroup_name_, plan.profile.limits)).words;
+    BwrapLine line(plan, runtime, cgroups_.emplace(cgroup_name_, plan.profile.limits));
+    mounts_ = std::move(line.left_to_guest);
+    Strings argv = std::move(line.words);
     argv.insert(argv.begin(), bwrap_);
     if (plan.network == NetworkNamespace::joined) argv = joining(plan.joined_network, std::move(argv));
     pid_ = start_process({.argv = std::move(argv)}, {messages_.get(), messages_.get(), messages_.get()});
@@ -133,6 +139,7 @@ class ProcessInstance : public LocalInstance {
                parent_of(programs_folder()), "/share/keepup/apparmor/keepup says (ci/apparmor/keepup in the sources)");
   }
 
+  std::vector<DetachedMount> take_mounts() override { return std::exchange(mounts_, {}); }
   std::vector<int> cgroup_procs_files() const override { return cgroups_->procs_files(); }
   bool ran_out_of_memory() const override { return cgroups_->ran_out_of_memory(); }
 
@@ -168,6 +175,7 @@ class ProcessInstance : public LocalInstance {
   std::string cgroup_name_;
   Fd messages_ = memory_file("");
   std::optional<Cgroups> cgroups_;
+  std::vector<DetachedMount> mounts_;
   Fd network_;
   Fd network_owner_;
   pid_t pid_ = 0;

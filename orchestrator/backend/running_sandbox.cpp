@@ -19,6 +19,7 @@ RunningSandbox::RunningSandbox(const Backend& backend, const SandboxPlan& plan, 
   setup.filters = compile_filters(setup.keeps_user ? HeldCalls::none : plan.fence.held_calls(), setup.has_engine);
   link_ = std::make_unique<wire::GuestLink>(instance_->start(plan, image_, progress));
   instance_->adjust(setup);
+  for (const auto& [path, mount] : instance_->take_mounts()) link_->send(wire::Attach{path.str()}, {mount.get()});
   ready_ = exchange(setup, instance_->cgroup_procs_files(), std::chrono::seconds(60));
   instance_->verify(plan, ready_);
   instance_->complete(image_, ready_);

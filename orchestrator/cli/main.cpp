@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "agents/hook.h"
@@ -13,6 +14,8 @@ int main(int argc, char** argv) {
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
+  // Mapping a heap for each of the threads that carry output would take longer than most commands' output does.
+  mallopt(M_ARENA_MAX, 1);
   try {
     const int status = cli::dispatch(Strings(argv + 1, argv + argc));
     cli::flush_output();

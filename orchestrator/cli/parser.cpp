@@ -3,6 +3,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <span>
 
 #include "cli/command.h"
 #include "cli/report.h"
@@ -87,7 +88,9 @@ int parse_and_run(const Command& command, Strings words) {
   CLI::App app(command.summary, cat("keepup ", command.name));
   app.allow_extras()->footer(cat("Example: ", command.example));
   std::map<const CLI::Option*, const Option*> declared;
-  for (const Option& option : command.options) {
+  const bool has_options = std::ranges::any_of(words, [](const std::string& word) { return word.starts_with('-'); });
+  // Declaring them all takes a tenth of this program's time.
+  for (const Option& option : has_options ? std::span(command.options) : std::span<const Option>()) {
     const std::string& help = option.help;
     CLI::Option* added =
         option.value.empty()

@@ -64,6 +64,7 @@ wire::HistoryReport apply_stage(const wire::HistoryRequest& request, RunContext&
     const SandboxPlan plan = plan_for(config);
     const std::string id = new_run_id();
     run.begin({plan.workspace, id, id}, config, describe(plan));
+    run.gate->log().flush();
     Gate& gate = *run.gate;
     // Only the rules that tighten are taken from files that are not trusted.
     if (!is_trusted(config, invocation, run.state.database())) gate.adopt(config.policy(false));

@@ -56,6 +56,7 @@ void serve_check(RunContext& run, const SandboxRegistry& sandboxes) {
     const bool admitted = admit_sandbox(*run.gate, config, invocation, asked) == LaunchStatus::admitted;
     const CheckResult result =
         admitted ? decide_check(*run.gate, *run.check, run.launch.command, plan, config.caller) : CheckResult{};
+    run.gate->log().flush();
     wire::Checked reply = reply_for(*run.gate, result.last);
     reply.is_fenced = plan.fence.is_boundary();
     if (sandbox && run.check->hooked.is_one)

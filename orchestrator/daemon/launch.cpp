@@ -148,6 +148,7 @@ class Launcher {
     LaunchStatus status = admit_sandbox(*run_.gate, spec_.config, run_.launch.invocation, asked);
     if (status == LaunchStatus::admitted) status = admit_services(*run_.gate, spec_.config.profile);
     if (status == LaunchStatus::admitted && is_run()) status = admit_command(*run_.gate, run_.launch.command);
+    if (status == LaunchStatus::admitted) run_.gate->log().flush();
     return status;
   }
 
@@ -226,6 +227,7 @@ class Launcher {
     const SandboxPlan& plan = spec_.plan;
     const Strings unenforced = container.require_limits(plan.profile);
     run_.log_start(container, {.spare = is_spare, .unenforced = unenforced});
+    run_.gate->log().flush();
     if (!unenforced.empty() && run_.launch.terminal.error && warnings_.is_first(join(unenforced, " ")))
       run_.client->tell(cat("warning: these defaults are not applied here: ", join(unenforced, ", ")));
     if (!plan.fence.is_boundary())

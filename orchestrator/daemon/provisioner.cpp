@@ -1,6 +1,7 @@
 #include "daemon/provisioner.h"
 
 #include "backend/remote/file_sync.h"
+#include "base/scope_exit.h"
 #include "host/sensitive.h"
 #include "plan/prepare.h"
 
@@ -41,6 +42,10 @@ const std::optional<Image>& Provisioner::named_image(const SandboxPlan& plan) {
 std::unique_ptr<RunningSandbox> Provisioner::obtain_once(const SandboxPlan& plan) {
   const std::optional<Image>& image = named_image(plan);
   key_ = cat(backend_->key(), '\n', image ? image->id : "", '\n', plan.container_key());
+  if (spares_ > 0) supply_.pool.note_request(key_);
+  const ScopeExit served([&] {
+    if (spares_ > 0) supply_.pool.note_served(key_);
+  });
   while (auto spare = spares_ > 0 ? supply_.pool.take(key_) : nullptr) {
     used_spare_ = spare->still_fits(plan);
     if (used_spare_) return spare;
@@ -53,14 +58,16 @@ std::unique_ptr<RunningSandbox> Provisioner::obtain_once(const SandboxPlan& plan
 void Provisioner::prepare_next(const SandboxPlan& plan, const RunningSandbox& used) {
   sweep();
   if (std::exchange(prepared_, true) || spares_ == 0) return;
-  supply_.pool.replenish(key_, slot_, spares_,
-                         [backend = backend_, plan, image = used.image(), files = used.files(),
-                          owner = supply_.state.owner(), needed = needed_] {
-                           auto spare = std::make_unique<RunningSandbox>(*backend, plan, image, owner);
-                           spare->hold(needed);
-                           if (files) spare->files()->imitate(*files);
-                           return spare;
-                         });
+  const auto make = [backend = backend_, plan = std::make_shared<const SandboxPlan>(plan), image = used.image(),
+                     files = used.files(), owner = supply_.state.owner(), needed = needed_] {
+    auto spare = std::make_unique<RunningSandbox>(*backend, *plan, image, owner);
+    spare->hold(needed);
+    if (files) spare->files()->imitate(*files);
+    return spare;
+  };
+  // Elsewhere a spare holds a copy of the workspace, and takes its memory from a machine that keepup cannot see.
+  constexpr std::size_t most_elsewhere = 2;
+  supply_.pool.replenish({key_, slot_, spares_, plan.is_remote() ? std::min(spares_, most_elsewhere) : spares_, make});
 }
 
 }  // namespace keepup

@@ -41,7 +41,7 @@ class Provisioner {
   std::optional<Image> image_;
   std::shared_ptr<const void> needed_;
   std::string key_;   // of the containers that would serve this launch
-  std::string slot_;  // see Pool::replenish
+  std::string slot_;  // see Pool::Order
   std::size_t spares_ = 0;
   bool used_spare_ = false;
   bool prepared_ = false;

@@ -47,7 +47,7 @@ void RunContext::begin(const RunIdentity& identity, const Configuration& config,
   const std::string line = redact.line(launch.command);
   Strings variables;
   for (const auto& entry : passed_variables(profile, config.caller.environment)) variables.push_back(entry.first);
-  gate->log().append(
+  gate->log().queue(
       RunEvent{.action = launch.action,
                .command = line.substr(0, longest_command),
                .argv = line.size() > longest_command ? std::nullopt : std::optional(redact(launch.command)),
@@ -85,7 +85,7 @@ void RunContext::fail(const std::exception& error) const {
 
 void RunContext::log_start(const RunningSandbox& container, StartEvent event) const {
   event.sandbox = {container.id(), container.image().id, container.location()};
-  gate->log().append(event);
+  gate->log().queue(std::move(event));
 }
 
 }  // namespace keepup

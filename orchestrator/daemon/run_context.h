@@ -25,11 +25,11 @@ struct RunContext {
   void report(const wire::ToClient& news, const std::vector<int>& fds = {});
   bool is_setup() const { return launch.action == wire::Action::setup; }
 
-  // Opens the gate and writes the `run` record. `up` is the sandbox, if it is up already: its commands share one list
-  // of secrets to keep out of the log, since each can pass its own on to the others.
+  // Opens the gate and queues the `run` record (see RunLog). `up` is the sandbox, if it is up already: its commands
+  // share one list of secrets to keep out of the log, since each can pass its own on to the others.
   void begin(const RunIdentity& identity, const Configuration& config, SandboxDescription sandbox,
              const SandboxSession* up = nullptr);
-  // Writes the `start` record, with the container's ids added to `event`.
+  // Queues the `start` record, with the container's ids added to `event`.
   void log_start(const RunningSandbox& container, StartEvent event = {}) const;
   // For a launch that the gate did not admit: tells the client why, and logs the end.
   void refuse(LaunchStatus launch_status, const Configuration& config);

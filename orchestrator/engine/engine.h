@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "base/error.h"
 #include "engine/http.h"
 #include "host/docker_config.h"
 

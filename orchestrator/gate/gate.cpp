@@ -69,6 +69,8 @@ Decision Gate::record_decision(const Crossing& crossing, Decision decision) {
 }
 
 Decision Gate::seek_answer(const Crossing& stored, const PolicyMatch& match, const CrossingOptions& options) {
+  // A request names its run, and may wait for long.
+  log_.flush();
   const std::string id = stored.id();
   Strings ids = log_.redact(options.wider_ids);
   ids.push_back(id);

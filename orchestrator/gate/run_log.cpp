@@ -30,7 +30,24 @@ Crossing RunLog::stored_form(const Crossing& crossing) const {
   return stored;
 }
 
-void RunLog::append(const LogEvent& event) const { append_event(database_, run_, event); }
+void RunLog::queue(LogEvent event) const {
+  const std::lock_guard lock(queue_mutex_);
+  queued_.push_back(std::move(event));
+}
+
+void RunLog::write(const LogEvent* event, Database::Commit commit) const {
+  const std::lock_guard lock(queue_mutex_);
+  if (event == nullptr && queued_.empty()) return;
+  database_.transaction(commit, [&] {
+    for (const LogEvent& earlier : queued_) append_event(database_, run_, earlier);
+    if (event != nullptr) append_event(database_, run_, *event);
+  });
+  queued_.clear();
+}
+
+void RunLog::flush() const { write(nullptr, Database::Commit::buffered); }
+
+void RunLog::append(const LogEvent& event) const { write(&event, Database::Commit::buffered); }
 
 void RunLog::note(const LogEvent& event) const {
   try {
@@ -50,9 +67,9 @@ void RunLog::append_decision(const std::string& key, const Crossing& stored, con
     // The first record stands for this one too, but only while the file that holds it is there.
     database_.require_in_place();
   } else {
-    const DecisionEvent event{stored, decision.allowed ? Effect::allow : Effect::deny, decision.decided_by,
-                              decision.rule, redact(decision.reason)};
-    append_event(database_, run_, event, Database::Commit::on_disk);
+    const LogEvent event = DecisionEvent{stored, decision.allowed ? Effect::allow : Effect::deny, decision.decided_by,
+                                         decision.rule, redact(decision.reason)};
+    write(&event, Database::Commit::on_disk);
   }
   seen = {decision, seen.count + 1};
 }

@@ -16,7 +16,10 @@ class RunLog {
   // The crossing as it may be stored and shown: without secrets, and of bounded length.
   Crossing stored_form(const Crossing& crossing) const;
 
-  // Throws when the record cannot be written.
+  // Keeps a record back until the next is written, as one commit costs less than two.
+  void queue(LogEvent event) const;
+  // Both throw when the records cannot be written.
+  void flush() const;
   void append(const LogEvent& event) const;
   // For a record that nothing waits on. A failure is only a warning to the user.
   void note(const LogEvent& event) const;
@@ -35,9 +38,14 @@ class RunLog {
     std::int64_t count = 0;
   };
 
+  // Writes those that are queued and then the event, if there is one, in one transaction.
+  void write(const LogEvent* event, Database::Commit commit) const;
+
   Database& database_;
   const std::string run_;
   Prompter& prompter_;
+  mutable std::mutex queue_mutex_;
+  mutable std::vector<LogEvent> queued_;
   mutable std::mutex mutex_;
   std::map<std::string, Seen> seen_;
 };

@@ -16,6 +16,7 @@
 #include "base/sockets.h"
 #include "guest/kept_home.h"
 #include "guest/missing_features.h"
+#include "guest/mounts.h"
 #include "guest/network.h"
 #include "guest/remote/remote_end.h"
 #include "guest/setup.h"
@@ -47,6 +48,7 @@ class Supervisor {
     link_.send(std::move(ready));
     while (open_) {
       list_descriptors();
+      if (commands_.empty() && std::exchange(wants_standby_, false)) prepare_standby();
       // The list changes only when a command starts or ends, so held calls are served without rebuilding it.
       while (poll(waiting_.data(), waiting_.size(), -1) > 0 && serve_ready()) {
       }
@@ -54,6 +56,24 @@ class Supervisor {
   }
 
  private:
+  // Only while nothing else runs here, so that no command can see the standby or meddle with it.
+  void prepare_standby() {
+    try {
+      standby_.emplace(setup_.filters, watch_programs_);
+    } catch (const Error&) {
+      // The next command tries again, and reports the failure.
+    }
+  }
+
+  Standby standby_for(const wire::Start& message) {
+    watch_programs_ = message.watch_programs;
+    wants_standby_ = remote_ == nullptr && !message.only_command;
+    std::optional<Standby> ready = std::exchange(standby_, std::nullopt);
+    if (ready && ready->suits(message)) return std::move(*ready);
+    if (ready) ready->dismiss();
+    return {setup_.filters, message};
+  }
+
   void list_descriptors() {
     std::erase_if(commands_,
                   [](const Command& command) { return !command.running && !command.listener && !command.news; });
@@ -107,7 +127,7 @@ class Supervisor {
     auto received = link_.receive();
     open_ = received.has_value();
     if (!received) return;
-    std::visit(Overloaded{[](const wire::Setup& /*again*/) {},
+    std::visit(Overloaded{[](const wire::Setup& /*again*/) {}, [](const wire::Attach& /*too late*/) {},
                           [&](const wire::Recheck& /*message*/) {
                             link_.send(wire::Ready{.mount_inodes = mount_inodes(setup_)});
                           },
@@ -131,7 +151,7 @@ class Supervisor {
     if (setup_.keeps_user && !to_environment(message.environment).contains("HOME"))
       message.environment.push_back(cat("HOME=", variable(current_environment(), "HOME")));
     try {
-      Command& command = commands_.emplace_back(spawn(message, streams, setup_.filters));
+      Command& command = commands_.emplace_back(standby_for(message).start(message, streams));
       link_.send(wire::Started{command.id},
                  command.terminal ? std::vector{command.terminal.get()} : std::vector<int>{});
       // A client that has the pty itself does with it what `on_terminal` does.
@@ -213,9 +233,9 @@ class Supervisor {
 
   void report_still_running(std::uint64_t request) {
     watcher_.send_marks();
-    std::vector<pid_t> shepherds{carrier()};
-    for (const Command& command : commands_) shepherds.push_back(command.shepherd);
-    wire::StillRunning report = find_still_running(shepherds);
+    std::vector<pid_t> keepups_own = standby_ ? standby_->processes() : std::vector{carrier()};
+    for (const Command& command : commands_) keepups_own.push_back(command.shepherd);
+    wire::StillRunning report = find_still_running(keepups_own);
     report.request = request;
     link_.send(std::move(report));
   }
@@ -239,17 +259,32 @@ class Supervisor {
   Watcher watcher_;
   Fd children_ = child_signals();
   std::list<Command> commands_;
+  std::optional<Standby> standby_;
+  // On another machine the way there takes far longer than a standby would save.
+  bool wants_standby_ = remote_ == nullptr;
+  bool watch_programs_ = false;  // as the last command did
   std::vector<Fd> discarded_;
   std::vector<pollfd> waiting_;
   bool open_ = true;
 };
 
+// Attaches the mounts that come before it, if any do.
+std::optional<wire::Received<wire::ToGuest>> receive_setup(wire::HostLink& link) {
+  auto received = link.receive();
+  const auto is_mount = [&] { return received && std::holds_alternative<wire::Attach>(received->message); };
+  if (!is_mount()) return received;
+  for (; is_mount(); received = link.receive())
+    attach_mount(received->take_fd(), std::get<wire::Attach>(received->message).path);
+  make_root_read_only();
+  return received;
+}
+
 }  // namespace
 
 void supervise(wire::HostLink& link, RemoteEnd* remote) {
-  auto first = link.receive();
-  if (!first) return;
   try {
+    auto first = receive_setup(link);
+    if (!first) return;
     enter_cgroups(std::exchange(first->fds, {}));
     auto setup = std::get<wire::Setup>(std::move(first->message));
     if (remote != nullptr) remote->prepare(setup);

@@ -55,12 +55,12 @@ void WriteTally::send_all() {
   }
 }
 
-wire::StillRunning find_still_running(const std::vector<pid_t>& shepherds) {
+wire::StillRunning find_still_running(const std::vector<pid_t>& keepups_own) {
   constexpr std::size_t most_files = 100'000;
   wire::StillRunning found;
   for (const std::string& process : best_effort::list_folder("/proc")) {
     const auto pid = static_cast<pid_t>(parse_integer(process).value_or(0));
-    if (pid == 0 || pid == getpid() || contains(shepherds, pid)) continue;
+    if (pid == 0 || pid == getpid() || contains(keepups_own, pid)) continue;
     found.has_processes = true;
     const std::string descriptors = cat("/proc/", process, "/fd");
     for (const std::string& number : best_effort::list_folder(descriptors)) {

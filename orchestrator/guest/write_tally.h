@@ -34,7 +34,7 @@ class WriteTally {
   std::uint64_t folder_identity_ = 0;
 };
 
-// Looks at every process in the sandbox but the guest's own, which are itself and `shepherds`.
-wire::StillRunning find_still_running(const std::vector<pid_t>& shepherds);
+// Looks at every process in the sandbox but the guest and the others that are keepup's own.
+wire::StillRunning find_still_running(const std::vector<pid_t>& keepups_own);
 
 }  // namespace keepup::guest

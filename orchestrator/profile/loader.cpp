@@ -20,7 +20,7 @@ namespace keepup {
 namespace {
 
 constexpr const char* default_profile = "workspace-write";
-constexpr int default_spares = 4;
+constexpr int default_spares = 12;
 constexpr int most_spares = 16;
 
 int parse_spares(const std::string& text) {
@@ -33,6 +33,7 @@ int parse_spares(const std::string& text) {
 
 // Naming a host or a port on the command line asks for the network that it needs.
 void apply_network_flags(Profile& profile) {
+  if (profile.network != NetworkMode::none) return;
   for (const Setting& setting : std::vector(profile.settings)) {
     const bool needs_network =
         contains(std::array{"network.allowed_domains", "network.host_ports", "network.publish"}, setting.key);

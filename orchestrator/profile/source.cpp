@@ -49,6 +49,8 @@ bool passes_writable_link(const std::string& path, Strings writable, const Calle
 }
 
 std::optional<Source> read_source(const std::string& path, Layer layer, const Caller& caller) {
+  // Most of the files that a run looks for are not there.
+  if (!best_effort::file_info(path) && means_absent(errno)) return std::nullopt;
   const auto bytes = read_file(path);
   if (!bytes) {
     if (file_info(path)) throw Error(cat(path, " is a link to a file that does not exist"), "repair or remove it");

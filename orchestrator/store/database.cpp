@@ -146,7 +146,8 @@ void Database::transaction(Commit commit, const std::function<void()>& work) {
   require_in_place();
   // This pragma acts when it is compiled, so it cannot be a kept statement.
   const char* mode = commit == Commit::on_disk ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
-  if (sqlite3_exec(handle_, mode, nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+  if (commit != commit_mode_ && sqlite3_exec(handle_, mode, nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+  commit_mode_ = commit;
   execute("BEGIN IMMEDIATE");
   const ScopeExit undo([&] { end_transaction(); });
   work();

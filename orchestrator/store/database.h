@@ -81,6 +81,7 @@ class Database {
   std::map<std::string, FileInfo> files_;  // the database and its write-ahead log, as they were opened
   sqlite3* handle_ = nullptr;
   std::recursive_mutex mutex_;
+  std::optional<Commit> commit_mode_;  // what the connection is set to
   std::map<std::string, sqlite3_stmt*> statements_;
 };
 

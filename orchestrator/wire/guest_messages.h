@@ -67,7 +67,13 @@ struct Filters {
   auto fields() { return std::tie(hardening, holding, holding_programs, refusing, numbers, no_network); }
 };
 
-// The first message to a guest. It carries the cgroup.procs files, if the guest has to enter its cgroups itself.
+// Comes with a detached mount for the guest to attach. Only these come before `Setup`.
+struct Attach {
+  std::string path;
+  auto fields() { return std::tie(path); }
+};
+
+// Tells a new guest how to set up. It carries the cgroup.procs files, if the guest has to enter its cgroups itself.
 struct Setup {
   std::uint32_t uid = 0;
   std::uint32_t gid = 0;
@@ -151,7 +157,7 @@ struct Denial {
   auto fields() { return std::tie(line, starts_again); }
 };
 
-using ToGuest = std::variant<Setup, Recheck, Start, Signal, CallResult, Dial, Discard, ReportWrites, Denial>;
+using ToGuest = std::variant<Setup, Recheck, Start, Signal, CallResult, Dial, Discard, ReportWrites, Denial, Attach>;
 
 struct Ready {
   std::string failure;

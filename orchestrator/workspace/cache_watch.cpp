@@ -1,6 +1,9 @@
 #include "workspace/cache_watch.h"
 
+#include <fcntl.h>
 #include <sys/statvfs.h>
+
+#include <limits>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -29,11 +32,11 @@ CacheWatch::CacheWatch(std::string folder, std::string name, std::int64_t limit,
       free_(free_space(folder_)),
       next_measurement_(Clock::now() + least_between_measurements) {
   // With no size on record the first look measures.
-  const auto recorded = parse_integer(best_effort::read_file(size_file()));
+  const auto recorded = parse_integer(trim(best_effort::read_file(size_file())));
   at_start_ = recorded.value_or(0);
   estimate_ = recorded.value_or(limit_ + 1);
-  // The recorded size is removed until `finish`, or it would be out of date should this daemon be killed.
-  remove_tree(size_file());
+  // No size is on record until `finish`, or it would be out of date should this daemon be killed.
+  record("");
   thread_ = std::thread([this, tell = std::move(on_excess)] {
     while (excess_.empty() && !wait_readable(stopping_.fd(), look_interval)) look(Clock::now() >= next_measurement_);
     if (!excess_.empty()) tell(excess_);
@@ -41,6 +44,13 @@ CacheWatch::CacheWatch(std::string folder, std::string name, std::int64_t limit,
 }
 
 std::string CacheWatch::size_file() const { return cat(folder_, ".size"); }
+
+// Written over the old text, since making or emptying a file costs a run several times as much.
+void CacheWatch::record(std::string size) const {
+  size.resize(std::numeric_limits<std::int64_t>::digits10 + 1, ' ');
+  const Fd file(open(size_file().c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+  if (!file || !write_all(file.get(), size)) remove_tree(size_file());
+}
 
 void CacheWatch::look(bool must_measure) {
   const std::int64_t free_before = std::exchange(free_, free_space(folder_));
@@ -70,11 +80,7 @@ std::string CacheWatch::finish() {
     empty_cache(folder_);
     return excess_;
   }
-  try {
-    write_file(size_file(), cat(estimate_), 0600);
-  } catch (const Error&) {
-    remove_tree(size_file());
-  }
+  record(cat(estimate_));
   return {};
 }
 

@@ -28,6 +28,7 @@ class CacheWatch {
   // Sets `excess_` when the cache is too large.
   void look(bool must_measure);
   std::string size_file() const;
+  void record(std::string size) const;
 
   std::string folder_;
   std::string name_;  // for messages

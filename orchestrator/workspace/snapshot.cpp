@@ -54,9 +54,9 @@ class SnapshotTaker {
     std::size_t read_only = 0;
     for (; !paths.empty(); paths.pop_front()) {
       const std::string& path = paths.front();
-      if (!plan_.fence.may_write(path) && ++read_only > most_read_only_entries) continue;
-      if (plan_.fence.may_write(path) && ++writable > most_entries)
-        throw Error(cat("it holds more than ", most_entries, " files"));
+      const bool is_writable = plan_.fence.may_write(path);
+      if (!is_writable && ++read_only > most_read_only_entries) continue;
+      if (is_writable && ++writable > most_entries) throw Error(cat("it holds more than ", most_entries, " files"));
       attempt(path, [&] { add_entry(path, paths); });
     }
   }

@@ -15,6 +15,7 @@ from rig import Rig
 
 SECTIONS = {
     "run": startup.run,
+    "burst": startup.burst,
     "project": startup.project,
     "lists": startup.lists,
     "exec": startup.execute,

@@ -18,7 +18,7 @@ def stream(rig: Rig) -> None:
         41,
         pause=0.3,
     )
-    report("keepup / plain pipe", times["keepup"] / times["plain pipe"], 1.2)
+    report("keepup / plain pipe", times["keepup"] / times["plain pipe"], 1.2, 1.05)
     report("stdin / plain pipe", times["keepup, through stdin"] / times["plain pipe"])
 
 
@@ -55,7 +55,7 @@ def network(rig: Rig) -> None:
         }
 
     times = interleave("downloading 1 GiB over loopback", both("throughput"), 9)
-    report("gated time / direct time", times["gated"] / times["direct"], 2)
+    report("gated time / direct time", times["gated"] / times["direct"], 1.5, 1.2)
     times = interleave("connecting, and a first reply", both("connect"), 5)
     report("added to an allowed connection, ms", (times["gated"] - times["direct"]) * 1e3, 1)
     holder = rig.start(*inside, "hold", "bench.test", port)
@@ -86,8 +86,8 @@ def watcher(rig: Rig) -> None:
     )
     for title, script, rounds, most in (
         ("compiling", compiling, 15, 1.10),
-        ("unpacking and deleting 9,000 of Boost's headers", "tar -xzf headers.tgz; rm -r tree", 31, 1.6),
-        ("unpacking and deleting 9,000 files of three bytes", "tar -xzf tiny.tgz; rm -r tree", 31, 1.6),
+        ("unpacking and deleting 9,000 of Boost's headers", "tar -xzf headers.tgz; rm -r tree", 31, 1.3),
+        ("unpacking and deleting 9,000 files of three bytes", "tar -xzf tiny.tgz; rm -r tree", 31, 1.3),
     ):
         times = interleave(
             title,

@@ -54,14 +54,23 @@ class Rig:
 
     def seconds(self, *argv: str, stdin: str = os.devnull) -> float:
         """From spawn to exit, with no terminal. argv[0] is a path."""
+        return self.side_by_side(1, *argv, stdin=stdin)
+
+    def side_by_side(self, count: int, *argv: str, stdin: str = os.devnull) -> float:
+        """Starts the command that many times at once. Gives the seconds until the last has ended."""
         os.chdir(self.workspace)
         quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull if number else stdin, os.O_RDWR, 0) for number in range(3)]
         start = time.perf_counter()
-        _, status = os.waitpid(os.posix_spawn(argv[0], argv, self.env, file_actions=quiet, setsid=True), 0)
+        started = [os.posix_spawn(argv[0], argv, self.env, file_actions=quiet, setsid=True) for _ in range(count)]
+        status = max(os.waitpid(pid, 0)[1] for pid in started)
         elapsed = time.perf_counter() - start
         if status != 0:
             raise RuntimeError(f"{' '.join(argv)} failed with wait status {status}")
         return elapsed
+
+    def in_turn(self, count: int, *argv: str) -> float:
+        """The seconds that it takes to run the command that many times, one after another."""
+        return sum(self.seconds(*argv) for _ in range(count))
 
     def timer(self, *argv: str) -> Measure:
         return lambda: self.seconds(*argv)

@@ -3,13 +3,15 @@
 import json
 import shutil
 import subprocess
-import time
+from functools import partial
 
 from rig import BUILD, HELPER, KEEPUP, Measure, Rig, interleave, report, resident_mb
 
 DOCKER = shutil.which("docker") or "/usr/bin/docker"
 RUN = (KEEPUP, "run", "--", "true")
 DOCKER_RUN = (DOCKER, "run", "--rm", "--network", "none", "bench", "/true")
+ON_PROCESS = (KEEPUP, "run", "--backend", "process", "--", "true")
+BUBBLEWRAP = ("/usr/bin/bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
 
 
 def import_image(rig: Rig) -> None:
@@ -17,6 +19,19 @@ def import_image(rig: Rig) -> None:
     source = "#include <unistd.h>\nint main(int count, char**) { return count > 1 ? pause() : 0; }"
     subprocess.run(["g++", "-static", "-xc++", "-o", rig.home / "true", "-"], input=source, text=True, check=True)
     rig.output("sh", "-c", "tar -C ~ -c true | docker import - bench")
+
+
+def crun_run(rig: Rig) -> tuple[str, ...]:
+    """`crun run` on that image's one file, with the settings that `crun spec` gives."""
+    bundle = rig.home / "bundle"
+    (bundle / "rootfs").mkdir(parents=True, exist_ok=True)
+    shutil.copy(rig.home / "true", bundle / "rootfs")
+    (bundle / "config.json").unlink(missing_ok=True)
+    rig.output("crun", "spec", "--bundle", str(bundle))
+    settings = json.loads((bundle / "config.json").read_text())
+    settings["process"].update(terminal=False, args=["/true"])
+    (bundle / "config.json").write_text(json.dumps(settings))
+    return ("/usr/bin/crun", "--root", str(rig.home / "crun"), "run", "--bundle", str(bundle), "keepup-bench")
 
 
 def peers(rig: Rig) -> dict[str, Measure]:
@@ -33,18 +48,8 @@ def peers(rig: Rig) -> dict[str, Measure]:
     )
     candidates = {
         "docker run": DOCKER_RUN,
-        "bubblewrap": (
-            "/usr/bin/bwrap",
-            "--ro-bind",
-            "/",
-            "/",
-            "--dev",
-            "/dev",
-            "--proc",
-            "/proc",
-            "--unshare-all",
-            "true",
-        ),
+        "bubblewrap": BUBBLEWRAP,
+        "crun run": crun_run(rig),
         "codex sandbox": (str(codex), "sandbox", "--", "true"),
         "sandbox-runtime": (str(modules / ".bin/srt"), "--settings", str(settings), "true"),
     }
@@ -61,9 +66,22 @@ def peers(rig: Rig) -> dict[str, Measure]:
 def run(rig: Rig) -> None:
     import_image(rig)
     times = interleave("run -- true, a second apart", {"keepup": rig.timer(*RUN), **peers(rig)}, 20, pause=1)
-    bounds = {"docker run": (1 / 25, None), "codex sandbox": (1 / 4, None), "bubblewrap": (None, 1)}
+    bounds = {"docker run": (1 / 25, None), "codex sandbox": (1 / 4, None), "bubblewrap": (0.8, 0.5)}
     for name in list(times)[1:]:
         report(f"keepup / {name}", times["keepup"] / times[name], *bounds.get(name, (None, None)))
+
+
+def burst(rig: Rig) -> None:
+    """The round that is not counted shows keepup the pattern. The pause lets it replace the spares that were used."""
+    for title, eight in (("one after another", rig.in_turn), ("side by side", rig.side_by_side)):
+        times = interleave(
+            f"a burst of 8 runs after a pause, {title}",
+            {"keepup": partial(eight, 8, *RUN), "bubblewrap": partial(eight, 8, *BUBBLEWRAP)},
+            11,
+            pause=2,
+        )
+        report("keepup / bubblewrap", times["keepup"] / times["bubblewrap"], 3, 1)
+        rig.stop()
 
 
 def project(rig: Rig) -> None:
@@ -111,20 +129,20 @@ def execute(rig: Rig) -> None:
     container = rig.output(DOCKER, "run", "--detach", "--network", "none", "bench", "/true", "wait").strip()
     rig.output(KEEPUP, "up", "bench")
 
-    def burst(*argv: str) -> Measure:
-        return lambda: sum(rig.seconds(*argv) for _ in range(10)) / 10
-
+    commands = {
+        "keepup": (KEEPUP, "exec", "bench", "--", "true"),
+        "docker exec": (DOCKER, "exec", container, "/true"),
+        "native": ("/bin/true",),
+    }
     times = interleave(
-        "exec -- true, ten back to back",
-        {
-            "keepup": burst(KEEPUP, "exec", "bench", "--", "true"),
-            "docker exec": burst(DOCKER, "exec", container, "/true"),
-            "native": burst("/bin/true"),
-        },
-        20,
+        "exec -- true, ten back to back", {name: partial(rig.in_turn, 10, *argv) for name, argv in commands.items()}, 30
     )
     report("keepup / docker exec", times["keepup"] / times["docker exec"], 1 / 15)
-    report("keepup / native", times["keepup"] / times["native"], aim=3)
+    report("keepup / native", times["keepup"] / times["native"], 3, 2)
+    times = interleave(
+        "exec -- true, after a pause", {name: rig.timer(*argv) for name, argv in commands.items()}, 20, pause=0.5
+    )
+    report("keepup / docker exec", times["keepup"] / times["docker exec"], 0.06, 0.04)
     report("idle daemon, MB resident", resident_mb(rig.daemon_pid()), 30)
     report("guest, MB resident", resident_mb(rig.output("pgrep", "-xf", "/.keepup-guest").split()[0]), 3)
     rig.output(DOCKER, "rm", "--force", container)
@@ -139,25 +157,22 @@ def first(rig: Rig) -> None:
         return seconds
 
     times = interleave("first run, no daemon", {"keepup": cold, "docker run": rig.timer(*DOCKER_RUN)}, 20, pause=0.2)
-    report("keepup / docker run", times["keepup"] / times["docker run"], 0.55, 0.40)
+    report("keepup / docker run", times["keepup"] / times["docker run"], 0.45, 0.35)
+
+
+def hundred_runs(rig: Rig, argv: tuple[str, ...]) -> float:
+    """From no daemon to no daemon: stopping it waits until every container has gone, the unused spares too."""
+    return rig.in_turn(100, *argv) + rig.seconds(KEEPUP, "daemon", "stop")
 
 
 def hundred(rig: Rig) -> None:
     import_image(rig)
-
-    def batch(argv: tuple[str, ...]) -> float:
-        start = time.perf_counter()
-        for _ in range(100):
-            rig.seconds(*argv)
-        rig.stop()
-        return time.perf_counter() - start
-
     times = interleave(
-        "100 runs back to back, clean-up included",
-        {"keepup": lambda: batch(RUN), "docker run": lambda: batch(DOCKER_RUN)},
-        5,
+        "100 runs back to back on Docker, clean-up included",
+        {"keepup": partial(hundred_runs, rig, RUN), "docker run": partial(hundred_runs, rig, DOCKER_RUN)},
+        3,
     )
-    report("keepup / docker run", times["keepup"] / times["docker run"], 0.40, 0.30)
+    report("keepup / docker run", times["keepup"] / times["docker run"], 0.33, 0.25)
 
 
 def scale(rig: Rig) -> None:
@@ -222,13 +237,17 @@ def signed(rig: Rig) -> None:
 
 def process(rig: Rig) -> None:
     import_image(rig)
+    times = interleave(
+        "100 runs back to back on process, clean-up included",
+        {"keepup": partial(hundred_runs, rig, ON_PROCESS), "crun run": partial(hundred_runs, rig, crun_run(rig))},
+        7,
+    )
+    report("keepup / crun run", times["keepup"] / times["crun run"], 1, 0.6)
     (rig.profiles.parent / "config.yaml").write_text("spares: 0\n")
     others = {name: timer for name, timer in peers(rig).items() if name in ("codex sandbox", "bubblewrap")}
     times = interleave(
-        "run --backend process -- true, with no spare",
-        {"keepup": rig.timer(KEEPUP, "run", "--backend", "process", "--", "true"), **others},
-        30,
-        pause=0.3,
+        "run --backend process -- true, with no spare", {"keepup": rig.timer(*ON_PROCESS), **others}, 30, pause=0.3
     )
+    bounds = {"codex sandbox": (0.5, None), "bubblewrap": (1.8, 1.3)}
     for name in others:
-        report(f"keepup / {name}", times["keepup"] / times[name], 0.5 if name == "codex sandbox" else None)
+        report(f"keepup / {name}", times["keepup"] / times[name], *bounds[name])
