@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import agents
+import compare
 import environment
 import history
 import logins
@@ -34,6 +35,7 @@ SECTIONS = {
     "history": history.history,
     "setup": environment.setup,
     "service": environment.service,
+    "compare": compare.compare,
 }
 # These need an engine of their own, which ci/bench starts for each.
 ELSEWHERE = {"ssh": remote.over_ssh, "kubernetes": remote.on_kubernetes}
