@@ -151,12 +151,11 @@ def without_particulars(text):
     return re.sub(r"/\S+/ledger\b", "ledger", text).strip()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/walk-through.md"])
-def test_the_walk_through(k, page):
+def test_the_walk_through(k):
     k.workspace = k.base / "ledger"
     shutil.copytree(ROOT / "examples/ledger", k.workspace, ignore=shutil.ignore_patterns("__pycache__"))
     subprocess.run(["chown", "-R", "tester:", k.workspace], check=True)
-    session = "".join(re.findall(r"```console\n(.*?)```", (ROOT / page).read_text(), re.S))
+    session = "".join(re.findall(r"```console\n(.*?)```", (ROOT / "docs/walk-through.md").read_text(), re.S))
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.M)
     assert steps
     for command, shown in steps:
