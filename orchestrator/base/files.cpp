@@ -206,8 +206,8 @@ void remove_tree(const std::string& path) {
 
 void replace_file(const std::string& path, std::string_view content) {
   const std::string temporary = cat(path, '.', random_hex(6));
-  write_file(temporary, content, 0666);
-  if (rename(temporary.c_str(), path.c_str()) == 0) return;
+  const Fd file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file && write_all(file.get(), content) && rename(temporary.c_str(), path.c_str()) == 0) return;
   const int error = errno;
   unlink(temporary.c_str());
   throw Error(cat("cannot write ", path, ": ", errno_text(error)));
