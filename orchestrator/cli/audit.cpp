@@ -3,6 +3,9 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "cli/collectors/feed.h"
+#include "cli/collectors/ocsf.h"
+#include "cli/collectors/otlp.h"
 #include "cli/context.h"
 #include "cli/record_formats.h"
 #include "cli/report.h"
@@ -14,9 +17,9 @@
 namespace keepup::cli {
 namespace {
 
-enum class Format { jsonl, csv, markdown, summary, github };
-constexpr std::array<std::string_view, 5> names_of(Format /*tag*/) {
-  return {"jsonl", "csv", "markdown", "summary", "github"};
+enum class Format { jsonl, csv, markdown, summary, github, otlp, ocsf };
+constexpr std::array<std::string_view, 7> names_of(Format /*tag*/) {
+  return {"jsonl", "csv", "markdown", "summary", "github", "otlp", "ocsf"};
 }
 
 // A project that has been removed is still in the log.
@@ -42,9 +45,15 @@ LogFilter filter_of(const Arguments& arguments, Database& database) {
   return filter;
 }
 
+// The file is made if there is none yet, since records would never arrive in one that is only in memory.
+std::unique_ptr<Database> open_to_follow() {
+  return std::make_unique<Database>(folders_of(current_environment()).state, Database::Missing::create);
+}
+
 // Goes on until it is interrupted, or the reader of stdout has gone.
 int follow(const Arguments& arguments) {
-  Database database(folders_of(current_environment()).state, Database::Missing::create);
+  const auto opened = open_to_follow();
+  Database& database = *opened;
   LogFilter filter = filter_of(arguments, database);
   for (pollfd output{STDOUT_FILENO, 0, 0}; output.revents == 0; poll(&output, 1, 200)) {
     database.require_in_place();
@@ -73,6 +82,27 @@ int show(const Arguments& arguments) {
   return 0;
 }
 
+RowFormat row_format(Format format) {
+  if (format == Format::otlp || format == Format::ocsf) {
+    const auto convert = format == Format::otlp ? otlp_logs : ocsf_event;
+    return {"", [convert, exporter = this_exporter()](const ExportedRecord& one) {
+              return json_row(convert(one, exporter));
+            }};
+  }
+  const std::array headers{std::string(), csv_header(), markdown_header(), summary_header(), std::string()};
+  const std::array rows{json_row, csv_row, markdown_row, summary_row, github_row};
+  const auto index = static_cast<std::size_t>(format);
+  return {headers.at(index), [row = rows.at(index)](const ExportedRecord& one) { return row(one.record); }};
+}
+
+FeedOptions feed_options(const Arguments& arguments) {
+  FeedOptions options{.cursor_file = arguments.get("--cursor-file"), .follows = arguments.has("--follow")};
+  if (arguments.has("--cursor-file") && options.cursor_file.empty())
+    throw Error("--cursor-file: the name is empty", "name a file, which need not exist yet");
+  if (arguments.has("--after-cursor")) options.after = arguments.parse("--after-cursor", parse_cursor);
+  return options;
+}
+
 int export_log(const Arguments& arguments) {
   const Format format =
       arguments.has("--format")
@@ -80,13 +110,16 @@ int export_log(const Arguments& arguments) {
           : Format::jsonl;
   if (arguments.has("--json") && format != Format::jsonl)
     throw Error(cat("--json contradicts --format ", name_of(format)), "drop one of the two");
-  const auto database = open_database();
+  const FeedOptions options = feed_options(arguments);
+  const auto database = options.follows ? open_to_follow() : open_database();
   const LogFilter filter = filter_of(arguments, *database);
-  const std::array headers{std::string(), csv_header(), markdown_header(), summary_header(), std::string()};
-  const std::array rows{json_row, csv_row, markdown_row, summary_row, github_row};
-  print(headers.at(static_cast<std::size_t>(format)));
-  export_records(*database, filter,
-                 [&](const Json& record) { print(rows.at(static_cast<std::size_t>(format))(record)); });
+  const RowFormat rows = row_format(format);
+  if (options.follows || options.after || !options.cursor_file.empty()) {
+    feed_log(*database, filter, rows, options);
+  } else {
+    print(rows.header);
+    export_with_runs(*database, filter, [&](const ExportedRecord& one) { print(rows.row(one)); });
+  }
   return 0;
 }
 
@@ -144,9 +177,14 @@ Commands audit_commands() {
   std::vector<Option> with_follow = filters;
   with_follow.push_back({"-f,--follow", "", "go on showing new records; with --json, one object on each line"});
   std::vector<Option> with_format = filters;
-  with_format.push_back({"--format", "FORMAT", "jsonl (the default), csv or markdown; for CI, summary or github"});
+  append_all(with_format,
+             {{"--format", "FORMAT",
+               "jsonl (the default), csv or markdown; for collectors, otlp or ocsf; for CI, summary or github"},
+              {"-f,--follow", "", "go on writing new records"},
+              {"--cursor-file", "FILE", "start after the place that this file holds, and keep it up to date"},
+              {"--after-cursor", "SEQ:HASH", "start after the record with this seq and hash"}});
   return {{"audit show", "Show the log", "keepup audit show --run last --decision deny", show, with_follow, "[RUN]"},
-          {"audit export", "Write the log as JSON Lines, CSV or Markdown",
+          {"audit export", "Write the log as JSON Lines, CSV, Markdown, OTLP or OCSF",
            "keepup audit export --format csv --since 7d", export_log, with_format},
           {"audit verify",
            "Check that no record was edited, removed or moved",

@@ -70,7 +70,7 @@ std::string change_rows(const Json& record) {
 
 }  // namespace
 
-std::string text_row(const Json& record) {
+std::string record_message(const Json& record) {
   const std::string& event = record["event"].text();
   std::string rest = details_of(record);
   if (!record["reason"].is_null()) rest += cat(" reason=", record["reason"].text());
@@ -90,7 +90,11 @@ std::string text_row(const Json& record) {
                record["decided_by"].text(), record["rule"].is_null() ? "" : " ", record["rule"].text(), ": ",
                record["reason"].text(), ")");
   }
-  return cat(printable(cat(record["time"].text(), ' ', record["run"].text().substr(0, 8), ' ', event, ' ', rest)),
+  return cat(event, ' ', rest);
+}
+
+std::string text_row(const Json& record) {
+  return cat(printable(cat(record["time"].text(), ' ', record["run"].text().substr(0, 8), ' ', record_message(record))),
              '\n');
 }
 

@@ -6,6 +6,9 @@
 
 namespace keepup::cli {
 
+// What happened, in a few words, without the time, the run or a line end. It is not escaped.
+std::string record_message(const Json& record);
+
 std::string text_row(const Json& record);
 std::string csv_header();
 std::string csv_row(const Json& record);

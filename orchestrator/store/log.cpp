@@ -60,6 +60,10 @@ void read_records(Database& database, const LogFilter& filter, const std::functi
     sql += " AND seq > ?";
     values.emplace_back(filter.after_seq);
   }
+  if (filter.through_seq > 0) {
+    sql += " AND seq <= ?";
+    values.emplace_back(filter.through_seq);
+  }
   if (filter.last > 0) {
     sql = cat("SELECT * FROM (", sql, " ORDER BY seq DESC LIMIT ?)");
     values.emplace_back(filter.last);
@@ -78,6 +82,15 @@ void read_events(Database& database, const LogFilter& filter,
   read_records(database, filter, [&](const StoredRecord& record) {
     if (const auto event = parse_event(record.event, Json::parse_or_null(record.body))) each(record, *event);
   });
+}
+
+PruneEvent last_prune(Database& database) {
+  PruneEvent last;
+  database.query(
+      "SELECT body ->> 'through', body ->> 'through_hash' FROM log WHERE run = '' AND event = 'prune' ORDER BY seq "
+      "DESC LIMIT 1",
+      {}, [&](const Row& row) { last = {.through = row.integer(0), .through_hash = row.text(1)}; });
+  return last;
 }
 
 std::vector<DraftEvent> draft_events(Database& database, const std::string& project, const std::string& name) {
@@ -147,13 +160,9 @@ LogIntegrity verify_log(Database& database, const std::string& saved_head) {
   const ScopeExit end_read([&] { database.end_transaction(); });
   // The chain starts where the last prune left it. The `prune` record is itself in the chain, so it is checked below
   // like any other.
-  database.query(
-      "SELECT body ->> 'through', body ->> 'through_hash' FROM log WHERE run = '' AND event = 'prune' ORDER BY seq "
-      "DESC LIMIT 1",
-      {}, [&](const Row& row) {
-        result.pruned = row.integer(0);
-        result.head = row.text(1);
-      });
+  const PruneEvent pruned = last_prune(database);
+  result.pruned = pruned.through;
+  result.head = pruned.through_hash;
   bool head_seen = saved_head.empty() || saved_head == result.head;
   database.query("SELECT seq, time, run, event, body, hash FROM log ORDER BY seq", {}, [&](const Row& row) {
     if (!result.problem.empty()) return;

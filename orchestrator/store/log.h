@@ -35,6 +35,7 @@ struct LogFilter {
   std::int64_t after_seq = 0;
   std::int64_t first = 0;  // only this many, from the start
   std::string project;
+  std::int64_t through_seq = 0;
 };
 
 // Both stream what matches, oldest first. `read_events` passes over kinds of record that it does not know.
@@ -43,6 +44,9 @@ void read_events(Database& database, const LogFilter& filter,
                  const std::function<void(const StoredRecord&, const LogEvent&)>& each);
 // The number of the newest record; 0 for an empty log.
 std::int64_t newest_record(Database& database);
+
+// The last pruning, after which the chain of hashes now starts. Its `through` is 0 if the log was never pruned.
+PruneEvent last_prune(Database& database);
 
 // What was done to one draft, oldest first, without what was refused.
 std::vector<DraftEvent> draft_events(Database& database, const std::string& project, const std::string& name);

@@ -60,6 +60,10 @@ def test_every_yaml_example_loads(k, system, text):
     elif file.startswith("agents/"):
         k.write(k.config / "agents/example.yaml", text)
         ok(k("agent", "example", "--dry-run"))
+    elif file == "otelcol.yaml":
+        collector = yaml.safe_load(text)
+        for part, names in collector["service"]["pipelines"]["logs"].items():
+            assert set(names) == collector[part].keys()
     elif file.startswith(".github/"):
         inputs = yaml.safe_load((ROOT / "ci/action/action.yml").read_text())["inputs"]
         assert yaml.safe_load(text)[-1]["with"].keys() <= inputs.keys()
