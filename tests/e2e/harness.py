@@ -96,10 +96,10 @@ def refused(result, status, *phrases):
 
 
 class Project:
-    def __init__(self, user, programs):
+    def __init__(self, user, programs, base=None):
         self.account = pwd.getpwnam(user)
         self.program = str(programs / "keepup")
-        self.base = Path(tempfile.mkdtemp(prefix="keepup-e2e-"))
+        self.base = base or Path(tempfile.mkdtemp(prefix="keepup-e2e-"))
         self.own(self.base)
         self.home = self.folder(self.base / "home")
         self.workspace = self.folder(self.base / "work")

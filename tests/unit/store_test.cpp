@@ -190,16 +190,20 @@ TEST_CASE("every decider is read back from its text, and an unknown one is kept"
   CHECK_FALSE(Decider::parse("oracle:me").is_person());
 }
 
-TEST_CASE("what 0.1.0 stored is written back as it was") {
+TEST_CASE("what each release stored is written back as it was") {
+  const std::string release = GENERATE(as<std::string>{}, "0.1.0", "0.2.0");
   const Scratch scratch;
-  scratch.write("keepup.db", read_file(KEEPUP_SOURCE "/tests/fixtures/0.1.0/state/keepup.db").value_or(""));
+  scratch.write("keepup.db",
+                read_file(cat(KEEPUP_SOURCE "/tests/fixtures/", release, "/state/keepup.db")).value_or(""));
   Database database(scratch.path(""), Database::Missing::create);
   std::int64_t records = 0;
   read_events(database, {}, [&](const StoredRecord& record, const LogEvent& event) {
     ++records;
+    std::string written = to_json(event).dump();
     // These two members are newer.
-    const std::string written = replace_all(to_json(event).dump(), R"("cached_input_tokens":0,)", "");
-    CHECK(replace_all(written, R"(,"cache":null)", "") == record.body);
+    if (release == "0.1.0")
+      written = replace_all(replace_all(written, R"("cached_input_tokens":0,)", ""), R"(,"cache":null)", "");
+    CHECK(written == record.body);
   });
   CHECK(records > 0);
   CHECK(records == verify_log(database, "").records);
