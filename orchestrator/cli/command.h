@@ -44,8 +44,8 @@ struct Command {
   std::string example;
   int (*run)(const Arguments&) = nullptr;
   std::vector<Option> options;
-  std::string operand;  // such as "NAME [VERSION]": up to two, in brackets when optional
-  bool takes_command = false;
+  std::string operand;   // such as "NAME [VERSION]": up to two, in brackets when optional
+  std::string trailing;  // what it takes after "--", such as "CMD"; empty if nothing
 };
 
 using Commands = std::vector<Command>;

@@ -137,7 +137,7 @@ Commands draft_commands() {
             json_option()},
            "NAME"},
           {"draft test", "Run a draft read-only, with no network or secrets", "keepup draft test agent -- make check",
-           with_draft<test>, test_options, "NAME", true},
+           with_draft<test>, test_options, "NAME", "CMD"},
           {"draft publish", "Write a signed record of a tested draft", "keepup draft publish agent",
            with_draft<publish>, signing, "NAME"},
           {"draft activate", "Make a published version the one that runs", "keepup draft activate agent 3fa9c1",

@@ -141,7 +141,7 @@ Commands hook_commands() {
             {"--wait", "TIME", "hold a crossing this long for an answer", "wait"},
             {"--bell", "PID", "ring this process's terminal for a request"}},
            "NAME",
-           true}};
+           "CMD"}};
 }
 
 }  // namespace keepup::cli

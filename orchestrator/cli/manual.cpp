@@ -34,7 +34,7 @@ std::vector<Option> own_options(const Command& command) {
 std::string synopsis(const Command& command) {
   return cat("keepup ", command.name, command.operand.empty() ? "" : " ", command.operand,
              takes_shared(command) ? " [PROFILE OPTIONS]" : "", own_options(command).empty() ? "" : " [OPTIONS]",
-             command.takes_command ? " [-- CMD...]" : "");
+             command.trailing.empty() ? "" : cat(" [-- ", command.trailing, "...]"));
 }
 
 std::string spelling(const Option& option) {

@@ -80,7 +80,7 @@ std::size_t own_word_count(const Command& command, const Strings& words) {
 
 int parse_and_run(const Command& command, Strings words) {
   Arguments arguments;
-  if (command.takes_command) {
+  if (!command.trailing.empty()) {
     const auto end = words.begin() + static_cast<std::ptrdiff_t>(own_word_count(command, words));
     arguments.command.assign(end != words.end() && *end == "--" ? end + 1 : end, words.end());
     words.erase(end, words.end());

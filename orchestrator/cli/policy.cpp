@@ -151,7 +151,7 @@ Commands policy_commands() {
                             {"--push", "'[REPOSITORY] REF'", "check one ref of a push"},
                             {"--sign", "SUBJECT", "check a signature: commit, tag or 'ssh USER@HOST'"},
                             json_option()}),
-           "", true},
+           "", "CMD"},
           {"policy test", "Run the examples in every policy file", "keepup policy test", test_examples,
            profile_options({json_option()}), "[FILE]"},
           {"policy replay", "Count the prompts and denials that a run would cost under other dials",

@@ -157,16 +157,16 @@ Commands launch_commands() {
   exec_options.push_back({"--workspace", "DIR", "use the sandbox of this folder's project, and no other's"});
   return {{"run", "Run a command, or a shell, in a fresh sandbox", "keepup run --profile locked-down -- make test",
            [](const Arguments& arguments) { return launch(wire::Action::run, arguments); }, std::move(run_options), "",
-           true},
+           "CMD"},
           {"agent", "Run your own coding agent inside the fence: claude, codex, gemini or opencode",
            "keepup agent claude -- --continue",
            [](const Arguments& arguments) { return launch(wire::Action::run, arguments); }, std::move(agent_options),
-           "NAME", true},
+           "NAME", "ARG"},
           {"up", "Start a named sandbox that lasts", "keepup up dev --allow-host @npm",
            [](const Arguments& arguments) { return launch(wire::Action::up, arguments); }, up_options, "NAME"},
           {"exec", "Run a command in a named sandbox", "keepup exec dev -- npm test",
            [](const Arguments& arguments) { return launch(wire::Action::exec, arguments); }, std::move(exec_options),
-           "NAME", true},
+           "NAME", "CMD"},
           {"down", "End a named sandbox", "keepup down dev", down, {}, "NAME"}};
 }
 

@@ -70,9 +70,10 @@ StepLabel step_label(const RunContext& run) {
   constexpr std::size_t longest_command = 1000;
   const RunLog& log = run.gate->log();
   const bool is_up = run.launch.action == wire::Action::up;
+  const Strings& command = run.short_command.empty() ? run.launch.command : run.short_command;
   return {log.run(),
           is_up ? cat("(between the commands of ", run.launch.name, ")")
-                : log.redact.line(run.launch.command).substr(0, longest_command),
+                : log.redact.line(command).substr(0, longest_command),
           [client = run.client](const wire::Notice& notice) { client->link().send(notice); },
           [gate = run.gate](const Step& step, const auto& changes) { log_step(step, changes, gate->log()); },
           [client = run.client] { return !client->is_gone(); }};

@@ -58,7 +58,7 @@ class Launcher {
     Provisioner provisioner(supply_, config,
                             {[client = run_.client](const std::string& line) { client->tell(line); },
                              [client = run_.client] { return !client->is_gone(); }});
-    if (is_run()) run_.launch.command = command_or_default(run_.launch.command, spec_.plan);
+    if (is_run()) complete_command();
 
     run_.begin(identity_, config, describe(spec_.plan));
     for (const Grant& grant : mount_answers) run_.gate->grants().hold(grant);
@@ -117,6 +117,14 @@ class Launcher {
 
  private:
   bool is_run() const { return run_.launch.has_one_command(); }
+
+  void complete_command() {
+    if (const auto& agent = spec_.plan.profile.agent) {
+      run_.short_command = {agent->command.front()};
+      append_all(run_.short_command, run_.launch.command);
+    }
+    run_.launch.command = command_or_default(run_.launch.command, spec_.plan);
+  }
 
   void locate() {
     spec_.config.is_named = !is_run();

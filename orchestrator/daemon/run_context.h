@@ -20,6 +20,8 @@ struct RunContext {
   std::shared_ptr<Gate> gate;  // none before `begin`
   const wire::Check* check = nullptr;
   wire::Finished kept_ending;  // of a set-up
+  // An agent's command without the flags that its recipe adds, as the history shows it. Empty for any other command.
+  Strings short_command;
 
   // Tells the client how its command is going. A set-up is not the client's command, so its end is kept here instead.
   void report(const wire::ToClient& news, const std::vector<int>& fds = {});

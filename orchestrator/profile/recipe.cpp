@@ -37,7 +37,7 @@ std::string text_if_given(const yaml::Node& node) { return node.is_empty() ? "" 
 void require_keys(const yaml::Node& map, const Strings& keys) {
   for (const std::string& key : keys) {
     if (map[key].is_empty())
-      throw Error(cat(map.place, ": '", key, "' is missing"), "see docs/agents.md for a recipe's keys");
+      throw Error(cat(map.place, ": '", key, "' is missing"), "see docs/recipes.md for a recipe's keys");
   }
 }
 

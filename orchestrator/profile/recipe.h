@@ -1,5 +1,5 @@
 // A recipe is a data file that says how to run one coding agent inside the fence: its command, its hosts, its keys, and
-// the folders that it keeps. docs/agents.md has the format.
+// the folders that it keeps. docs/recipes.md has the format.
 #pragma once
 
 #include "base/json.h"

@@ -10,6 +10,7 @@ import environment
 import history
 import logins
 import overhead
+import real_work
 import remote
 import startup
 from rig import Rig
@@ -28,6 +29,7 @@ SECTIONS = {
     "network": overhead.network,
     "logins": logins.logins,
     "watcher": overhead.watcher,
+    "work": real_work.work,
     "hook": startup.hook,
     "agent": agents.inside,
     "hooked": agents.hooked,

@@ -1,8 +1,11 @@
 """How long a command takes to start, beside the peers."""
 
 import json
+import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from rig import BUILD, HELPER, KEEPUP, Measure, Rig, interleave, report, resident_mb
@@ -34,6 +37,17 @@ def crun_run(rig: Rig) -> tuple[str, ...]:
     return ("/usr/bin/crun", "--root", str(rig.home / "crun"), "run", "--bundle", str(bundle), "keepup-bench")
 
 
+@contextmanager
+def one_cgroup_version(rig: Rig) -> Iterator[None]:
+    """crun refuses a machine that has both versions, so the second is covered, in the benchmark's own namespace."""
+    second = "/sys/fs/cgroup/unified"
+    with ExitStack() as undo:
+        if os.path.ismount(second):
+            rig.output("mount", "-t", "tmpfs", "tmpfs", second)
+            undo.callback(rig.output, "umount", second)
+        yield
+
+
 def peers(rig: Rig) -> dict[str, Measure]:
     modules = BUILD / "clients/node_modules"
     codex = next(modules.glob("@openai/codex*/vendor/*/bin/codex"), None)
@@ -49,7 +63,6 @@ def peers(rig: Rig) -> dict[str, Measure]:
     candidates = {
         "docker run": DOCKER_RUN,
         "bubblewrap": BUBBLEWRAP,
-        "crun run": crun_run(rig),
         "codex sandbox": (str(codex), "sandbox", "--", "true"),
         "sandbox-runtime": (str(modules / ".bin/srt"), "--settings", str(settings), "true"),
     }
@@ -237,11 +250,12 @@ def signed(rig: Rig) -> None:
 
 def process(rig: Rig) -> None:
     import_image(rig)
-    times = interleave(
-        "100 runs back to back on process, clean-up included",
-        {"keepup": partial(hundred_runs, rig, ON_PROCESS), "crun run": partial(hundred_runs, rig, crun_run(rig))},
-        7,
-    )
+    with one_cgroup_version(rig):
+        times = interleave(
+            "100 runs back to back on process, clean-up included",
+            {"keepup": partial(hundred_runs, rig, ON_PROCESS), "crun run": partial(hundred_runs, rig, crun_run(rig))},
+            7,
+        )
     report("keepup / crun run", times["keepup"] / times["crun run"], 1, 0.6)
     (rig.profiles.parent / "config.yaml").write_text("spares: 0\n")
     others = {name: timer for name, timer in peers(rig).items() if name in ("codex sandbox", "bubblewrap")}

@@ -4,11 +4,12 @@ import json
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 
 from engine_proxy import serve_engine
-from harness import eventually, finish, ok, refused
+from harness import eventually, finish, mounts_of, ok, refused
 from terminal import Terminal
 
 
@@ -170,3 +171,23 @@ def test_gvisor_runs_what_it_can_and_refuses_the_rest(k):
     profile()
     terminal = Terminal(k, "run", "-p", "gvisor", "--", "tty")
     assert (terminal.status() == 125) == ("terminal" in gaps)
+
+
+def test_on_process_the_mounts_are_closed_and_none_reaches_the_host(anyone):
+    k = anyone
+    # On a shared mount, as systemd makes them, whatever is mounted on a copy appears in the original too.
+    subprocess.run(["mount", "--bind", "--make-shared", k.workspace, k.workspace], check=True)
+    try:
+        k.repository()
+        k.write(".env", "TOKEN=made-up\n")
+        before = mounts_of("self")
+        running = k.start_ready("echo ready; cat .env /proc/self/mounts; cat", "--backend", "process")
+        assert mounts_of("self") == before and k.read(".env") == "TOKEN=made-up\n"
+        options = {line.split()[1]: line.split()[3].split(",") for line in ok(finish(running)).splitlines()}
+        assert all(options[path][0] == "ro" for path in ("/", "/dev", "/usr", f"{k.workspace}/.git"))
+        assert {"rw", "nosuid", "nodev"} <= set(options[str(k.workspace)])
+        status = ok(k.ww("grep ^Cap /proc/self/status /proc/1/status", "--backend", "process"))
+        assert {line.split()[-1] for line in status.splitlines()} == {"0" * 16}
+    finally:
+        k("daemon", "stop")
+        subprocess.run(["umount", "--lazy", k.workspace], check=True)

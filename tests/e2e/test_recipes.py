@@ -156,3 +156,10 @@ def test_a_mistake_in_a_recipe(k, text, phrase):
 def test_an_agent_that_is_not_installed(k):
     refused(k("agent", "gemini"), 127, "npm install -g @google/gemini-cli")
     eventually(lambda: k.json("ps") == [])
+
+
+def test_the_history_leaves_out_the_recipes_flags_and_the_log_has_them(k):
+    ok(toy(k, "touch made"))
+    assert k.records("run")[0]["argv"] == ["sh", "-ec", "touch made"]
+    undone = k("undo")
+    assert "undid sh 'touch made'" in ok(undone) + undone.stderr

@@ -67,10 +67,38 @@ def test_a_dead_spare_is_replaced_unseen(k, mishap):
     assert (ok(result), result.stderr) == ("ran\n", "")
 
 
+def spares(k):
+    return k.json("sandbox", "status")["spares"]
+
+
+@pytest.mark.parametrize("backend", ["docker", "process"])
+def test_a_burst_that_was_seen_once_finds_a_spare_for_each_run(k, backend):
+    script = "test ! -e /tmp/used; touch /tmp/used"
+    burst = f"for n in $(seq 6); do keepup run --backend {backend} -- sh -ec '{script}' & all+=($!); done"
+    burst += '; for one in "${all[@]}"; do wait $one; done'
+    k.host(burst)
+    eventually(lambda: spares(k) >= 6)
+    k.host(burst)
+    starts = k.records("start")
+    assert all(start["spare"] for start in starts[6:])
+    assert len({start["sandbox"]["container_id"] for start in starts}) == 12
+
+
+def test_a_burst_gets_no_more_spares_than_the_setting_and_single_runs_get_one(k):
+    k.configure("spares: 3\n")
+    for _ in range(3):
+        ok(k.ww("sleep 0.3"))
+        k.await_spare()
+    assert spares(k) == 1
+    k.host("for n in $(seq 6); do keepup run -- true & done; wait")
+    eventually(lambda: spares(k) == len(k.containers()) == 3)
+
+
 def test_spares_are_bounded_off_in_ci_and_gone_on_stop(k):
     for _ in range(2):
         ok(k.ww("true", env={"CI": "true"}))
     assert not used_spare(k) and k.json("sandbox", "status")["spares"] == 0
+    k.configure("spares: 4\n")
     for size in range(100, 106):
         ok(k.ww("true", "-p", k.profile(f"p{size}", f"limits: {{memory: {size}M}}\n")))
     eventually(lambda: k.json("sandbox", "status")["spares"] == len(k.containers()) == 4)
@@ -83,3 +111,16 @@ def test_the_next_spare_is_made_during_a_long_command(k, work):
     process = k.start_ready(f"{work}; echo ready; cat")
     eventually(lambda: len(k.containers()) == 2)
     ok(finish(process))
+
+
+def test_the_process_that_waits_for_the_next_exec_follows_the_policy_and_is_out_of_a_commands_reach(k):
+    def shell(script):
+        return k("exec", "dev", "--", "sh", "-ec", script)
+
+    ok(k("up", "dev"))
+    for denies in (False, True, True, False):
+        k.policy("rules: [{command: id, decision: deny}]" if denies else "")
+        assert (shell("echo id | sh").returncode != 0) == denies
+    ok(shell("(sleep 0.3; kill -STOP -1; touch stopped) > /dev/null 2>&1 &"))
+    eventually(lambda: k.exists("stopped"))
+    assert ok(shell("echo ran")) == "ran\n"
