@@ -31,7 +31,9 @@ add_executable(keepup-lying-guest e2e/lying_guest.cpp)
 target_link_libraries(keepup-lying-guest PRIVATE guest)
 target_link_options(keepup-lying-guest PRIVATE -static)
 
-
 add_executable(keepup-bench-helper bench/helper.cpp)
 target_link_libraries(keepup-bench-helper PRIVATE gate)
 target_link_options(keepup-bench-helper PRIVATE -static-libstdc++ -static-libgcc)
+
+add_executable(keepup-bench-floor bench/floor.cpp)
+target_link_options(keepup-bench-floor PRIVATE -static)

@@ -37,6 +37,11 @@ std::shared_ptr<const Backend> BackendCache::get(const Configuration& config, Lo
   return engines_[key] = reached;
 }
 
+std::future<void> BackendCache::reach_ahead(const Configuration& config) {
+  if (config.profile.backend != BackendKind::docker || !config.elsewhere.empty() || !engines().empty()) return {};
+  return std::async(std::launch::async, [this, config] { get(config, Lookup::cached)->warm_up(); });
+}
+
 void BackendCache::locate(Configuration& config) const {
   locate_engine(config);
   const std::lock_guard lock(mutex_);

@@ -1,6 +1,7 @@
 // Picks the back end that a profile names. What an engine says of itself is asked for once, and kept. Thread-safe.
 #pragma once
 
+#include <future>
 #include <mutex>
 
 #include "backend/backend.h"
@@ -15,6 +16,9 @@ class BackendCache {
 
   // Throws when the engine cannot be reached, or bubblewrap is not installed.
   std::shared_ptr<const Backend> get(const Configuration& config, Lookup lookup);
+
+  // Lets a daemon's first launch make its plan while a local engine is being reached. A failure is left for `get`.
+  std::future<void> reach_ahead(const Configuration& config);
 
   // Sets `Configuration::elsewhere`, also for a local engine that has been found blind to this workspace.
   void locate(Configuration& config) const;

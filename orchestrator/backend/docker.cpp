@@ -20,14 +20,17 @@ class DockerInstance : public LocalInstance {
   DockerInstance(const Engine& engine, const std::string& name, const Owner& owner)
       : LocalInstance(owner.folder.child(name)), container_(engine, name, owner) {}
 
-  void launch(const SandboxPlan& plan, const Image& image, const RuntimeFolder& runtime) override {
+  void launch(const SandboxPlan& plan, const Image& image, const RuntimeFolder& runtime, int listener) override {
     const EngineTraits& traits = container_.engine().traits();
     has_other_runtime_ = plan.setup.other_runtime;
     try {
-      container_.start(plan, runtime, [&](const SandboxPlan& within_means, const Strings& security) {
-        return container_settings(within_means, image,
-                                  {bind_mounts(plan, runtime, traits), security, container_.labels()}, traits);
-      });
+      container_.start(plan, runtime,
+                       [&](const SandboxPlan& within_means, const Strings& security) {
+                         return container_settings(within_means, image,
+                                                   {bind_mounts(plan, runtime, traits), security, container_.labels()},
+                                                   traits);
+                       },
+                       {.sign_of_life = listener});
     } catch (const Error& error) {
       constexpr std::array symptoms{"*source path does not exist*", "*statfs*", "*mounts denied*"};
       if (matches_any(symptoms, lower(error.what()))) throw BlindEngine(error.what());
@@ -36,6 +39,11 @@ class DockerInstance : public LocalInstance {
   }
 
   std::string id() const override { return container_.id(); }
+
+  std::string network_handle() const override {
+    container_.await_start();
+    return id();
+  }
 
   void require_running() const override {
     const ContainerState now = container_.state();
@@ -55,6 +63,7 @@ class DockerInstance : public LocalInstance {
   bool ran_out_of_memory() const override { return container_.ran_out_of_memory(); }
 
   void kill_from_outside() override {
+    container_.await_start();
     container_.engine().kill_container(id());
     const auto deadline = Clock::now() + std::chrono::seconds(10);
     while (container_.state().running) {
@@ -73,6 +82,8 @@ class DockerBackend : public Backend {
   explicit DockerBackend(const EngineAddress& address) : engine_(address) {}
 
   std::string key() const override { return engine_.key(); }
+
+  void warm_up() const override { own_security_options(engine_); }
 
   wire::EngineDescription describe() const override {
     const EngineInfo info = engine_.info();

@@ -1,10 +1,12 @@
 #include "backend/engine_container.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include "backend/container_settings.h"
 #include "backend/unremoved.h"
 #include "base/file_memo.h"
+#include "base/scope_exit.h"
 
 namespace keepup {
 namespace {
@@ -19,15 +21,13 @@ void remove_or_remember(const Engine& engine, const std::string& name) {
   }
 }
 
-// The engine's security options. Docker takes ten milliseconds to list them, so they are kept until its socket is
-// replaced. Podman takes far longer, and is not asked.
+}  // namespace
+
 Strings own_security_options(const Engine& engine) {
   static FileMemo<Strings> memo;
   if (engine.traits().is_podman) return {};
   return memo.get(engine.key(), {engine.address().socket}, [&] { return engine.info().security_options; });
 }
-
-}  // namespace
 
 EngineContainer::EngineContainer(Engine engine, std::string name, const Owner& owner)
     : engine_(std::move(engine)), name_(std::move(name)), labels_(owner.labels()) {}
@@ -35,6 +35,7 @@ EngineContainer::EngineContainer(Engine engine, std::string name, const Owner& o
 // Removes the container by name, which also finds a container whose creation was done but whose reply was lost. One
 // whose creation timed out may appear later still.
 EngineContainer::~EngineContainer() {
+  await_start();
   // The guest is already leaving, and to kill it Docker would start one more program. Podman's wait is a slow poll.
   if (!id_.empty() && !engine_.traits().is_podman)
     engine_.await_stop(id_, std::chrono::seconds(is_service_ ? 5 : 1), is_service_);
@@ -48,12 +49,12 @@ std::string EngineContainer::own_volume(std::size_t number) {
 }
 
 void EngineContainer::start(const SandboxPlan& plan, const RuntimeFolder& runtime, const Settings& settings,
-                            const std::function<void()>& before_start) {
+                            const StartOptions& options) {
   require_runtime(plan.profile);
   is_service_ = !plan.service.empty();
   if (is_service_) labels_["keepup.service"] = plan.service;
   try {
-    start_within_means(plan, runtime, settings, before_start);
+    start_within_means(plan, runtime, settings, options);
   } catch (const Error& error) {
     if (plan.profile.runtime.empty() || !has_text(lower(error.what()), "runtime")) throw;
     throw Error(cat(plan.profile.setting("runtime").place, ": ", error.what()),
@@ -64,12 +65,12 @@ void EngineContainer::start(const SandboxPlan& plan, const RuntimeFolder& runtim
 // An engine drops most limits that it cannot apply, but without the cpu controller it refuses the container. The
 // guest reads back what was applied, so going on without that limit hides nothing.
 void EngineContainer::start_within_means(const SandboxPlan& plan, const RuntimeFolder& runtime,
-                                         const Settings& settings, const std::function<void()>& before_start) {
+                                         const Settings& settings, const StartOptions& options) {
   const Strings security = security_options(plan, own_security_options(engine_), runtime, engine_.traits());
   try {
     id_ = engine_.create_container(name_, settings(plan, security));
-    if (before_start) before_start();
-    engine_.start_container(id_);
+    if (options.before_start) options.before_start();
+    start_until(options.sign_of_life);
   } catch (const Error& error) {
     constexpr std::array no_controller{"*nanocpus can not be set*", "*controller*cpu*not available*", "*cpu.max*"};
     if (plan.profile.limits.cpus == 0 || !matches_any(no_controller, lower(error.what()))) throw;
@@ -77,8 +78,28 @@ void EngineContainer::start_within_means(const SandboxPlan& plan, const RuntimeF
     id_.clear();
     SandboxPlan unlimited = plan;
     unlimited.profile.limits.cpus = 0;
-    start_within_means(unlimited, runtime, settings, before_start);
+    start_within_means(unlimited, runtime, settings, options);
   }
+}
+
+void EngineContainer::start_until(int sign_of_life) {
+  const auto replied = std::make_shared<Event>();
+  starting_ = std::async(std::launch::async, [this, replied] {
+    const ScopeExit tell([&] { replied->set(); });
+    engine_.start_container(id_);
+  });
+  std::array<pollfd, 2> waiting{{{replied->fd(), POLLIN, 0}, {sign_of_life, POLLIN, 0}}};
+  poll(waiting.data(), waiting.size(), -1);
+  if (waiting[0].revents != 0 || waiting[1].revents == 0) starting_.get();
+}
+
+void EngineContainer::await_start() const {
+  if (starting_.valid()) starting_.wait();
+}
+
+ContainerState EngineContainer::state() const {
+  await_start();
+  return engine_.container_state(id_);
 }
 
 // Podman takes no notice of a runtime in the request.

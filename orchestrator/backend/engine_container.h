@@ -1,6 +1,8 @@
 // Owns one container of a Docker or Podman engine, and the volumes that were made for it.
 #pragma once
 
+#include <future>
+
 #include "backend/backend.h"
 #include "backend/runtime_folder.h"
 
@@ -22,16 +24,25 @@ class EngineContainer {
   // The name for a volume that goes with the container.
   std::string own_volume(std::size_t number);
 
-  // `before_start` is called once the container has been made.
-  void start(const SandboxPlan& plan, const RuntimeFolder& runtime, const Settings& settings,
-             const std::function<void()>& before_start = {});
+  struct StartOptions {
+    // Is called once the container has been made.
+    std::function<void()> before_start;
+    // Becomes readable when the container runs. The engine says so only after it has synced its own records to disk.
+    int sign_of_life = -1;
+  };
 
-  ContainerState state() const { return engine_.container_state(id_); }
+  void start(const SandboxPlan& plan, const RuntimeFolder& runtime, const Settings& settings,
+             const StartOptions& options);
+  // Returns once the engine, too, counts the container as started.
+  void await_start() const;
+
+  ContainerState state() const;
   bool ran_out_of_memory() const;
 
  private:
   void start_within_means(const SandboxPlan& plan, const RuntimeFolder& runtime, const Settings& settings,
-                          const std::function<void()>& before_start);
+                          const StartOptions& options);
+  void start_until(int sign_of_life);
   void require_runtime(const Profile& profile) const;
 
   const Engine engine_;
@@ -40,7 +51,12 @@ class EngineContainer {
   std::string id_;
   std::set<std::string> volumes_;
   bool is_service_ = false;
+  std::shared_future<void> starting_;
 };
+
+// The engine's security options. Docker takes ten milliseconds to list them, so they are kept until its socket is
+// replaced. Podman takes far longer, and is not asked.
+Strings own_security_options(const Engine& engine);
 
 // As `Backend::remove_leftovers` and `Backend::has_own_leftovers`.
 void remove_leftover_containers(const Engine& engine, const Owner& owner, const IsLive& is_live);

@@ -32,7 +32,7 @@ std::unique_ptr<wire::Link> LocalInstance::start(const SandboxPlan& plan, const 
   runtime_.fill(plan, image);
   const HostPath path = runtime_.link_folder().child(wire::link_name);
   const Fd listener = listen_unix(path);
-  launch(plan, image, runtime_);
+  launch(plan, image, runtime_, listener.get());
 
   const auto deadline = Clock::now() + std::chrono::seconds(60);
   while (!wait_readable(listener.get(), Duration(500))) {

@@ -23,8 +23,8 @@ class LocalInstance : public Instance {
   pid_t guest_pid() const { return guest_.pid(); }
 
  private:
-  // Makes the container and starts the guest in it. The guest then connects to the socket in the runtime folder.
-  virtual void launch(const SandboxPlan& plan, const Image& image, const RuntimeFolder& runtime) = 0;
+  // Makes the container and starts the guest in it. The guest then connects to `listener`, in the runtime folder.
+  virtual void launch(const SandboxPlan& plan, const Image& image, const RuntimeFolder& runtime, int listener) = 0;
   // Throws, with the cause, if the guest has ended.
   virtual void require_running() const = 0;
   // For when the daemon cannot kill the guest itself. Throws unless all inside is then known to be gone.

@@ -102,7 +102,8 @@ class ProcessInstance : public LocalInstance {
     TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
   }
 
-  void launch(const SandboxPlan& plan, const Image& /*image*/, const RuntimeFolder& runtime) override {
+  void launch(const SandboxPlan& plan, const Image& /*image*/, const RuntimeFolder& runtime,
+              int /*listener*/) override {
     BwrapLine line(plan, runtime, cgroups_.emplace(cgroup_name_, plan.profile.limits));
     mounts_ = std::move(line.left_to_guest);
     Strings argv = std::move(line.words);

@@ -1,6 +1,8 @@
 #include "network/relay.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -81,6 +83,9 @@ class Relay {
       set_blocking(socket, false);
       send_without_delay(socket);
     }
+    // The way inside is loopback, where nothing is lost. The pacing of BBR, a common default, would only slow it.
+    constexpr std::string_view unpaced = "reno";
+    setsockopt(inside_, IPPROTO_TCP, TCP_CONGESTION, unpaced.data(), unpaced.size());
     if (!copy()) {
       reset_on_close(inside_);
       reset_on_close(outside_);

@@ -1,4 +1,5 @@
 // The parts of the benchmarks that Python is too slow for. Each prints one number or serves until killed.
+#include <fcntl.h>
 #include <netdb.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -70,6 +71,39 @@ void serve() {
   }
 }
 
+// The least that any program between two others can do: it moves pages, and never copies them.
+void splice_through(int from, int to) {
+  const Pipe pipe = make_pipe();
+  fcntl(pipe.write.get(), F_SETPIPE_SZ, block_size);
+  for (ssize_t left = 0; (left = splice(from, nullptr, pipe.write.get(), nullptr, block_size, 0)) > 0;) {
+    for (ssize_t sent = 0; left > 0; left -= sent) {
+      sent = splice(pipe.read.get(), nullptr, to, nullptr, static_cast<std::size_t>(left), 0);
+      if (sent <= 0) return;
+    }
+  }
+  shutdown(to, SHUT_WR);
+}
+
+// Passes each connection on to a port of loopback.
+void forward(std::int64_t port) {
+  const Fd listener = listen_loopback(0);
+  write_all(STDOUT_FILENO, cat(local_port(listener.get()), '\n'));
+  while (const Fd client = accept_from(listener.get())) {
+    const Fd server = dial_loopback(static_cast<std::uint16_t>(port));
+    set_blocking(server.get(), true);
+    const std::jthread requests(splice_through, client.get(), server.get());
+    splice_through(server.get(), client.get());
+  }
+}
+
+// From one pipe to another, in the fastest way that was found: large pipes, and a pause in which small writes pile up.
+void carry() {
+  for (const int pipe : {STDIN_FILENO, STDOUT_FILENO}) fcntl(pipe, F_SETPIPE_SZ, block_size);
+  for (ssize_t moved = 0; (moved = splice(STDIN_FILENO, nullptr, STDOUT_FILENO, nullptr, block_size, 0)) > 0;) {
+    if (std::cmp_less(moved, block_size / 2)) usleep(100);
+  }
+}
+
 // `what` is "throughput", "connect" (the median time to a first reply) or "hold" (1,000 connections until stdin ends).
 double visit(const std::string& what, const std::string& host, const std::string& port) {
   const addrinfo hints{.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
@@ -104,6 +138,10 @@ int main(int argc, char** argv) {
     const Strings words(argv + 1, argv + argc);
     if (words.at(0) == "serve") {
       serve();
+    } else if (words[0] == "forward") {
+      forward(parse_integer(words.at(1)).value_or(0));
+    } else if (words[0] == "carry") {
+      carry();
     } else if (words[0] == "fill-log") {
       fill_log(words.at(1), parse_integer(words.at(2)).value_or(0));
     } else {

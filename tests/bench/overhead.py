@@ -13,12 +13,14 @@ def stream(rig: Rig) -> None:
         {
             "keepup": rig.timer("/bin/sh", "-c", f"{KEEPUP} run -- {source} | cat"),
             "keepup, through stdin": rig.timer("/bin/sh", "-c", f"{source} | {KEEPUP} run -- wc -c"),
+            "a bare relay": rig.timer("/bin/sh", "-c", f"{source} | {HELPER} carry | cat"),
             "plain pipe": rig.timer("/bin/sh", "-c", f"{source} | cat"),
         },
         41,
         pause=0.3,
     )
     report("keepup / plain pipe", times["keepup"] / times["plain pipe"], 1.2, 1.05)
+    report("floor: a bare relay / plain pipe", times["a bare relay"] / times["plain pipe"])
     report("stdin / plain pipe", times["keepup, through stdin"] / times["plain pipe"])
 
 
@@ -54,8 +56,15 @@ def network(rig: Rig) -> None:
             "direct": lambda: float(rig.output(HELPER, what, "127.0.0.1", port)),
         }
 
-    times = interleave("downloading 1 GiB over loopback", both("throughput"), 9)
+    relay = rig.start(HELPER, "forward", port)
+    relayed = (HELPER, "throughput", "127.0.0.1", first_line(relay))
+    times = interleave(
+        "downloading 1 GiB over loopback",
+        {**both("throughput"), "a bare relay": lambda: float(rig.output(*relayed))},
+        21,
+    )
     report("gated time / direct time", times["gated"] / times["direct"], 1.5, 1.2)
+    report("floor: a bare relay / direct time", times["a bare relay"] / times["direct"])
     times = interleave("connecting, and a first reply", both("connect"), 5)
     report("added to an allowed connection, ms", (times["gated"] - times["direct"]) * 1e3, 1)
     holder = rig.start(*inside, "hold", "bench.test", port)
@@ -63,8 +72,9 @@ def network(rig: Rig) -> None:
         raise RuntimeError("1,000 connections could not be opened")
     report("daemon with 1,000 connections open, MB resident", resident_mb(rig.daemon_pid()), 100)
     holder.communicate()
-    server.kill()
-    server.wait()
+    for process in (server, relay):
+        process.kill()
+        process.wait()
 
 
 def watcher(rig: Rig) -> None:

@@ -17,6 +17,11 @@ ON_PROCESS = (KEEPUP, "run", "--backend", "process", "--", "true")
 BUBBLEWRAP = ("/usr/bin/bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
 
 
+def logged(rig: Rig, *argv: str) -> tuple[str, ...]:
+    """A floor: a program that only syncs one record to disk, and then runs the command."""
+    return (str(BUILD / "bin/keepup-bench-floor"), str(rig.home / "floor.log"), *argv)
+
+
 def import_image(rig: Rig) -> None:
     """The smallest image that Docker's own commands can be timed with."""
     source = "#include <unistd.h>\nint main(int count, char**) { return count > 1 ? pause() : 0; }"
@@ -78,10 +83,13 @@ def peers(rig: Rig) -> dict[str, Measure]:
 
 def run(rig: Rig) -> None:
     import_image(rig)
-    times = interleave("run -- true, a second apart", {"keepup": rig.timer(*RUN), **peers(rig)}, 20, pause=1)
+    others = peers(rig)
+    floor = rig.timer(*logged(rig, "/bin/true"))
+    times = interleave("run -- true, a second apart", {"keepup": rig.timer(*RUN), "floor": floor, **others}, 20, 1)
     bounds = {"docker run": (1 / 25, None), "codex sandbox": (1 / 4, None), "bubblewrap": (0.8, 0.5)}
-    for name in list(times)[1:]:
+    for name in others:
         report(f"keepup / {name}", times["keepup"] / times[name], *bounds.get(name, (None, None)))
+    report("floor / bubblewrap", times["floor"] / times["bubblewrap"])
 
 
 def burst(rig: Rig) -> None:
@@ -146,16 +154,19 @@ def execute(rig: Rig) -> None:
         "keepup": (KEEPUP, "exec", "bench", "--", "true"),
         "docker exec": (DOCKER, "exec", container, "/true"),
         "native": ("/bin/true",),
+        "floor": logged(rig, "/bin/true"),
     }
     times = interleave(
         "exec -- true, ten back to back", {name: partial(rig.in_turn, 10, *argv) for name, argv in commands.items()}, 30
     )
     report("keepup / docker exec", times["keepup"] / times["docker exec"], 1 / 15)
     report("keepup / native", times["keepup"] / times["native"], 3, 2)
+    report("floor / native", times["floor"] / times["native"])
     times = interleave(
         "exec -- true, after a pause", {name: rig.timer(*argv) for name, argv in commands.items()}, 20, pause=0.5
     )
     report("keepup / docker exec", times["keepup"] / times["docker exec"], 0.06, 0.04)
+    report("floor / docker exec", times["floor"] / times["docker exec"])
     report("idle daemon, MB resident", resident_mb(rig.daemon_pid()), 30)
     report("guest, MB resident", resident_mb(rig.output("pgrep", "-xf", "/.keepup-guest").split()[0]), 3)
     rig.output(DOCKER, "rm", "--force", container)
@@ -169,7 +180,16 @@ def first(rig: Rig) -> None:
         rig.stop()
         return seconds
 
-    times = interleave("first run, no daemon", {"keepup": cold, "docker run": rig.timer(*DOCKER_RUN)}, 20, pause=0.2)
+    without_spares = Rig(rig.home.parent / "no-spares")
+    (without_spares.profiles.parent / "config.yaml").write_text("spares: 0\n")
+    measures = {
+        "keepup": cold,
+        "with a daemon, and no spare": without_spares.timer(*RUN),
+        "docker run": rig.timer(*DOCKER_RUN),
+    }
+    times = interleave("first run, no daemon", measures, 30, pause=0.5)
+    without_spares.stop()
+    report("with a daemon / docker run", times["with a daemon, and no spare"] / times["docker run"])
     report("keepup / docker run", times["keepup"] / times["docker run"], 0.45, 0.35)
 
 
@@ -259,9 +279,9 @@ def process(rig: Rig) -> None:
     report("keepup / crun run", times["keepup"] / times["crun run"], 1, 0.6)
     (rig.profiles.parent / "config.yaml").write_text("spares: 0\n")
     others = {name: timer for name, timer in peers(rig).items() if name in ("codex sandbox", "bubblewrap")}
-    times = interleave(
-        "run --backend process -- true, with no spare", {"keepup": rig.timer(*ON_PROCESS), **others}, 30, pause=0.3
-    )
+    own = {"keepup": rig.timer(*ON_PROCESS), "floor": rig.timer(*logged(rig, *BUBBLEWRAP))}
+    times = interleave("run --backend process -- true, with no spare", own | others, 30, pause=0.3)
+    report("floor / bubblewrap", times["floor"] / times["bubblewrap"])
     bounds = {"codex sandbox": (0.5, None), "bubblewrap": (1.8, 1.3)}
     for name in others:
         report(f"keepup / {name}", times["keepup"] / times[name], *bounds[name])

@@ -51,16 +51,15 @@ class RemoteDockerInstance : public RemoteInstance {
     if (!has_writable_root) booted.id = image_with_files(engine(), image, archive, container_.labels());
 
     FarStreams streams;
-    container_.start(
-        plan, runtime,
-        [&](const SandboxPlan& within_means, const Strings& security) {
-          return container_settings(within_means, booted, {volumes(plan), security, container_.labels()},
-                                    engine().traits());
-        },
-        [&] {
-          if (has_writable_root) engine().put_files(id(), archive);
-          streams = engine().attach(id());
-        });
+    container_.start(plan, runtime,
+                     [&](const SandboxPlan& within_means, const Strings& security) {
+                       return container_settings(within_means, booted, {volumes(plan), security, container_.labels()},
+                                                 engine().traits());
+                     },
+                     {.before_start = [&] {
+                       if (has_writable_root) engine().put_files(id(), archive);
+                       streams = engine().attach(id());
+                     }});
     return streams;
   }
 
