@@ -71,31 +71,6 @@ void serve() {
   }
 }
 
-// The least that any program between two others can do: it moves pages, and never copies them.
-void splice_through(int from, int to) {
-  const Pipe pipe = make_pipe();
-  fcntl(pipe.write.get(), F_SETPIPE_SZ, block_size);
-  for (ssize_t left = 0; (left = splice(from, nullptr, pipe.write.get(), nullptr, block_size, 0)) > 0;) {
-    for (ssize_t sent = 0; left > 0; left -= sent) {
-      sent = splice(pipe.read.get(), nullptr, to, nullptr, static_cast<std::size_t>(left), 0);
-      if (sent <= 0) return;
-    }
-  }
-  shutdown(to, SHUT_WR);
-}
-
-// Passes each connection on to a port of loopback.
-void forward(std::int64_t port) {
-  const Fd listener = listen_loopback(0);
-  write_all(STDOUT_FILENO, cat(local_port(listener.get()), '\n'));
-  while (const Fd client = accept_from(listener.get())) {
-    const Fd server = dial_loopback(static_cast<std::uint16_t>(port));
-    set_blocking(server.get(), true);
-    const std::jthread requests(splice_through, client.get(), server.get());
-    splice_through(server.get(), client.get());
-  }
-}
-
 // From one pipe to another, in the fastest way that was found: large pipes, and a pause in which small writes pile up.
 void carry() {
   for (const int pipe : {STDIN_FILENO, STDOUT_FILENO}) fcntl(pipe, F_SETPIPE_SZ, block_size);
@@ -138,8 +113,6 @@ int main(int argc, char** argv) {
     const Strings words(argv + 1, argv + argc);
     if (words.at(0) == "serve") {
       serve();
-    } else if (words[0] == "forward") {
-      forward(parse_integer(words.at(1)).value_or(0));
     } else if (words[0] == "carry") {
       carry();
     } else if (words[0] == "fill-log") {

@@ -56,15 +56,8 @@ def network(rig: Rig) -> None:
             "direct": lambda: float(rig.output(HELPER, what, "127.0.0.1", port)),
         }
 
-    relay = rig.start(HELPER, "forward", port)
-    relayed = (HELPER, "throughput", "127.0.0.1", first_line(relay))
-    times = interleave(
-        "downloading 1 GiB over loopback",
-        {**both("throughput"), "a bare relay": lambda: float(rig.output(*relayed))},
-        21,
-    )
+    times = interleave("downloading 1 GiB over loopback", both("throughput"), 21)
     report("gated time / direct time", times["gated"] / times["direct"], 1.5, 1.2)
-    report("floor: a bare relay / direct time", times["a bare relay"] / times["direct"])
     times = interleave("connecting, and a first reply", both("connect"), 5)
     report("added to an allowed connection, ms", (times["gated"] - times["direct"]) * 1e3, 1)
     holder = rig.start(*inside, "hold", "bench.test", port)
@@ -72,9 +65,8 @@ def network(rig: Rig) -> None:
         raise RuntimeError("1,000 connections could not be opened")
     report("daemon with 1,000 connections open, MB resident", resident_mb(rig.daemon_pid()), 100)
     holder.communicate()
-    for process in (server, relay):
-        process.kill()
-        process.wait()
+    server.kill()
+    server.wait()
 
 
 def watcher(rig: Rig) -> None:
