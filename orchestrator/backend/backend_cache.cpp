@@ -37,9 +37,15 @@ std::shared_ptr<const Backend> BackendCache::get(const Configuration& config, Lo
   return engines_[key] = reached;
 }
 
-std::future<void> BackendCache::reach_ahead(const Configuration& config) {
-  if (config.profile.backend != BackendKind::docker || !config.elsewhere.empty() || !engines().empty()) return {};
-  return std::async(std::launch::async, [this, config] { get(config, Lookup::cached)->warm_up(); });
+void BackendCache::reach_ahead(const Configuration& config) {
+  if (config.profile.backend != BackendKind::docker || !config.elsewhere.empty() || !engines().empty()) return;
+  reaching_.start([this, config] {
+    try {
+      get(config, Lookup::cached)->warm_up();
+    } catch (const Error&) {
+      // The launch makes the same calls, and reports the failure.
+    }
+  });
 }
 
 void BackendCache::locate(Configuration& config) const {

@@ -1,10 +1,10 @@
 // Picks the back end that a profile names. What an engine says of itself is asked for once, and kept. Thread-safe.
 #pragma once
 
-#include <future>
 #include <mutex>
 
 #include "backend/backend.h"
+#include "base/workers.h"
 #include "profile/configuration.h"
 
 namespace keepup {
@@ -17,8 +17,8 @@ class BackendCache {
   // Throws when the engine cannot be reached, or bubblewrap is not installed.
   std::shared_ptr<const Backend> get(const Configuration& config, Lookup lookup);
 
-  // Lets a daemon's first launch make its plan while a local engine is being reached. A failure is left for `get`.
-  std::future<void> reach_ahead(const Configuration& config);
+  // Lets a daemon's first launch make its plan while a local engine is being reached.
+  void reach_ahead(const Configuration& config);
 
   // Sets `Configuration::elsewhere`, also for a local engine that has been found blind to this workspace.
   void locate(Configuration& config) const;
@@ -31,6 +31,7 @@ class BackendCache {
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const Backend>> engines_;  // by key
   std::map<std::string, std::string> findings_;                    // by socket and workspace
+  Workers reaching_{1};
 };
 
 // Each is defined in the file of its back end.

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/mount.h>
 #include <sched.h>
-#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,11 +23,14 @@ struct MountJob {
 int copy_mounts(void* argument) {
   MountJob& job = *static_cast<MountJob*>(argument);
   for (const Bind& bind : job.binds) {
-    Fd copy(open_tree(AT_FDCWD, bind.host_path.str().c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
+    // glibc has functions for these calls only since 2.36.
+    Fd copy(static_cast<int>(syscall(SYS_open_tree, AT_FDCWD, bind.host_path.str().c_str(),
+                                     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE)));
     const unsigned access = bind.access == Access::read_only ? MOUNT_ATTR_RDONLY : 0;
     // A copy of a shared mount is shared too, and what the guest mounts on it would appear on the host.
     mount_attr attributes{.attr_set = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | access, .propagation = MS_SLAVE};
-    if (!copy || mount_setattr(copy.get(), "", AT_RECURSIVE | AT_EMPTY_PATH, &attributes, sizeof attributes) != 0)
+    if (!copy ||
+        syscall(SYS_mount_setattr, copy.get(), "", AT_RECURSIVE | AT_EMPTY_PATH, &attributes, sizeof attributes) != 0)
       break;
     job.made.push_back(std::move(copy));
   }

@@ -99,6 +99,9 @@ FeedOptions feed_options(const Arguments& arguments) {
   FeedOptions options{.cursor_file = arguments.get("--cursor-file"), .follows = arguments.has("--follow")};
   if (arguments.has("--cursor-file") && options.cursor_file.empty())
     throw Error("--cursor-file: the name is empty", "name a file, which need not exist yet");
+  if (!options.cursor_file.empty() && (arguments.get("--run") == "last" || arguments.operand == "last"))
+    throw Error("'last' is another run each time, so --cursor-file would skip the ones between",
+                "name the run by its id");
   if (arguments.has("--after-cursor")) options.after = arguments.parse("--after-cursor", parse_cursor);
   return options;
 }

@@ -50,7 +50,7 @@ class Launcher {
   bool launch() {
     const Configuration& config = spec_.config;
     locate();
-    const std::future<void> reaching = supply_.backends.reach_ahead(config);
+    supply_.backends.reach_ahead(config);
     const std::vector<Grant> mount_answers =
         run_.is_setup() || !config.elsewhere.empty() ? std::vector<Grant>{} : add_granted_mounts();
     spec_.plan = plan_for(config);

@@ -23,7 +23,10 @@ bool may_get_container_soon(Database& database, const std::string& run, std::int
   constexpr std::int64_t longest_wait_ms = 5000;
   const std::int64_t age_ms = now_ms() - began_ms;
   return age_ms >= 0 && age_ms < longest_wait_ms &&
-         database.integer("SELECT count(*) FROM log WHERE run = ? AND event IN ('start', 'exit')", {run}) == 0;
+         database.integer(
+             "SELECT count(*) FROM log WHERE run = ? AND (event IN ('start', 'exit') OR "
+             "body LIKE '{\"action\":\"check\"%' OR body LIKE '{\"action\":\"apply\"%')",
+             {run}) == 0;
 }
 
 ExportedBatch measure_batch(Database& database, const LogCursor& cursor, std::int64_t until_ms,

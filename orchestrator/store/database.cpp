@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -152,6 +153,12 @@ void Database::transaction(Commit commit, const std::function<void()>& work) {
   const ScopeExit undo([&] { end_transaction(); });
   work();
   execute("COMMIT");
+}
+
+void Database::sync() const {
+  // SQLite keeps none of its locks on this file, so closing it drops none.
+  const Fd journal(open(cat(path_, "-wal").c_str(), O_RDONLY | O_CLOEXEC));
+  if (journal ? fdatasync(journal.get()) != 0 : errno != ENOENT) throw system_error(cat("cannot sync ", path_));
 }
 
 void Database::shrink() {

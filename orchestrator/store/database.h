@@ -63,6 +63,9 @@ class Database {
   void require_in_place() const;
   bool is_in_place() const;
 
+  // Puts on disk what any process has committed as `buffered`.
+  void sync() const;
+
   // Gives the room of deleted rows back to the filesystem.
   void shrink();
 

@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import pwd
+import re
 import select
 import shutil
 import signal
@@ -283,7 +284,8 @@ class Project:
         return [
             int(pid)
             for pid in processes_with("^/.keepup-guest( attached| await-link)?$")
-            if f" {self.workspace} " in mounts_of(pid)
+            # A guest's own children have its command line, and only the guest is first in its namespace.
+            if f" {self.workspace} " in mounts_of(pid) and re.search(r"NSpid:.*\t1\n", mounts_of(pid, "status"))
         ]
 
     def used_guests(self):

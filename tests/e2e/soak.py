@@ -51,8 +51,7 @@ def test_nothing_grows(forge):
     k.write("command", COMMAND)
     flags = " ".join(forge.flags)
     ok(k("up", "dev", "-p", "plain", *forge.flags))
-    ok(k("exec", "dev", "--", "true"))
-    daemon, guest = k.daemon_pid(), k.guests()[0]
+    daemon, [guest] = k.daemon_pid(), eventually(lambda: len(k.guests()) == 1 and k.guests())
 
     batches = []
     for batch in range(BATCHES):
@@ -66,7 +65,7 @@ def test_nothing_grows(forge):
             for n in $(seq {first * 10} {(first + size) * 10 - 1}); do keepup exec dev -- sh -e command $n; done""",
             timeout=3600,
         )
-        eventually(lambda: k.json("sandbox", "status")["spares"] == 0 and len(k.guests()) <= 3, 200)
+        eventually(lambda: k.json("sandbox", "status")["spares"] == 0 and k.guests() == [guest], 200)
         time.sleep(2)
         batches.append(measure(k, daemon, guest))
     print(f"\nafter each {RUNS // BATCHES} runs and {RUNS} execs:")

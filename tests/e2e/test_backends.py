@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 
 import pytest
 
@@ -191,3 +192,28 @@ def test_on_process_the_mounts_are_closed_and_none_reaches_the_host(anyone):
     finally:
         k("daemon", "stop")
         subprocess.run(["umount", "--lazy", k.workspace], check=True)
+
+
+def test_a_command_need_not_wait_for_the_engines_reply_to_the_start(k, servers):
+    k.turn_spares_off()
+    has_run = threading.Event()
+    env = serve_engine(
+        servers,
+        k,
+        lambda head, body: (head, body),
+        lambda head: head if b" 204 " not in head or has_run.wait(60) else b"",
+    )
+    assert ok(k.ww("echo ran", env=env, timeout=30)) == "ran\n" and k.containers()
+    has_run.set()
+    eventually(lambda: not k.containers())
+
+
+def test_a_mistake_is_reported_while_the_engine_is_still_silent(k, servers):
+    reported = threading.Event()
+    env = serve_engine(servers, k, lambda head, body: reported.wait(60) and (head, body))
+    try:
+        # The engine is given up on only after ten seconds.
+        refused(k.ww("true", "--writable", "/missing", env=env, timeout=9), 125, "cannot mount /missing")
+    finally:
+        reported.set()
+    ok(k.ww("true", env=env))

@@ -139,6 +139,17 @@ def test_a_cursor_resumes_with_no_gap_and_no_repeat(k):
         assert export(k, "--cursor-file", "cursor") == second
 
 
+def test_records_are_on_disk_before_a_cursor_passes_them(k):
+    ok(k.ro("true"))
+    calls = k.host("strace -y -e fdatasync,write keepup audit export --cursor-file cursor 2>&1 > ../out")
+    assert calls.index("keepup.db-wal>") < calls.index("/out>")
+
+
+def test_a_follower_ends_at_a_time_that_has_passed(k):
+    ok(k.ro("true"))
+    assert export(k, "--follow", "--until", "0s") == k.records()
+
+
 def test_a_csv_file_that_grows_has_one_header(k):
     for _ in range(2):
         ok(k.ro("true"))
@@ -159,6 +170,11 @@ def test_a_cursor_that_does_not_fit_is_refused_and_kept(k):
         result = k("audit", "export", "--cursor-file", "cursor")
         refused(result, 125, f"{k.workspace}/cursor", phrase, "hint:")
         assert result.stdout == "" and k.read("cursor") == content
+    k.write("other", "x" * 5000)
+    refused(k("audit", "export", "--cursor-file", "other", "--after-cursor", f"0:{'0' * 64}"), 125, "larger than 4096")
+    assert k.read("other") == "x" * 5000
+    refused(k("audit", "export", "--cursor-file", "new", "--run", "last"), 125, "another run each time")
+    assert export(k, "--cursor-file", "new", "--run", k.records()[0]["run"]) == k.records()
     refused(k("audit", "export", "--after-cursor", "2"), 125, "--after-cursor: '2' is not a cursor")
     refused(k("audit", "export", "--cursor-file", ""), 125, "the name is empty")
     refused(k("audit", "export", "--cursor-file", "."), 125, "not a regular file")

@@ -216,6 +216,9 @@ TEST_CASE_METHOD(CollectedLog, "a follower waits for a new run's container, but 
   CHECK(advance(cursor, {}, following) == RecordNumbers{3, 4});
   database.execute("UPDATE log SET time = time - 6000");
   CHECK(advance(cursor, {}, following) == RecordNumbers{5});
+  append_event(database, "run4", RunEvent{.action = wire::Action::check});
+  append_event(database, "run5", RunEvent{.action = wire::Action::apply});
+  CHECK(advance(cursor, {}, following) == RecordNumbers{6, 7});
 }
 
 TEST_CASE_METHOD(CollectedLog, "a cursor outlasts a prune only if nothing after it went") {

@@ -10,12 +10,20 @@
 #include "yaml/encoding.h"
 
 namespace keepup::cli {
+namespace {
+
+constexpr std::size_t largest_cursor_file = 4096;
+
+}  // namespace
 
 CursorFile::CursorFile(const std::string& name) : path_(follow_links(absolute_path(name, current_folder()))) {
   if (const auto file = file_info(path_)) {
-    if (!file->is_regular()) throw Error(cat(path_, " is not a regular file"), "give --cursor-file a file of its own");
+    constexpr const char* remedy = "give --cursor-file a file of its own";
+    if (!file->is_regular()) throw Error(cat(path_, " is not a regular file"), remedy);
+    if (file->size > largest_cursor_file)
+      throw Error(cat(path_, " is larger than ", largest_cursor_file, " bytes"), remedy);
     if (file->same_file(best_effort::file_info(STDOUT_FILENO, "").value_or(FileInfo{})))
-      throw Error(cat(path_, " is both the cursor file and the output"), "give --cursor-file a file of its own");
+      throw Error(cat(path_, " is both the cursor file and the output"), remedy);
   }
   // Each save makes a new file, which would not have the lock, so a file beside it has that.
   const std::string lock_path = cat(path_, ".lock");
@@ -27,15 +35,12 @@ CursorFile::CursorFile(const std::string& name) : path_(follow_links(absolute_pa
 }
 
 std::optional<LogCursor> CursorFile::load() const {
-  constexpr std::size_t largest = 4096;
   const auto damaged = [](const Error& error) {
     return Error(error.what(),
                  "remove the file to export the whole log again, or run this once with --after-cursor SEQ:HASH, from "
                  "the last record that was received");
   };
-  if (file_info(path_).value_or(FileInfo{}).size > largest)
-    throw Error(cat(path_, " is larger than ", largest, " bytes"), "give --cursor-file a file of its own");
-  const std::string bytes = read_file(path_, largest).value_or("");
+  const std::string bytes = read_file(path_, largest_cursor_file).value_or("");
   std::string text;
   try {
     text = yaml::normalize_text(bytes, path_);

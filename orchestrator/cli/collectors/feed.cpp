@@ -71,12 +71,15 @@ void feed_log(Database& database, LogFilter filter, const RowFormat& format, con
   while (deferred_signal == 0) {
     // Asked first, so that all of a deleted log is still written before the error.
     const bool is_in_place = database.is_in_place();
+    const bool is_over = filter.until_ms != 0 && now_ms() > filter.until_ms;
     // The rows are gathered before they are printed, or a slow reader would keep a transaction open.
     std::string rows;
-    const ExportedBatch batch =
-        export_batch(database, cursor, filter, {bounds.through_seq, bounds.awaits_containers && is_in_place},
-                     [&](const ExportedRecord& one) { rows += format.row(one); });
+    const ExportedBatch batch = export_batch(database, cursor, filter,
+                                             {bounds.through_seq, bounds.awaits_containers && is_in_place && !is_over},
+                                             [&](const ExportedRecord& one) { rows += format.row(one); });
     if (batch.end.seq > cursor.seq) {
+      // A power cut must not take records out of the log that a cursor has already passed.
+      database.sync();
       print(rows);
       flush_output();
       cursor = batch.end;
@@ -87,7 +90,8 @@ void feed_log(Database& database, LogFilter filter, const RowFormat& format, con
     } else if (options.follows && !is_in_place) {
       throw Error(cat("the log in ", database.state_folder(), " was deleted or replaced after record ", cursor.seq),
                   "to follow the new log from its start, remove any cursor file and run this again");
-    } else if (!options.follows || batch.is_past_until || reader_leaves_within(std::chrono::milliseconds(200))) {
+    } else if (!options.follows || is_over || batch.is_past_until ||
+               reader_leaves_within(std::chrono::milliseconds(200))) {
       return;
     }
   }
