@@ -16,7 +16,7 @@ HISTORY_MB = 4
 # writes to a private directory and the cache.
 COMMAND = """echo $1 > note; case $1 in
   *1) curl -fsS -o /dev/null -H "Authorization: Bearer $FORGE_TOKEN" https://forge.test/$1 ;;
-  *2) ! curl -s http://refused.test/ ;;
+  *2) ! curl -fs http://refused.test/ ;;
   *3) echo $1 > deps/note; echo $1 > ~/.cache/note ;;
 esac"""
 
@@ -47,7 +47,7 @@ def test_nothing_grows(forge):
     setup = {"run": ["cp tracked deps/made"], "inputs": ["tracked"]}
     k.profile("plain", json.dumps({"extends": "forge", "setup": setup, "private_directories": ["deps"]}))
     k.profile("served", json.dumps({"extends": "plain", "services": {"idle": {"command": "sleep 1d"}}}))
-    k.policy("rules: [{network: refused.test, decision: deny}]")
+    k.policy("rules: [{host: refused.test, decision: deny}]")
     k.write("command", COMMAND)
     flags = " ".join(forge.flags)
     ok(k("up", "dev", "-p", "plain", *forge.flags))
