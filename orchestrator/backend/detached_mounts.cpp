@@ -14,6 +14,13 @@
 namespace keepup {
 namespace {
 
+// ThreadSanitizer takes such a child for a fork, and then stops the daemon at its next thread.
+#ifdef __SANITIZE_THREAD__
+constexpr bool can_share_memory_with_a_child = false;
+#else
+constexpr bool can_share_memory_with_a_child = true;
+#endif
+
 struct MountJob {
   const std::vector<Bind>& binds;
   std::vector<Fd> made;  // has its full capacity from the start
@@ -58,7 +65,7 @@ std::vector<DetachedMount> detach_mounts(const std::vector<Bind>& binds) {
   job.made.reserve(binds.size());
   if (may_mount()) {
     copy_mounts(&job);
-  } else {
+  } else if (can_share_memory_with_a_child) {
     copy_mounts_in_user_namespace(job);
   }
   std::vector<DetachedMount> mounts;

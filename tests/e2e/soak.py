@@ -11,6 +11,8 @@ from harness import eventually, ok, usage
 RUNS = int(os.environ.get("KEEPUP_SOAK_RUNS", 10_000))
 BATCHES = 5
 HISTORY_MB = 4
+# SQLite's write-ahead log of 1,000 pages, with its index and the last step, is on top of `max_size`.
+WRITE_AHEAD_KB = 4500
 
 # Each changes a file, so each is a step in the history. One in ten also uses a login, one is refused a host, and one
 # writes to a private directory and the cache.
@@ -77,7 +79,7 @@ def test_nothing_grows(forge):
     warm, last = batches[1], batches[-1]
     for what in warm.keys() - {"history kilobytes", "log kilobytes"}:
         assert last[what] <= warm[what] + slack.get(what, 0), what
-    assert last["history kilobytes"] <= HISTORY_MB * 1024
+    assert last["history kilobytes"] <= HISTORY_MB * 1024 + WRITE_AHEAD_KB
     # The log keeps everything until it is pruned, so it must only not grow faster than the work does.
     assert last["log kilobytes"] / BATCHES <= 1.05 * warm["log kilobytes"] / 2
     assert k.daemon_pid() == daemon and k.json("audit", "verify")["records"] > 40 * RUNS
