@@ -182,7 +182,7 @@ def test_on_process_the_mounts_are_closed_and_none_reaches_the_host(anyone):
         k.repository()
         k.write(".env", "TOKEN=made-up\n")
         before = mounts_of("self")
-        running = k.start_ready("echo ready; cat .env /proc/self/mounts; cat", "--backend", "process")
+        running = k.start_ready("echo ready; cat; cat .env /proc/self/mounts", "--backend", "process")
         assert mounts_of("self") == before and k.read(".env") == "TOKEN=made-up\n"
         options = {line.split()[1]: line.split()[3].split(",") for line in ok(finish(running)).splitlines()}
         assert all(options[path][0] == "ro" for path in ("/", "/dev", "/usr", f"{k.workspace}/.git"))

@@ -306,8 +306,9 @@ def test_a_flood_of_connections_meets_its_cap_and_starves_nobody(k, servers):
         "flood.py",
         f"""import socket, sys
 held = [socket.socket() for _ in range(2100)]
+address = socket.gethostbyname("files.test")
 for one in held:
-    one.connect_ex(("files.test", {port}))
+    one.connect_ex((address, {port}))
 print("ready", flush=True)
 sys.stdin.read()
 """,
