@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -94,7 +94,8 @@ def run(rig: Rig) -> None:
 
 def burst(rig: Rig) -> None:
     """The round that is not counted shows keepup the pattern. The pause lets it replace the spares that were used."""
-    for title, eight in (("one after another", rig.in_turn), ("side by side", rig.side_by_side)):
+    ways: dict[str, Callable[..., float]] = {"one after another": rig.in_turn, "side by side": rig.side_by_side}
+    for title, eight in ways.items():
         times = interleave(
             f"a burst of 8 runs after a pause, {title}",
             {"keepup": partial(eight, 8, *RUN), "bubblewrap": partial(eight, 8, *BUBBLEWRAP)},

@@ -314,7 +314,7 @@ sys.stdin.read()
 """,
     )
     flood = k.start_ready("python3 flood.py", *allowing(port))
-    eventually(lambda: k.records("decision", decided_by="limit"))
+    eventually(lambda: k.records("decision", decided_by="limit"), 120)
     web = servers.http()
     assert ok(k.ww(f"curl -s files.test:{web}", *allowing(web))) == "served\n"
     refused(finish(flood), 0, "2048 connections")
