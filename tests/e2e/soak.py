@@ -70,7 +70,7 @@ def test_nothing_grows(forge):
         eventually(lambda: k.json("sandbox", "status")["spares"] == 0 and k.guests() == [guest], 200)
         time.sleep(2)
         batches.append(measure(k, daemon, guest))
-    print(f"\nafter each {RUNS // BATCHES} runs and {RUNS} execs:")
+    print(f"\nafter each {RUNS // BATCHES} runs and {10 * RUNS // BATCHES} execs:")
     for what in batches[0]:
         print(f"{what:<20}", *(f"{batch[what]:>7}" for batch in batches))
 
