@@ -1,8 +1,6 @@
-#include <poll.h>
-#include <unistd.h>
-
 #include "base/files.h"
 #include "base/path.h"
+#include "cli/collectors/delivery.h"
 #include "cli/collectors/feed.h"
 #include "cli/collectors/ocsf.h"
 #include "cli/collectors/otlp.h"
@@ -55,7 +53,7 @@ int follow(const Arguments& arguments) {
   const auto opened = open_to_follow();
   Database& database = *opened;
   LogFilter filter = filter_of(arguments, database);
-  for (pollfd output{STDOUT_FILENO, 0, 0}; output.revents == 0; poll(&output, 1, 200)) {
+  do {
     database.require_in_place();
     std::int64_t seen = newest_record(database);
     export_records(database, filter, [&](const Json& record) {
@@ -65,7 +63,7 @@ int follow(const Arguments& arguments) {
     flush_output();
     filter.after_seq = seen;
     filter.last = 0;
-  }
+  } while (!reader_leaves_within(std::chrono::milliseconds(200)));
   return 0;
 }
 
@@ -99,7 +97,7 @@ FeedOptions feed_options(const Arguments& arguments) {
   FeedOptions options{.cursor_file = arguments.get("--cursor-file"), .follows = arguments.has("--follow")};
   if (arguments.has("--cursor-file") && options.cursor_file.empty())
     throw Error("--cursor-file: the name is empty", "name a file, which need not exist yet");
-  if (!options.cursor_file.empty() && (arguments.get("--run") == "last" || arguments.operand == "last"))
+  if (!options.cursor_file.empty() && arguments.get("--run") == "last")
     throw Error("'last' is another run each time, so --cursor-file would skip the ones between",
                 "name the run by its id");
   if (arguments.has("--after-cursor")) options.after = arguments.parse("--after-cursor", parse_cursor);

@@ -32,9 +32,8 @@ def import_image(rig: Rig) -> None:
 def crun_run(rig: Rig) -> tuple[str, ...]:
     """`crun run` on that image's one file, with the settings that `crun spec` gives."""
     bundle = rig.home / "bundle"
-    (bundle / "rootfs").mkdir(parents=True, exist_ok=True)
+    (bundle / "rootfs").mkdir(parents=True)
     shutil.copy(rig.home / "true", bundle / "rootfs")
-    (bundle / "config.json").unlink(missing_ok=True)
     rig.output("crun", "spec", "--bundle", str(bundle))
     settings = json.loads((bundle / "config.json").read_text())
     settings["process"].update(terminal=False, args=["/true"])
