@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -10,10 +9,7 @@
 
 int main(int argc, char** argv) {
   using namespace keepup;
-  // With a standard stream closed, the next descriptor opened would take its place.
-  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
-  }
+  cli::fill_closed_streams();
   // Mapping a heap for each of the threads that carry output would take longer than most commands' output does.
   mallopt(M_ARENA_MAX, 1);
   try {

@@ -1,10 +1,26 @@
 #include "cli/report.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cstdio>
 
 #include "base/error.h"
 
 namespace keepup::cli {
+namespace {
+
+bool stdout_was_closed = false;
+
+}  // namespace
+
+void fill_closed_streams() {
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) == STDOUT_FILENO) stdout_was_closed = true;
+  }
+}
+
+bool output_was_closed() { return stdout_was_closed; }
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) throw system_error("cannot write the output");

@@ -184,6 +184,14 @@ def test_a_cursor_that_does_not_fit_is_refused_and_kept(k):
     assert export(k, "--cursor-file", "cursor") == k.records()
 
 
+def test_a_closed_output_does_not_move_the_cursor(k):
+    ok(k.ro("true"))
+    refused(k.complete(["sh", "-c", "keepup audit export --cursor-file cursor >&-"]), 125, "stdout is closed")
+    assert place(k) is None
+    k.host("keepup audit export --cursor-file cursor > /dev/null")
+    assert place(k) == len(k.records())
+
+
 def test_a_prune_leaves_no_silent_gap(k):
     ok(k.ro("true"))
     behind = export(k, "--cursor-file", "cursor")[-1]["seq"]

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "cli/report.h"
 #include "yaml/encoding.h"
 
 namespace keepup::cli {
@@ -17,6 +18,9 @@ constexpr std::size_t largest_cursor_file = 4096;
 }  // namespace
 
 CursorFile::CursorFile(const std::string& name) : path_(follow_links(absolute_path(name, current_folder()))) {
+  if (output_was_closed())
+    throw Error(cat("stdout is closed, so ", path_, " would pass records that nobody got"),
+                "send the output to a file or a pipe; to skip the records, send it to /dev/null");
   if (const auto file = file_info(path_)) {
     constexpr const char* remedy = "give --cursor-file a file of its own";
     if (!file->is_regular()) throw Error(cat(path_, " is not a regular file"), remedy);
