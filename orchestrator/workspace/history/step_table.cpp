@@ -41,8 +41,11 @@ std::int64_t now_us() {
 
 void StepTable::add(Step& step) {
   step.id = random_hex(5);
-  step.number = database_.integer(
-      "INSERT INTO steps (ended, is_owned, is_staged, step) VALUES (?, ?, ?, ?) RETURNING number", step_columns(step));
+  // RETURNING would have SQLite make a temporary table for every command.
+  database_.transaction(Database::Commit::buffered, [&] {
+    database_.execute("INSERT INTO steps (ended, is_owned, is_staged, step) VALUES (?, ?, ?, ?)", step_columns(step));
+    step.number = database_.integer("SELECT last_insert_rowid()");
+  });
 }
 
 void StepTable::update(const Step& step) {
