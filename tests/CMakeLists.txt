@@ -35,5 +35,9 @@ add_executable(keepup-bench-helper bench/helper.cpp)
 target_link_libraries(keepup-bench-helper PRIVATE gate)
 target_link_options(keepup-bench-helper PRIVATE -static-libstdc++ -static-libgcc)
 
+add_executable(keepup-bench-hold-writes bench/hold_writes.cpp)
+target_link_libraries(keepup-bench-hold-writes PRIVATE backend)
+
 add_executable(keepup-bench-floor bench/floor.cpp)
+target_link_libraries(keepup-bench-floor PRIVATE wire)
 target_link_options(keepup-bench-floor PRIVATE -static)

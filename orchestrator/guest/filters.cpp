@@ -2,10 +2,12 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdint>
 
 namespace keepup::guest {
 namespace {
@@ -25,6 +27,11 @@ Fd install_holding_filter(const std::string& filter) {
   constexpr unsigned long wait_killable = 1U << 5U;
   Fd listener(install(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | wait_killable));
   return listener || errno != EINVAL ? std::move(listener) : Fd(install(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER));
+}
+
+void prefer_direct_wakeups(int listener) {
+  constexpr unsigned long set_flags = SECCOMP_IOW(4, std::uint64_t);
+  ioctl(listener, set_flags, 1UL);
 }
 
 }  // namespace keepup::guest

@@ -10,4 +10,7 @@ bool install_filter(const std::string& filter);
 // For a filter that holds calls. Gives its listener; none, with errno set, when the kernel refuses.
 Fd install_holding_filter(const std::string& filter);
 
+// Since Linux 6.6 the watcher and a held caller can hand one processor back and forth, which halves the cost of a call.
+void prefer_direct_wakeups(int listener);
+
 }  // namespace keepup::guest

@@ -1,7 +1,6 @@
 #include "guest/spawn.h"
 
 #include <fcntl.h>
-#include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -116,12 +115,6 @@ Fd close_all_but(Fd kept) {
   const pid_t command = fork();
   if (command == 0) become_command(preparation, std::move(report));
   shepherd(command, std::move(news));
-}
-
-// Since Linux 6.6 the watcher and a held caller can hand one processor back and forth, which halves the cost of a call.
-void prefer_direct_wakeups(int listener) {
-  constexpr unsigned long set_flags = SECCOMP_IOW(4, std::uint64_t);
-  ioctl(listener, set_flags, 1UL);
 }
 
 }  // namespace

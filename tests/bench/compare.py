@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from images import import_toolbox
-from rig import BUILD, KEEPUP, Rig, interleave
-from startup import DOCKER
+from rig import BUILD, DOCKER, KEEPUP, Rig, interleave
 
 MODULES = BUILD / "clients/node_modules"
 SECRET = "made-up-secret"

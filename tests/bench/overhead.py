@@ -2,7 +2,9 @@
 
 import json
 import time
+from functools import partial
 
+from floors import seconds_with_writes
 from rig import HELPER, KEEPUP, Measure, Rig, first_line, interleave, report, resident_mb
 
 
@@ -91,9 +93,12 @@ def watcher(rig: Rig) -> None:
         ("unpacking and deleting 9,000 of Boost's headers", "tar -xzf headers.tgz; rm -r tree", 31, 1.3),
         ("unpacking and deleting 9,000 files of three bytes", "tar -xzf tiny.tgz; rm -r tree", 31, 1.3),
     ):
-        times = interleave(
-            title,
-            {name: rig.timer(KEEPUP, "exec", name, "--", "bash", "-ec", script) for name in ("watched", "unwatched")},
-            rounds,
-        )
+        command = ("/bin/bash", "-ec", script)
+        measures = {name: rig.timer(KEEPUP, "exec", name, "--", *command) for name in ("watched", "unwatched")}
+        if script != compiling:
+            measures |= {f"outside, {how}": partial(seconds_with_writes, rig, how, command) for how in ("held", "free")}
+        times = interleave(title, measures, rounds)
         report("watched / unwatched", times["watched"] / times["unwatched"], most)
+        if script != compiling:
+            holding = times["outside, held"] - times["outside, free"]
+            report("floor / unwatched", 1 + holding / times["unwatched"])

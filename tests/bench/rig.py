@@ -1,6 +1,7 @@
 """A scratch home to measure in, and the timing and printing that every section shares."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 KEEPUP = str(BUILD / "bin/keepup")
+DOCKER = shutil.which("docker") or "/usr/bin/docker"
 HELPER = str(BUILD / "bin/keepup-bench-helper")
 
 Measure = Callable[[], float]

@@ -4,22 +4,18 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from rig import BUILD, HELPER, KEEPUP, Measure, Rig, interleave, report, resident_mb
+from floors import bubblewrap_with_the_fence, running_floor
+from rig import BUILD, DOCKER, HELPER, KEEPUP, Measure, Rig, interleave, report, resident_mb
 
-DOCKER = shutil.which("docker") or "/usr/bin/docker"
 RUN = (KEEPUP, "run", "--", "true")
 DOCKER_RUN = (DOCKER, "run", "--rm", "--network", "none", "bench", "/true")
 ON_PROCESS = (KEEPUP, "run", "--backend", "process", "--", "true")
 BUBBLEWRAP = ("/usr/bin/bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
-
-
-def logged(rig: Rig, *argv: str) -> tuple[str, ...]:
-    """A floor: a program that only syncs one record to disk, and then runs the command."""
-    return (str(BUILD / "bin/keepup-bench-floor"), str(rig.home / "floor.log"), *argv)
 
 
 def import_image(rig: Rig) -> None:
@@ -83,8 +79,12 @@ def peers(rig: Rig) -> dict[str, Measure]:
 def run(rig: Rig) -> None:
     import_image(rig)
     others = peers(rig)
-    floor = rig.timer(*logged(rig, "/bin/true"))
-    times = interleave("run -- true, a second apart", {"keepup": rig.timer(*RUN), "floor": floor, **others}, 20, 1)
+    rig.output(*RUN)
+    time.sleep(2)
+    with running_floor(rig, "run") as floor:
+        floor.replace_container()
+        own = {"keepup": rig.timer(*RUN), "floor": floor.run_with_spare}
+        times = interleave("run -- true, a second apart", own | others, 20, 1)
     bounds = {"docker run": (1 / 25, None), "codex sandbox": (1 / 4, None), "bubblewrap": (0.8, 0.5)}
     for name in others:
         report(f"keepup / {name}", times["keepup"] / times[name], *bounds.get(name, (None, None)))
@@ -150,21 +150,21 @@ def execute(rig: Rig) -> None:
     container = rig.output(DOCKER, "run", "--detach", "--network", "none", "bench", "/true", "wait").strip()
     rig.output(KEEPUP, "up", "bench")
 
-    commands = {
-        "keepup": (KEEPUP, "exec", "bench", "--", "true"),
-        "docker exec": (DOCKER, "exec", container, "/true"),
-        "native": ("/bin/true",),
-        "floor": logged(rig, "/bin/true"),
-    }
-    times = interleave(
-        "exec -- true, ten back to back", {name: partial(rig.in_turn, 10, *argv) for name, argv in commands.items()}, 30
-    )
-    report("keepup / docker exec", times["keepup"] / times["docker exec"], 1 / 15)
-    report("keepup / native", times["keepup"] / times["native"], 3, 2)
-    report("floor / native", times["floor"] / times["native"])
-    times = interleave(
-        "exec -- true, after a pause", {name: rig.timer(*argv) for name, argv in commands.items()}, 20, pause=0.5
-    )
+    with running_floor(rig, "exec") as floor:
+        floor.replace_container()
+        commands = {
+            "keepup": (KEEPUP, "exec", "bench", "--", "true"),
+            "docker exec": (DOCKER, "exec", container, "/true"),
+            "native": ("/bin/true",),
+            "floor": floor.call,
+        }
+        tens: dict[str, Measure] = {name: partial(rig.in_turn, 10, *argv) for name, argv in commands.items()}
+        times = interleave("exec -- true, ten back to back", tens, 30)
+        report("keepup / docker exec", times["keepup"] / times["docker exec"], 1 / 15)
+        report("keepup / native", times["keepup"] / times["native"], 3, 2)
+        report("floor / native", times["floor"] / times["native"])
+        ones = {name: rig.timer(*argv) for name, argv in commands.items()}
+        times = interleave("exec -- true, after a pause", ones, 20, pause=0.5)
     report("keepup / docker exec", times["keepup"] / times["docker exec"], 0.06, 0.04)
     report("floor / docker exec", times["floor"] / times["docker exec"])
     report("idle daemon, MB resident", resident_mb(rig.daemon_pid()), 30)
@@ -203,7 +203,7 @@ def hundred(rig: Rig) -> None:
     times = interleave(
         "100 runs back to back on Docker, clean-up included",
         {"keepup": partial(hundred_runs, rig, RUN), "docker run": partial(hundred_runs, rig, DOCKER_RUN)},
-        3,
+        5,
     )
     report("keepup / docker run", times["keepup"] / times["docker run"], 0.33, 0.25)
 
@@ -279,8 +279,9 @@ def process(rig: Rig) -> None:
     report("keepup / crun run", times["keepup"] / times["crun run"], 1, 0.6)
     (rig.profiles.parent / "config.yaml").write_text("spares: 0\n")
     others = {name: timer for name, timer in peers(rig).items() if name in ("codex sandbox", "bubblewrap")}
-    own = {"keepup": rig.timer(*ON_PROCESS), "floor": rig.timer(*logged(rig, *BUBBLEWRAP))}
-    times = interleave("run --backend process -- true, with no spare", own | others, 30, pause=0.3)
+    with running_floor(rig, "run", bubblewrap_with_the_fence(rig)) as floor:
+        own = {"keepup": rig.timer(*ON_PROCESS), "floor": floor.timer()}
+        times = interleave("run --backend process -- true, with no spare", own | others, 30, pause=0.3)
     report("floor / bubblewrap", times["floor"] / times["bubblewrap"])
     bounds = {"codex sandbox": (0.5, None), "bubblewrap": (1.8, 1.3)}
     for name in others:
