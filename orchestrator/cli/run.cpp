@@ -71,19 +71,21 @@ int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
   for (const auto& entry : plan.variables) variables.push_back(entry.first);
   const Redactor redact(config.profile, config.caller.environment);
   const Strings command = redact(command_or_default(arguments.command, plan));
-  const Json report = to_json(describe(plan))
-                          .merge(Json::object({{"command", command},
-                                               {"workspace", plan.workspace.str()},
-                                               {"cwd", plan.host.cwd},
-                                               {"user", cat(plan.host.user.uid, ':', plan.host.user.gid)},
-                                               {"variables", variables},
-                                               {"remote", plan.is_remote()},
-                                               {"setup", setup_json(plan.profile.setup, redact)},
-                                               {"services", services_json(plan.profile, redact)},
-                                               {"not_applied", config.not_applied},
-                                               {"widens", texts_of(config.escalations)},
-                                               {"above_ceiling", texts_of(config.ceiling.exceeded_by(config.profile))},
-                                               {"trusted", check_trust(config, invocation)}}));
+  SandboxDescription sandbox = describe(plan);
+  if (!config.profile.borrowed_variables.empty()) sandbox.image = redact(sandbox.image);
+  const Json report =
+      to_json(sandbox).merge(Json::object({{"command", command},
+                                           {"workspace", plan.workspace.str()},
+                                           {"cwd", plan.host.cwd},
+                                           {"user", cat(plan.host.user.uid, ':', plan.host.user.gid)},
+                                           {"variables", variables},
+                                           {"remote", plan.is_remote()},
+                                           {"setup", setup_json(plan.profile.setup, redact)},
+                                           {"services", services_json(plan.profile, redact)},
+                                           {"not_applied", config.not_applied},
+                                           {"widens", texts_of(config.escalations)},
+                                           {"above_ceiling", texts_of(config.ceiling.exceeded_by(config.profile))},
+                                           {"trusted", check_trust(config, invocation)}}));
   arguments.has("--json") ? print_json(report) : print_plan(report);
   return 0;
 }

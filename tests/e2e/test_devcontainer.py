@@ -141,3 +141,10 @@ def test_a_missing_or_broken_file_is_explained(k):
     refused(k.ww("true", "-p", "p"), 125, "a/devcontainer.json", "line 3")
     k.write(".devcontainer/a/devcontainer.json", '{"image": "a"}')
     assert k.json("run", "-p", "p", "--dry-run")["image"] == "a"
+
+
+def test_a_dry_run_keeps_a_secret_out_of_the_images_name(k):
+    k.write(FILE, '{"image": "app-${localEnv:FLAVOUR}:${localEnv:OWN_TOKEN}"}')
+    k.env.update(FLAVOUR="slim", OWN_TOKEN="made-up-token")
+    image = k.json("run", "--devcontainer", "--dry-run")["image"]
+    assert image.startswith("app-slim:") and "made-up-token" not in image
