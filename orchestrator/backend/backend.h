@@ -103,8 +103,6 @@ class Backend {
 
   // Tells one engine from another.
   virtual std::string key() const = 0;
-  // Fetches what the first instance will need to know.
-  virtual void warm_up() const {}
   virtual wire::EngineDescription describe() const = 0;
   virtual Image obtain_image(const SandboxPlan& plan, const Caller& caller, const Progress& progress) const = 0;
   virtual std::unique_ptr<Instance> make_instance(const std::string& name, const Owner& owner,

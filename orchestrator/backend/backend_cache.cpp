@@ -37,17 +37,6 @@ std::shared_ptr<const Backend> BackendCache::get(const Configuration& config, Lo
   return engines_[key] = reached;
 }
 
-void BackendCache::reach_ahead(const Configuration& config) {
-  if (config.profile.backend != BackendKind::docker || !config.elsewhere.empty() || !engines().empty()) return;
-  reaching_.start([this, config] {
-    try {
-      get(config, Lookup::cached)->warm_up();
-    } catch (const Error&) {
-      // The launch makes the same calls, and reports the failure.
-    }
-  });
-}
-
 void BackendCache::locate(Configuration& config) const {
   locate_engine(config);
   const std::lock_guard lock(mutex_);

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "backend/backend.h"
-#include "base/workers.h"
 #include "profile/configuration.h"
 
 namespace keepup {
@@ -17,9 +16,6 @@ class BackendCache {
   // Throws when the engine cannot be reached, or bubblewrap is not installed.
   std::shared_ptr<const Backend> get(const Configuration& config, Lookup lookup);
 
-  // Lets a daemon's first launch make its plan while a local engine is being reached.
-  void reach_ahead(const Configuration& config);
-
   // Sets `Configuration::elsewhere`, also for a local engine that has been found blind to this workspace.
   void locate(Configuration& config) const;
   void note_blind_engine(Configuration& config, const BlindEngine& finding);
@@ -31,7 +27,6 @@ class BackendCache {
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const Backend>> engines_;  // by key
   std::map<std::string, std::string> findings_;                    // by socket and workspace
-  Workers reaching_{1};
 };
 
 // Each is defined in the file of its back end.

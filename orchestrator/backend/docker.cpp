@@ -83,8 +83,6 @@ class DockerBackend : public Backend {
 
   std::string key() const override { return engine_.key(); }
 
-  void warm_up() const override { own_security_options(engine_); }
-
   wire::EngineDescription describe() const override {
     const EngineInfo info = engine_.info();
     return {.name = engine_.traits().is_podman ? "podman" : "docker",

@@ -21,13 +21,15 @@ void remove_or_remember(const Engine& engine, const std::string& name) {
   }
 }
 
-}  // namespace
-
+// The engine's security options. Docker takes ten milliseconds to list them, so they are kept until its socket is
+// replaced. Podman takes far longer, and is not asked.
 Strings own_security_options(const Engine& engine) {
   static FileMemo<Strings> memo;
   if (engine.traits().is_podman) return {};
   return memo.get(engine.key(), {engine.address().socket}, [&] { return engine.info().security_options; });
 }
+
+}  // namespace
 
 EngineContainer::EngineContainer(Engine engine, std::string name, const Owner& owner)
     : engine_(std::move(engine)), name_(std::move(name)), labels_(owner.labels()) {}

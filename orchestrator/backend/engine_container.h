@@ -54,10 +54,6 @@ class EngineContainer {
   std::shared_future<void> starting_;
 };
 
-// The engine's security options. Docker takes ten milliseconds to list them, so they are kept until its socket is
-// replaced. Podman takes far longer, and is not asked.
-Strings own_security_options(const Engine& engine);
-
 // As `Backend::remove_leftovers` and `Backend::has_own_leftovers`.
 void remove_leftover_containers(const Engine& engine, const Owner& owner, const IsLive& is_live);
 bool has_unremoved_containers(const Engine& engine);

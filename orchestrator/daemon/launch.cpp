@@ -50,7 +50,6 @@ class Launcher {
   bool launch() {
     const Configuration& config = spec_.config;
     locate();
-    supply_.backends.reach_ahead(config);
     const std::vector<Grant> mount_answers =
         run_.is_setup() || !config.elsewhere.empty() ? std::vector<Grant>{} : add_granted_mounts();
     spec_.plan = plan_for(config);
