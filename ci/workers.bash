@@ -4,7 +4,7 @@
 pytest=(/usr/bin/python3 -B -m pytest -q -p no:cacheprovider)
 # Tests also wait, so there is one more worker than there are processors.
 most_workers=$(($(nproc) + 1))
-declare -A workers=()
+reports=()
 
 # Usage: start_worker REPORT ENGINE PYTEST-ARGUMENT...
 # Waits until there is room for it. Its output goes to the file REPORT.
@@ -12,10 +12,19 @@ start_worker() {
   local engine=(--engine "$2")
   [[ $2 == @(*-rootless|kubernetes) ]] || engine+=(--lean)
   ((EUID == 0)) || sudo true
-  trap 'kill "${workers[@]}" 2>/dev/null; exit 130' INT TERM
+  trap 'jobs -pr | xargs -r kill; exit 130' INT TERM
   while (($(jobs -pr | wc -l) >= most_workers)); do sleep 0.5; done
-  timeout "${worker_seconds:-1800}" ci/with-engine "${engine[@]}" "${pytest[@]}" -o console_output_style=classic "${@:3}" >"$1" 2>&1 &
-  workers[$1]=$!
+  # Success is noted in a file, since the shell forgets a status once the process's id is used again.
+  rm -f "$1.passed"
+  # shellcheck disable=SC2016 # the variables are the inner shell's
+  timeout "${worker_seconds:-1800}" sh -c '"$@" && touch "$0"' "$1.passed" \
+    ci/with-engine "${engine[@]}" "${pytest[@]}" -o console_output_style=classic "${@:3}" >"$1" 2>&1 &
+  reports+=("$1")
+}
+
+all_workers_passed() {
+  local report
+  for report in "${reports[@]}"; do [[ -f $report.passed ]] || return 1; done
 }
 
 # Usage: share_tests FOLDER ENGINE PYTEST-ARGUMENT...
@@ -26,13 +35,13 @@ share_tests() {
   for number in $(seq "$most_workers"); do start_worker "$1/$2-$number.txt" "$2" --claims="$1/claims" "${@:3}"; done
 }
 
-# Prints each worker's report when it has ended. Fails if any of them did.
+# Waits for the workers, and prints their reports. Fails if any of them did.
 print_reports() {
-  local report status=0
-  for report in $(printf '%s\n' "${!workers[@]}" | sort); do
-    wait "${workers[$report]}" || status=1
+  local report
+  wait
+  for report in "${reports[@]}"; do
     echo "== $(basename "$report" .txt)"
     cat "$report"
   done
-  return $status
+  all_workers_passed
 }
