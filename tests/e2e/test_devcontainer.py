@@ -146,5 +146,5 @@ def test_a_missing_or_broken_file_is_explained(k):
 def test_a_dry_run_keeps_a_secret_out_of_the_images_name(k):
     k.write(FILE, '{"image": "app-${localEnv:FLAVOUR}:${localEnv:OWN_TOKEN}"}')
     k.env.update(FLAVOUR="slim", OWN_TOKEN="made-up-token")
-    image = k.json("run", "--devcontainer", "--dry-run")["image"]
-    assert image.startswith("app-slim:") and "made-up-token" not in image
+    plan = k.json("run", "--devcontainer", "--dry-run")
+    assert plan["image"] == "app-slim:[secret:OWN_TOKEN]" and "made-up-token" not in json.dumps(plan)
