@@ -2,7 +2,7 @@
 //        keepup-bench-floor daemon SOCKET run|exec [BUBBLEWRAP...]
 //        keepup-bench-floor guest SOCKET COMMAND [ARG...]
 //
-// keepup's three programs, with all taken out that keepup does not promise. A caller hands over a pipe. The daemon
+// keepup's three programs, cut down to the hand-overs between them. A caller hands over a pipe. The daemon
 // syncs one record to disk. The guest starts the command in a process that was waiting for it. After a `run`, the
 // daemon kills the guest before it answers. There is no profile, policy, history or look at the host.
 #include <fcntl.h>

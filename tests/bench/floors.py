@@ -1,4 +1,4 @@
-"""What keepup would cost if it did only what it promises. floor.cpp and hold_writes.cpp have the programs."""
+"""What keepup's design costs before any of its checks. floor.cpp and hold_writes.cpp have the programs."""
 
 import json
 import os
