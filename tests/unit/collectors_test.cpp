@@ -103,9 +103,14 @@ TEST_CASE_METHOD(CollectedLog, "OCSF's activity follows a request's method and a
         R"({"name":"config","path":"/project/.git/config","type_id":0})");
 }
 
-TEST_CASE_METHOD(CollectedLog, "a host with a secret in it is no OCSF hostname") {
-  CHECK(ocsf(denial_of(network_crossing({"[secret:KEY].test", 80})))["dst_endpoint"].dump() ==
-        R"({"name":"[secret:KEY].test","port":80})");
+TEST_CASE_METHOD(CollectedLog, "a host goes in the OCSF field that can hold it") {
+  for (const auto& [host, field] : {std::pair{"files_1.test", "hostname"},
+                                    {"[secret:KEY].test", "name"},
+                                    {"2001:0db8:0000:0000:0000:0000:0000:0001", "ip"},
+                                    {"0000:0000:0000:0000:0000:ffff:192.0.2.100", "name"}}) {
+    CHECK(ocsf(denial_of(network_crossing({host, 80})))["dst_endpoint"].dump() ==
+          Json::object({{field, host}, {"port", 80}}).dump());
+  }
 }
 
 TEST_CASE_METHOD(CollectedLog, "OCSF has a connection's bytes and failure, and a command's exit") {
@@ -114,8 +119,12 @@ TEST_CASE_METHOD(CollectedLog, "OCSF has a connection's bytes and failure, and a
   CHECK(traffic["type_uid"].integer() == 400106);
   CHECK(traffic["traffic"].dump() == R"({"bytes":210,"bytes_out":10,"bytes_in":200})");
   CHECK(traffic["dst_endpoint"]["ip"].text() == "127.0.0.2");
+  CHECK(traffic["duration"].is_null());
+  CHECK(traffic["unmapped"]["duration_ms"].integer() == 7);
   connection.error = "refused";
+  connection.count = 1;
   const Json failure = ocsf(connection);
+  CHECK(failure["duration"].integer() == 7);
   CHECK(failure["type_uid"].integer() == 400104);
   CHECK(failure["status_detail"].text() == "refused");
 
@@ -130,6 +139,7 @@ TEST_CASE_METHOD(CollectedLog, "the user is whoever acted, and a service has its
   const AnswerEvent answer{.id = "keepup:network:a.test:80", .answered_by = {DecidedBy::resolve, "bob"}};
   CHECK(ocsf(answer)["actor"]["user"]["name"].text() == "bob");
   CHECK(ocsf(DraftEvent{.name = "agent", .actor = Person{.name = "cy"}}, "")["actor"]["user"]["name"].text() == "cy");
+  CHECK(ocsf(DraftEvent{.action = DraftAction::activate, .name = "agent"}, "")["type_uid"].integer() == 300410);
   ServiceEvent service{.service = "db"};
   service.sandbox.ids.container_id = "beef";
   CHECK(ocsf(service)["process"]["container"]["uid"].text() == "beef");

@@ -17,11 +17,18 @@ Json ocsf_container(const Json& sandbox) {
        {sandbox["pod"].is_text() ? "orchestrator" : "runtime", sandbox["backend"]}});
 }
 
-// The field that a host belongs in. `hostname` has a fixed syntax, and a sandbox may have tried any text.
+// An address can be spelled with up to 45 characters, and a collector may drop an event whose `ip` is too long.
+bool fits_ocsf_ip(const std::string& text) {
+  constexpr std::size_t longest = 40;
+  return text.size() <= longest && classify_address(text);
+}
+
+// The field that a host belongs in. A sandbox may have tried any text, and only `name` is meant to hold that.
 const char* ocsf_host_field(const std::string& host) {
-  if (classify_address(host)) return "ip";
-  const bool is_name = std::ranges::all_of(
-      host, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '.' || letter == '-'; });
+  if (fits_ocsf_ip(host)) return "ip";
+  const bool is_name = std::ranges::all_of(host, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
+  });
   return is_name ? "hostname" : "name";
 }
 
@@ -213,9 +220,10 @@ class OcsfBuilder {
     Json server = ocsf_server(server_of(record_));
     if (name_ == ConnectionEvent::event) {
       rest_.erase("host").erase("port");
-      if (classify_address(record_["address"].text())) server.set("ip", take("address"));
+      if (fits_ocsf_ip(record_["address"].text())) server.set("ip", take("address"));
       put("count", take("count"));
-      put("duration", take("duration_ms"));
+      // The log adds up the connections' times, which is no span of time if there were several.
+      if (record_["count"].integer() == 1) put("duration", take("duration_ms"));
       put("traffic", known_members({{"bytes", record_["bytes_sent"].integer() + record_["bytes_received"].integer()},
                                     {"bytes_out", take("bytes_sent")},
                                     {"bytes_in", take("bytes_received")}}));

@@ -42,7 +42,7 @@ OcsfType decided_activity(const Json& record) {
 
 OcsfType draft_activity(const std::string& action) {
   if (action == "publish") return {OcsfClass::entity, 1, "Create"};
-  if (action == "activate") return {OcsfClass::entity, 3, "Update"};
+  if (action == "activate") return {OcsfClass::entity, 10, "Activate"};
   if (action == "discard") return {OcsfClass::entity, 4, "Delete"};
   return other_activity(OcsfClass::entity, action);
 }
