@@ -72,9 +72,8 @@ int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
   const Redactor redact(config.profile, config.caller.environment);
   const Strings command = redact(command_or_default(arguments.command, plan));
   SandboxDescription sandbox = describe(plan);
-  // A project's file may have put one of the caller's variables in an image's name.
-  const auto shown = [&](auto text) { return config.profile.borrowed_variables.empty() ? text : redact(text); };
-  sandbox.image = shown(sandbox.image);
+  const Profile& profile = config.profile;
+  sandbox.image = redact.in_names_of(profile, sandbox.image);
   const Json report = to_json(sandbox).merge(
       Json::object({{"command", command},
                     {"workspace", plan.workspace.str()},
@@ -85,8 +84,8 @@ int dry_run(const Arguments& arguments, const wire::Invocation& invocation) {
                     {"setup", setup_json(plan.profile.setup, redact)},
                     {"services", services_json(plan.profile, redact)},
                     {"not_applied", config.not_applied},
-                    {"widens", shown(texts_of(config.escalations))},
-                    {"above_ceiling", shown(texts_of(config.ceiling.exceeded_by(config.profile)))},
+                    {"widens", redact.in_names_of(profile, texts_of(config.escalations))},
+                    {"above_ceiling", redact.in_names_of(profile, texts_of(config.ceiling.exceeded_by(profile)))},
                     {"trusted", check_trust(config, invocation)}}));
   arguments.has("--json") ? print_json(report) : print_plan(report);
   return 0;

@@ -140,7 +140,7 @@ class Launcher {
   std::unique_ptr<RunningSandbox> obtain_container(Provisioner& provisioner, std::size_t spares,
                                                    HistorySetup& history) {
     try {
-      return provisioner.obtain(spec_.plan, spares);
+      return provisioner.obtain(spec_.config, spec_.plan, spares);
     } catch (const BlindEngine& finding) {
       supply_.backends.note_blind_engine(spec_.config, finding);
     }
@@ -149,7 +149,7 @@ class Launcher {
     provisioner.hold(nullptr);
     history.copy.reset();
     history.stage = set_up_history(spec_, histories_, *run_.client).stage;
-    return provisioner.obtain(spec_.plan, spares);
+    return provisioner.obtain(spec_.config, spec_.plan, spares);
   }
 
   LaunchStatus admit(bool& asked) {
@@ -175,7 +175,8 @@ class Launcher {
         throw;
       }
     };
-    ProjectSetupRun setup(run_, spec_, provisioner.named_image(spec_.plan).value_or(Image{}).id, launch_setup);
+    ProjectSetupRun setup(run_, spec_, provisioner.named_image(spec_.config.caller, spec_.plan).value_or(Image{}).id,
+                          launch_setup);
     if (std::optional<KeptLease> lease = setup.obtain(supply_.copies)) {
       kept_ = std::move(*lease);
       spec_.config.kept_folder = kept_.folder();

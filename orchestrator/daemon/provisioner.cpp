@@ -9,38 +9,38 @@ namespace keepup {
 
 Provisioner::Provisioner(Supply& supply, const Configuration& config, Progress progress)
     : supply_(supply),
-      config_(config),
       progress_(std::move(progress)),
       backend_(supply.backends.get(config, BackendCache::Lookup::cached)) {}
 
 // A file can be replaced between the plan and the mount, as /etc/ld.so.cache is by each `apt install`.
-std::unique_ptr<RunningSandbox> Provisioner::obtain(SandboxPlan& plan, std::size_t spares) {
+std::unique_ptr<RunningSandbox> Provisioner::obtain(const Configuration& config, SandboxPlan& plan,
+                                                    std::size_t spares) {
   constexpr int most_plans = 4;
   // A pod's services start with it, and none may before its run has been admitted and logged.
   spares_ = plan.profile.backend == BackendKind::kubernetes && !plan.profile.services.empty() ? 0 : spares;
-  slot_ = cat(plan.workspace, '\n', plan.profile.name, '\n', join(texts_of(config_.escalations), "\n"),
+  slot_ = cat(plan.workspace, '\n', plan.profile.name, '\n', join(texts_of(config.escalations), "\n"),
               plan.profile.network == NetworkMode::none, plan.fence.admits_git_files());
   for (int plans = 1;; ++plans) {
-    remember_hidden(plan.host.dotenv_files, plan.host.hidden_paths, config_.caller);
+    remember_hidden(plan.host.dotenv_files, plan.host.hidden_paths, config.caller);
     try {
-      std::unique_ptr<RunningSandbox> container = obtain_once(plan);
+      std::unique_ptr<RunningSandbox> container = obtain_once(config, plan);
       container->hold(needed_);
       return container;
     } catch (const Error&) {
-      SandboxPlan fresh = plan_for(config_);
+      SandboxPlan fresh = plan_for(config);
       if (plans == most_plans || fresh.container_key() == plan.container_key()) throw;
       plan = std::move(fresh);
     }
   }
 }
 
-const std::optional<Image>& Provisioner::named_image(const SandboxPlan& plan) {
-  if (!image_ && !plan.uses_host_image()) image_ = find_image(plan);
+const std::optional<Image>& Provisioner::named_image(const Caller& caller, const SandboxPlan& plan) {
+  if (!image_ && !plan.uses_host_image()) image_ = backend_->obtain_image(plan, caller, progress_);
   return image_;
 }
 
-std::unique_ptr<RunningSandbox> Provisioner::obtain_once(const SandboxPlan& plan) {
-  const std::optional<Image>& image = named_image(plan);
+std::unique_ptr<RunningSandbox> Provisioner::obtain_once(const Configuration& config, const SandboxPlan& plan) {
+  const std::optional<Image>& image = named_image(config.caller, plan);
   key_ = cat(backend_->key(), '\n', image ? image->id : "", '\n', plan.container_key());
   if (spares_ > 0) supply_.pool.note_request(key_);
   const ScopeExit served([&] {
@@ -50,9 +50,9 @@ std::unique_ptr<RunningSandbox> Provisioner::obtain_once(const SandboxPlan& plan
     used_spare_ = spare->still_fits(plan);
     if (used_spare_) return spare;
   }
-  backend_ = supply_.backends.get(config_, BackendCache::Lookup::afresh);
-  return std::make_unique<RunningSandbox>(*backend_, plan, image ? *image : find_image(plan), supply_.state.owner(),
-                                          progress_);
+  backend_ = supply_.backends.get(config, BackendCache::Lookup::afresh);
+  const Image chosen = image ? *image : backend_->obtain_image(plan, config.caller, progress_);
+  return std::make_unique<RunningSandbox>(*backend_, plan, chosen, supply_.state.owner(), progress_);
 }
 
 void Provisioner::prepare_next(const SandboxPlan& plan, const RunningSandbox& used) {

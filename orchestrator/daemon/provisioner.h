@@ -12,12 +12,12 @@ class Provisioner {
   // Throws when the profile's back end cannot be reached. `progress` follows a pull or a build.
   Provisioner(Supply& supply, const Configuration& config, Progress progress);
 
-  // `config` has to last until this returns. With no `spares`, none is used or started. If a planned file is replaced
-  // meanwhile, `plan` is made again. Throws BlindEngine for an engine that has to be sent copies.
-  std::unique_ptr<RunningSandbox> obtain(SandboxPlan& plan, std::size_t spares);
+  // With no `spares`, none is used or started. If a planned file is replaced meanwhile, `plan` is made again from
+  // `config`. Throws BlindEngine for an engine that has to be sent copies.
+  std::unique_ptr<RunningSandbox> obtain(const Configuration& config, SandboxPlan& plan, std::size_t spares);
   // The same for all of one launch. Nothing for the host image, whose name is a hash of its content: only another image
   // can have been retagged.
-  const std::optional<Image>& named_image(const SandboxPlan& plan);
+  const std::optional<Image>& named_image(const Caller& caller, const SandboxPlan& plan);
   // Each container from now on keeps this until it is gone, a spare too.
   void hold(std::shared_ptr<const void> needed) { needed_ = std::move(needed); }
   const std::shared_ptr<const Backend>& backend() const { return backend_; }
@@ -31,11 +31,9 @@ class Provisioner {
   bool has_prepared_next() const { return prepared_; }
 
  private:
-  std::unique_ptr<RunningSandbox> obtain_once(const SandboxPlan& plan);
-  Image find_image(const SandboxPlan& plan) const { return backend_->obtain_image(plan, config_.caller, progress_); }
+  std::unique_ptr<RunningSandbox> obtain_once(const Configuration& config, const SandboxPlan& plan);
 
   Supply& supply_;
-  const Configuration& config_;
   const Progress progress_;
   std::shared_ptr<const Backend> backend_;
   std::optional<Image> image_;

@@ -34,7 +34,7 @@ void RunContext::begin(const RunIdentity& identity, const Configuration& config,
   own.merge(Redactor({}, to_environment(launch.invocation.environment)));
   const Redactor& redact = up != nullptr ? up->own_gate().log().redact : own;
   redact.merge(own);
-  if (!profile.borrowed_variables.empty()) sandbox.image = redact(sandbox.image);
+  sandbox.image = redact.in_names_of(profile, sandbox.image);
   GateSettings settings{identity, config.policy(true),      profile.approval, profile.wait, sandbox.summary,
                         redact,   {.thread = launch.thread}};
   if (check != nullptr) take_from_caller(*check, settings);

@@ -30,6 +30,12 @@ class Redactor {
   std::string line(const Strings& words) const;
   // The crossing without secrets. Its target is quoted afresh from its words.
   Crossing operator()(const Crossing& crossing) const;
+  // For a name out of the profile, such as its image's. That holds a secret only where a project's file has put one of
+  // the caller's variables in it, and is otherwise left whole.
+  template <typename Text>
+  Text in_names_of(const Profile& profile, Text text) const {
+    return profile.borrowed_variables.empty() ? text : (*this)(text);
+  }
 
  private:
   void add(const std::string& name, const std::string& value, std::size_t shortest);
