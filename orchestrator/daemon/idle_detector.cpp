@@ -18,8 +18,10 @@ Duration idle_time() {
 IdleDetector::IdleDetector() : idle_(idle_time()) {}
 
 bool IdleDetector::is_idle() {
+  // Making a container takes about 0.2 s of processor time, which is by then a fiftieth of the command's at most.
+  constexpr std::chrono::seconds longest_wait(10);
   const auto now = Clock::now();
-  if (now - began_ > std::chrono::seconds(2)) return true;
+  if (now - began_ > longest_wait) return true;
   const Duration idle_before = std::exchange(idle_, idle_time());
   return idle_ - idle_before >= (now - std::exchange(looked_, now)) * 3 / 4;
 }

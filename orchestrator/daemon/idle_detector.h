@@ -9,7 +9,7 @@ class IdleDetector {
  public:
   IdleDetector();
 
-  // True if a processor was mostly idle since the last look, and always once this detector is two seconds old.
+  // True if a processor was mostly idle since the last look, and always once this detector is ten seconds old.
   bool is_idle();
 
  private:

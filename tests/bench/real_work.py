@@ -42,12 +42,12 @@ def work(rig: Rig) -> None:
     for number in range(20):
         (rig.workspace / f"suite/{number}.test.js").write_text(NODE_TEST)
     rig.output("git", "add", "-A")
-    compare(rig, "a Node test suite of 20 files", "cd suite; node --test", 11)
+    compare(rig, "a Node test suite of 20 files", "cd suite; node --test", 15)
 
     # As a developer builds it: file by file. Without ccache, which would have the answer from the round before.
     rig.output("cmake", "-B", "build", "-G", "Ninja", "-DCMAKE_UNITY_BUILD=OFF", "-DKEEPUP_TESTS=OFF", "-DCCACHE=OFF")
     build = "ninja -C build keepup-guest"
     rig.output("sh", "-c", build)
     compare(
-        rig, "keepup's guest, built after two files have changed", f"touch orchestrator/guest/s[ph]*.cpp; {build}", 11
+        rig, "keepup's guest, built after two files have changed", f"touch orchestrator/guest/s[ph]*.cpp; {build}", 41
     )

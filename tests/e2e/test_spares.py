@@ -109,7 +109,7 @@ def test_spares_are_bounded_off_in_ci_and_gone_on_stop(k):
 @pytest.mark.parametrize("work", ["true", "for n in $(seq $(nproc)); do yes > /dev/null & done"])
 def test_the_next_spare_is_made_during_a_long_command(k, work):
     process = k.start_ready(f"{work}; echo ready; cat")
-    eventually(lambda: len(k.containers()) == 2)
+    eventually(lambda: len(k.containers()) == 2, seconds=30)
     ok(finish(process))
 
 
