@@ -37,8 +37,7 @@ std::string variable(const Environment& environment, const std::string& name) {
 }
 
 bool is_variable_name(std::string_view name) {
-  return !name.empty() && (name.front() < '0' || name.front() > '9') &&
-         std::ranges::all_of(name, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; });
+  return only_has(name, "_") && (name.front() < '0' || name.front() > '9');
 }
 
 std::string find_program(const std::string& name, const Environment& environment) {

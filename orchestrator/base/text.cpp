@@ -128,11 +128,8 @@ std::string printable(std::string_view text) {
 }
 
 std::string shell_quote(std::string_view word) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || contains(std::string_view("_@%+=:,./-"), static_cast<char>(letter));
-  };
   std::string text(word);
-  if (!word.empty() && std::ranges::all_of(word, plain)) return text;
+  if (only_has(word, "_@%+=:,./-")) return text;
   if (printable(word) == word) return cat('\'', replace_all(text, "'", "'\\''"), '\'');
   return cat("$'", printable(replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'")), '\'');
 }
@@ -194,11 +191,12 @@ std::string markdown_text(const std::string& text) {
   return replace_all(replace_all(std::move(cell), "://", "\\://"), "www.", "www\\.");
 }
 
-bool is_plain_name(std::string_view name) {
-  const auto legal = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
-  };
-  return !name.empty() && name.size() <= 64 && std::ranges::all_of(name, legal);
+bool only_has(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains(punctuation, letter);
+  });
 }
+
+bool is_plain_name(std::string_view name) { return name.size() <= 64 && only_has(name, "-_."); }
 
 }  // namespace keepup

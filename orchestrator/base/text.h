@@ -54,6 +54,8 @@ void drop_repeats(std::vector<Value>& list, Key key = {}) {
   std::erase_if(list, [&](const Value& value) { return !seen.insert(std::invoke(key, value)).second; });
 }
 
+// True for text that is not empty, and has nothing but letters, digits and this punctuation.
+bool only_has(std::string_view text, std::string_view punctuation);
 // One to 64 letters, digits, '-', '_' and '.'.
 bool is_plain_name(std::string_view name);
 

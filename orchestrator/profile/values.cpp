@@ -5,12 +5,6 @@
 namespace keepup {
 namespace {
 
-bool only_has(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains(punctuation, letter);
-  });
-}
-
 bool is_none(const std::string& text) { return lower(text) == "none"; }
 
 Error too_small(const std::string& text, const std::string& least) {

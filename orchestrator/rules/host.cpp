@@ -26,8 +26,7 @@ std::string to_ascii(const std::string& host) {
 }
 
 bool is_host_name(const std::string& name) {
-  const auto legal = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; };
-  if (name.empty() || name.size() > 253 || !std::ranges::all_of(name, legal)) return false;
+  if (name.size() > 253 || !only_has(name, "-_.")) return false;
   if (name.starts_with('.') || name.ends_with('.') || has_text(name, "..")) return false;
   // A resolver reads 0x7f.1 and 2130706433 as addresses, which would slip past a rule on the dotted form.
   in_addr address{};

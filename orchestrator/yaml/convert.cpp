@@ -5,12 +5,7 @@ namespace {
 
 // A JSON string is also a YAML one, and has nothing in it that a terminal obeys.
 std::string scalar(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || contains(std::string_view("_./-"), letter);
-  };
-  return !text.empty() && text.front() != '-' && lower(text) != "null" && std::ranges::all_of(text, is_plain)
-             ? text
-             : Json(text).dump();
+  return only_has(text, "_./-") && text.front() != '-' && lower(text) != "null" ? text : Json(text).dump();
 }
 
 bool is_flat(const Json& value) {

@@ -26,10 +26,7 @@ bool fits_ocsf_ip(const std::string& text) {
 // The field that a host belongs in. A sandbox may have tried any text, and only `name` is meant to hold that.
 const char* ocsf_host_field(const std::string& host) {
   if (fits_ocsf_ip(host)) return "ip";
-  const bool is_name = std::ranges::all_of(host, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
-  });
-  return is_name ? "hostname" : "name";
+  return only_has(host, "-_.") ? "hostname" : "name";
 }
 
 Json ocsf_server(const ServerAddress& server) {
